@@ -1,0 +1,5 @@
+"""`python -m seuil`."""
+
+from seuil.cli import main
+
+main()

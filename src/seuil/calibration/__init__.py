@@ -1,0 +1,1 @@
+"""From any scores to probabilities that mean what they say."""

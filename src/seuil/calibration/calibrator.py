@@ -1,0 +1,108 @@
+"""The one form of every calibrator: read the scores as logits, bend them along a rising line, then mix and shift."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from seuil.arrays import Floats, Label, Scale
+from seuil.errors import warn
+from seuil.inputs.scores import new_scores
+from seuil.inputs.space import LabelSpace
+from seuil.links import class_log_odds, logit, sigmoid, softmax
+from seuil.messages import Message
+
+_SMALLEST, _LARGEST = 1e-300, 1 - 2.0**-53
+
+
+@dataclass(frozen=True)
+class Bend:
+    """A rising piecewise-linear function, which goes on straight beyond its knots."""
+
+    x: Floats
+    y: Floats
+
+    def __post_init__(self) -> None:
+        if self.x.ndim != 1 or self.x.shape != self.y.shape or len(self.x) < 2 or not (np.diff(self.x) > 0).all():
+            raise ValueError("the knots do not make a line")
+
+    def __call__(self, values: Floats) -> Floats:
+        x, y = self.x, self.y
+        if len(x) == 2:
+            return np.asarray(y[0] + (values - x[0]) * ((y[1] - y[0]) / (x[1] - x[0])))
+        first, last = (y[1] - y[0]) / (x[1] - x[0]), (y[-1] - y[-2]) / (x[-1] - x[-2])
+        return np.asarray(
+            np.interp(values, x, y) + first * np.minimum(values - x[0], 0) + last * np.maximum(values - x[-1], 0)
+        )
+
+
+@dataclass(frozen=True)
+class Calibrator:
+    """Turns scores like those that it was fitted on into probabilities, which are never exactly 0 or 1."""
+
+    method: str
+    space: LabelSpace
+    scale: Scale
+    limits: tuple[float, float]  # what infinite logits count as
+    offsets: Floats
+    bends: tuple[Bend, ...] = ()  # one for each score column, or one that they share
+    mixing: Floats | None = None  # classes × classes, or only its diagonal
+    one_against_rest: bool = False
+    losses: dict[str, float] | None = None  # the cross-validated log loss of each method that was tried
+    warnings: tuple[Message, ...] = ()
+
+    def __post_init__(self) -> None:
+        k = self.space.outputs
+        mixing = self.mixing is None or self.mixing.shape in ((k,), (k, k))
+        if self.offsets.shape != (k,) or len(self.bends) not in (0, 1, k) or not mixing:
+            raise ValueError("the calibrator does not fit the classes")
+
+    @property
+    def classes(self) -> list[Label]:
+        """The classes, in the order of the columns."""
+        return list(self.space.classes)
+
+    def apply(self, scores: Any) -> Floats:
+        """Probabilities: of the positive class if there is one score a row, and else in a column for each class."""
+        warnings: list[Message] = []
+        checked, columns = new_scores(scores, self.space, self.scale, warnings)
+        warn(warnings)
+        logits = self.logits(checked)
+        return by_class(logits, self.space) if columns else probabilities(logits, self.space)
+
+    def logits(self, scores: Floats) -> Floats:
+        """Calibrated logits, from checked scores."""
+        z = as_logits(scores, self.space, self.scale).clip(*self.limits)
+        if self.one_against_rest:
+            z = class_log_odds(z)
+        if len(self.bends) == 1:
+            z = self.bends[0](z)
+        elif self.bends:
+            z = np.column_stack([bend(column) for bend, column in zip(self.bends, z.T, strict=True)])
+        if self.one_against_rest:
+            z = -np.logaddexp(0, -z)
+        if self.mixing is not None:
+            z = z * self.mixing if self.mixing.ndim == 1 else z @ self.mixing
+        return np.asarray(z + self.offsets)
+
+
+def as_logits(scores: Floats, space: LabelSpace, scale: Scale) -> Floats:
+    """Scores on an unbounded scale. A softmax ignores what its logits share, so a row's best is made 0."""
+    if space.task != "multiclass":
+        return logit(scores) if scale == "probability" else scores
+    with np.errstate(divide="ignore"):
+        z = np.log(scores) if scale == "probability" else scores
+    best = z.max(axis=1, keepdims=True)
+    return np.asarray(np.subtract(z, best, out=np.zeros(z.shape), where=z != best))
+
+
+def probabilities(logits: Floats, space: LabelSpace) -> Floats:
+    """The link of the task, kept off 0 and 1."""
+    return (softmax(logits) if space.task == "multiclass" else sigmoid(logits)).clip(_SMALLEST, _LARGEST)
+
+
+def by_class(logits: Floats, space: LabelSpace) -> Floats:
+    """Probabilities with a column for each class, even in a binary task."""
+    if space.task == "binary":
+        logits = logits[:, None] * np.array([-1.0, 1.0] if space.positive else [1.0, -1.0])
+    return probabilities(logits, space)

@@ -1,0 +1,82 @@
+"""Decisions and probabilities as the columns that `predict` gives."""
+
+import math
+
+import numpy as np
+import polars as pl
+
+from seuil.arrays import Bools, Floats
+from seuil.decisions.prices import Decisions
+from seuil.decisions.rules import ActionRule, Rule
+from seuil.errors import SeuilError
+from seuil.files.table import Table, name_key
+from seuil.inputs.options import typed_number
+from seuil.inputs.space import LabelSpace
+from seuil.messages import say
+
+DEFAULT_PREFIX = "seuil_"
+
+
+def answer_frame(decisions: Decisions, probabilities: Floats, rule: Rule) -> pl.DataFrame:
+    """`decision` is null unless the row is decided."""
+    space, rows = rule.space, len(probabilities)
+    review = np.zeros(rows, np.bool_) if decisions.review is None else decisions.review
+    reason = pl.Series("reason", [None], pl.String).new_from_index(0, rows)
+    if space.task == "multilabel":
+        decision = _lists(decisions.guess, space)
+    else:
+        names = rule.actions if isinstance(rule, ActionRule) and decisions.action is not None else space.classes
+        codes = decisions.guess if decisions.action is None else decisions.action
+        decision = pl.Series(names, strict=False).gather(codes)
+    if review.any():
+        decision = decision.zip_with(pl.Series(~review), decision.clear(rows))
+        reason = reason.scatter(np.flatnonzero(review), _reasons(decisions, rule, review))
+    status = pl.Series("status", ["decided", "review"]).gather(review.view(np.uint8))
+    shares = pl.from_numpy(probabilities, [f"p_{name}" for name in space.classes], orient="row")
+    return pl.DataFrame([decision.alias("decision"), status, reason]).hstack(shares)
+
+
+def beside(table: Table, answers: pl.DataFrame, prefix: str | None) -> pl.DataFrame:
+    """The input's columns, then the answers, under a prefix if a name is taken."""
+    taken = {name_key(name) for name in table.frame.columns}
+    clashes = [name for name in answers.columns if name_key((prefix or "") + name) in taken]
+    if clashes and prefix is not None:
+        raise SeuilError("prefix_taken", names=[prefix + name for name in clashes])
+    prefix = prefix or ""
+    while any(name_key(prefix + name) in taken for name in answers.columns):
+        prefix += DEFAULT_PREFIX
+    if clashes:
+        table.warn("prefixed", names=clashes, prefix=prefix)
+    return table.frame.hstack(answers.rename({name: prefix + name for name in answers.columns}))
+
+
+def flag_best(scores: Floats, top: int | str, space: LabelSpace, table: Table) -> Decisions:
+    """Flag a batch's best rows. Never more than asked for: rows tied across the limit are taken in their order."""
+    if space.task != "binary":
+        raise SeuilError("top_needs_binary")
+    amount, share = typed_number(top), isinstance(top, str) and top.strip().endswith("%")
+    if amount is None or amount < 0 or (amount > 1 if share else not amount.is_integer()):
+        raise SeuilError("bad_top", value=top)
+    count = min(math.floor(amount * len(scores) + 1e-9) if share else int(amount), len(scores))
+    order, flagged = np.argsort(-scores, kind="stable"), np.zeros(len(scores), np.bool_)
+    flagged[order[:count]] = True
+    if 0 < count < len(scores) and scores[order[count - 1]] == scores[order[count]]:
+        tied = scores == scores[order[count]]
+        table.warn("top_splits_tie", count=int(tied.sum()), taken=int((tied & flagged).sum()))
+    return Decisions((flagged if space.positive else ~flagged).view(np.uint8))
+
+
+def _lists(flags: Bools, space: LabelSpace) -> pl.Series:
+    names = pl.Series(space.classes)
+    distinct, which = np.unique(flags, axis=0, return_inverse=True)
+    listed = [names.gather(np.flatnonzero(row)).to_list() for row in distinct]
+    return pl.Series(listed, dtype=pl.List(names.dtype)).gather(which.ravel())
+
+
+def _reasons(decisions: Decisions, rule: Rule, review: Bools) -> list[str]:
+    if decisions.doubtful is not None:
+        listed = _lists(decisions.doubtful[review], rule.space).cast(pl.List(pl.String)).list.join("|")
+        return [say("doubtful_labels", labels=labels).text() for labels in listed]
+    doubtful, always = say("doubtful").text(), rule.notes.get("review_class")
+    names = [say("review_class", name=name).text() if name == always else doubtful for name in rule.space.classes]
+    return [names[code] for code in decisions.guess[review]]

@@ -1,0 +1,33 @@
+"""The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
+
+from typing import Annotated
+
+import typer
+
+from seuil.cli import demo, model_commands
+from seuil.cli.session import guarded
+from seuil.version import __version__
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="rich")
+
+app.command()(guarded(demo.demo))
+for _command in (model_commands.train, model_commands.test, model_commands.predict):
+    app.command(no_args_is_help=True)(guarded(_command))
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"seuil {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """From a labelled file to a calibrated, cost-aware classifier, judged with honest error bars."""
+
+
+def main() -> None:
+    """Run the command that the process was given."""
+    app(prog_name="seuil")

@@ -1,0 +1,50 @@
+"""`demo`: the whole job, on the Wisconsin breast cancer data that scikit-learn ships."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from seuil.cli.session import tell
+from seuil.errors import SeuilError
+from seuil.messages import say
+
+_NEW_ROWS = 5
+
+
+def demo(
+    out: Annotated[Path, typer.Option("--out", metavar="DIR", help="Where to put its files.")] = Path("seuil-demo"),
+) -> None:
+    """Train, test and predict on real data, showing each command."""
+    import polars as pl
+    from sklearn.datasets import load_breast_cancer
+
+    from seuil.cli import app
+    from seuil.files.atomic import replacing
+
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise SeuilError("cannot_write", path=out, why=error.strerror) from None
+    source = load_breast_cancer()
+    frame = pl.DataFrame(source.data, [name.replace(" ", "_") for name in source.feature_names], orient="row")
+    data, new, model, decisions = (
+        out / name for name in ("biopsies.csv", "new.csv", "biopsies.seuil", "decisions.csv")
+    )
+    with replacing(data) as file:
+        frame.with_columns(diagnosis=source.target_names[source.target])[:-_NEW_ROWS].write_csv(file)
+    with replacing(new) as file:
+        frame[-_NEW_ROWS:].write_csv(file)
+    tell(say("demo_intro", path=data))
+    for command in (
+        ["train", data, "--target", "diagnosis", "--positive", "malignant", "--costs", "fp=1,fn=10", "--out", model],
+        ["test", model, data],
+        ["predict", model, new, "--out", decisions],
+    ):
+        arguments = list(map(str, command))
+        typer.secho(f"\n$ seuil {shlex.join(arguments)}", bold=True)
+        if code := app(arguments, prog_name="seuil", standalone_mode=False):
+            raise typer.Exit(code)
+    for decision, chance in pl.read_csv(decisions, columns=["decision", "p_malignant"]).iter_rows():
+        typer.echo(f"  {decision:<10} p_malignant = {chance:.4f}")

@@ -1,0 +1,1 @@
+"""From scores to decisions: what outcomes cost, and the rule that serves an aim best."""

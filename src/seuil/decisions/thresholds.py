@@ -1,0 +1,130 @@
+"""The best cut of one score, over every distinct value of it, from one sweep."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from seuil.arrays import Array, Bools, Floats
+from seuil.decisions.prices import PairPrices
+from seuil.inputs.space import LabelSpace
+from seuil.metrics.catalog import CATALOG
+from seuil.metrics.figures import Figure, Settings, Sums
+from seuil.tallies.moments import dot
+from seuil.tallies.outline import Outline, outline_levels
+from seuil.tallies.sweep import COMPILED_FROM, Sweep, over_ranges
+
+# How good each threshold of a sweep is: higher is better, and NaN is the worst.
+Merit = Callable[[Sweep], Floats]
+
+_BINARY = LabelSpace("binary", (False, True))
+_LEVELS = outline_levels(400)
+
+
+@dataclass(frozen=True)
+class Contest:
+    """Rows that gain from being flagged against rows that lose by it, and how a threshold is judged."""
+
+    positive: Bools
+    scores: Floats
+    weights: Floats | None
+    merit: Merit
+
+
+@dataclass(frozen=True)
+class Optimum:
+    """The best cut, and an outline of the sweep that it came from."""
+
+    cut: float
+    at: Sweep  # of one threshold
+    outline: Outline
+
+
+def cost_contest(
+    positive: Bools, scores: Floats, weights: Floats | None, prices: PairPrices, lower: int, upper: int
+) -> Contest:
+    """Where to pass from one action to another. Costs that differ by row become the rows' weights."""
+    no, yes = prices.amounts[:, lower] - prices.amounts[:, upper]
+    if not prices.by_row:
+        return Contest(positive, scores, weights, lambda s: yes[0] * s.tp + no[0] * s.fp)
+    savings = np.where(positive, yes, no) * (1.0 if weights is None else weights)
+    return Contest(savings > 0, scores, np.abs(savings), lambda s: s.tp - s.fp)
+
+
+def metric_merit(figure: Figure, settings: Settings) -> Merit:
+    """A binary task's figure at each threshold."""
+    if figure.is_mean:  # accuracy and its complements
+        figure = Figure(CATALOG["recall"], "micro")
+    sign = 1 if figure.metric.better == "higher" else -1
+
+    def merit(sweep: Sweep) -> Floats:
+        both = sweep.counts().with_rest()
+        return sign * Sums(_BINARY, settings, both.support, both).value(figure)
+
+    return merit
+
+
+def optimum(contest: Contest) -> Optimum:
+    """Of equally good cuts, the highest. Flagging no row is a candidate."""
+    exact = len(contest.scores) < COMPILED_FROM
+
+    def read(s: Sweep) -> tuple[float, Sweep, float | None, float, Outline]:
+        merit = np.fmax(contest.merit(s), -np.inf)
+        best = int(merit.argmax())
+        under = s.thresholds[best + 1] if best + 1 < len(merit) else None
+        return merit[best], s.take(np.array([best])), under, s.thresholds[0], Outline.of(s, None if exact else _LEVELS)
+
+    merits, points, unders, tops, outlines = zip(
+        *over_ranges(contest.positive, contest.scores, contest.weights, read), strict=True
+    )
+    best, outline = int(np.argmax(merits)), Outline.join(outlines)
+    nothing = at_counts(points[0], np.zeros(1), np.zeros(1))
+    if np.fmax(contest.merit(nothing), -np.inf)[0] >= merits[best]:
+        return Optimum(np.inf, nothing, outline)
+    under = unders[best] if unders[best] is not None else tops[best + 1] if best + 1 < len(tops) else None
+    return Optimum(
+        -np.inf if under is None else float(between(points[best].thresholds[0], under)), points[best], outline
+    )
+
+
+def close_cuts(contest: Contest, best: Optimum, confidence: float) -> tuple[float, float]:
+    """The lowest and highest cuts whose shortfall from the best is within its own sampling error.
+
+    Only the rows between two cuts differ, so the error is that of a paired difference over those rows.
+    """
+    at, (cuts, line) = best.at, every_cut(best.outline.sweep())
+    fp, tp = line.fp, line.tp
+    top, variance = contest.merit(at)[0], np.zeros(len(cuts))
+    for side, moved, rows in ((0, fp - at.fp, ~contest.positive), (1, tp - at.tp, contest.positive)):
+        weights = np.ones(1) if contest.weights is None else contest.weights[rows]
+        typical = dot(weights, weights) / weights.sum() if weights.any() else 0.0
+        step = np.eye(2)[side] * typical * 1e-3 * (1 if (at.fp, at.tp)[side] == 0 else -1)
+        effect = np.nan_to_num(contest.merit(at_counts(at, at.fp + step[0], at.tp + step[1]))[0] - top) * 1e3
+        variance += effect**2 * np.abs(moved) / (typical or 1.0)
+    z = NormalDist().inv_cdf(0.5 + confidence / 2)
+    close = np.append(cuts[top - contest.merit(at_counts(at, fp, tp)) <= z * np.sqrt(variance)], best.cut)
+    return float(close.min()), float(close.max())
+
+
+def between(upper: Array, lower: Array) -> Floats:
+    """A cut that the upper score reaches and the lower one does not: halfway, to leave room on both sides."""
+    top, bottom = np.clip(upper, -1e308, 1e308), np.clip(lower, -1e308, 1e308)
+    middle = np.where(
+        np.isinf(upper),
+        bottom + np.maximum(1, np.abs(bottom) / 2),
+        np.where(np.isinf(lower), top, top / 2 + bottom / 2),
+    )
+    return np.where(np.isinf(upper) & np.isinf(lower), 0.0, np.where(middle > lower, middle, upper))
+
+
+def at_counts(sweep: Sweep, fp: Floats, tp: Floats) -> Sweep:
+    """The sweep's rows, with other weights flagged."""
+    blank = np.zeros(len(fp))
+    return Sweep(blank, blank, blank, fp, tp, blank, blank, sweep.negatives, sweep.positives)
+
+
+def every_cut(sweep: Sweep) -> tuple[Floats, Sweep]:
+    """All the cuts of a whole sweep, from flagging no row to flagging all, and what each flags."""
+    cuts = np.concatenate([[np.inf], between(sweep.thresholds[:-1], sweep.thresholds[1:]), [-np.inf]])
+    return cuts, at_counts(sweep, np.append(0.0, sweep.fp), np.append(0.0, sweep.tp))

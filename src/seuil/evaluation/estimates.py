@@ -1,0 +1,50 @@
+"""A figure with its error bar."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from seuil.arrays import Floats
+from seuil.messages import Message, say
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """`value`, `low` and `high` are NaN where there is none; `reason` then says why the value is missing."""
+
+    value: float
+    low: float = math.nan
+    high: float = math.nan
+    method: str | None = None
+    reason: Message | None = None
+    # For calibration figures: where the value would fall if the probabilities were exactly right.
+    calibrated_range: tuple[float, float] | None = None
+
+    def __float__(self) -> float:
+        return self.value
+
+    def to_dict(self, lang: str = "en") -> dict[str, Any]:
+        """As strict JSON."""
+        if not math.isfinite(self.value):
+            return {"value": None, "reason": (self.reason or say("undefined")).text(lang)}
+        if self.calibrated_range is not None:
+            return {"value": self.value, "calibrated_range": list(self.calibrated_range), "method": self.method}
+        if math.isfinite(self.low) and math.isfinite(self.high):
+            return {"value": self.value, "low": self.low, "high": self.high, "method": self.method}
+        return {"value": self.value}
+
+
+@dataclass(frozen=True)
+class ClassEstimates:
+    """One metric for every class."""
+
+    values: Floats
+    lows: Floats
+    highs: Floats
+    method: str | None
+    reason: Message
+
+    def __getitem__(self, k: int) -> Estimate:
+        value = float(self.values[k])
+        reason = None if math.isfinite(value) else self.reason
+        return Estimate(value, float(self.lows[k]), float(self.highs[k]), self.method, reason)

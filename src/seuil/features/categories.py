@@ -1,0 +1,48 @@
+"""Categories, one feature each."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+from scipy.sparse import csr_array
+
+from seuil.arrays import Array, Matrix
+
+_MOST = 20_000
+_KEEP_ALL_UP_TO = 30
+
+
+@dataclass(frozen=True)
+class CategoryEncoder:
+    """The values that have a feature; a missing value is the empty one. Any other value gives a row of zeros."""
+
+    values: tuple[str, ...]
+
+    def __post_init__(self) -> None:
+        if len(set(self.values)) != len(self.values):
+            raise ValueError("a category is repeated")
+
+    @classmethod
+    def fit(cls, cells: pl.Series) -> Self:
+        """Among many values, those seen once get no feature: their rows teach the model what an unseen value means."""
+        counts = cells.rename("value").value_counts().sort(["count", "value"], descending=[True, False])
+        if len(counts) > _KEEP_ALL_UP_TO:
+            counts = counts.filter(pl.col("count") > 1).head(_MOST)
+        return cls(tuple(counts["value"]))
+
+    @property
+    def width(self) -> int:
+        """How many features it gives."""
+        return len(self.values)
+
+    def codes(self, cells: pl.Series) -> Array:
+        """Each cell's feature, or −1."""
+        return cells.cast(pl.Enum(self.values), strict=False).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+
+    def transform(self, cells: pl.Series) -> Matrix:
+        """A sparse row for each cell."""
+        codes = self.codes(cells)
+        known = codes >= 0
+        starts = np.concatenate([[0], known.cumsum()]).astype(np.int32)
+        return csr_array((np.ones(starts[-1], np.float32), codes[known], starts), shape=(len(codes), self.width))

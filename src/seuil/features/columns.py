@@ -1,0 +1,121 @@
+"""What each column is (number, category, date or text), and its cells read as that."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+
+from seuil.arrays import Floats
+from seuil.errors import SeuilError
+from seuil.files.dates import date_share, parse_dates
+from seuil.files.numbers import filled_text, number_share, parse_numbers
+from seuil.files.table import DateOrder, Table, as_text
+
+Role = Literal["number", "category", "date", "text"]
+Flaw = Literal["empty", "constant", "identifier", "unsupported"]
+ROLES: tuple[Role, ...] = ("number", "category", "date", "text")
+
+# A column's cells: doubles with NaN for numbers and dates, and a String series with no null for the others.
+Values = Any
+
+_SAMPLE = 1_000
+_MOSTLY = 0.95
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:^|[\W_])(?i:id|uuid|guid|index|key|ref|n°|identifiant|matricule)(?:$|[\W_])|[a-z]I[dD]$"
+)
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column, and how to read it."""
+
+    name: str
+    role: Role
+    order: DateOrder | None = None
+
+    def read(self, table: Table, *, quietly: bool = False) -> Values:
+        """Its cells. A stray word among numbers or dates counts as missing, with a warning."""
+        cells = table[self.name]
+        if self.role in ("category", "text"):
+            text = as_text(cells).fill_null("")
+            return text.replace(_BOOLEANS) if self.role == "category" else text
+        parsed = (
+            parse_numbers(table, self.name) if self.role == "number" else parse_dates(table, self.name, self.order)[0]
+        )
+        if not quietly and (strays := int(parsed.strays.sum())):
+            row = int(parsed.strays.argmax())
+            found = {"place": table.place(self.name).at(row), "value": cells[row], "count": strays}
+            if strays > max(2, len(cells) / 2):
+                raise SeuilError(f"not_{self.role}s", **found)
+            table.warn(f"stray_in_{self.role}s", **found)
+        values: Floats = np.where(np.isfinite(parsed.values), parsed.values + 0.0, np.nan)
+        return values
+
+
+# Each program spells these in its own way.
+_BOOLEANS = {
+    spelling: word
+    for word, spellings in (("true", ("True", "TRUE", "VRAI")), ("false", ("False", "FALSE", "FAUX")))
+    for spelling in spellings
+}
+
+
+def understand(table: Table, name: str, role: Role | None = None) -> tuple[Column, Flaw | None]:
+    """A column's role, unless it is given, and why it would be of no use to a model."""
+    cells = table[name]
+    inner = cells.dtype.inner if isinstance(cells.dtype, pl.List | pl.Array) else pl.String
+    if cells.dtype in (pl.Binary, pl.Object, pl.Struct, pl.Duration) or not (inner == pl.String or inner.is_integer()):
+        return Column(name, "category"), "unsupported"
+    column = Column(name, role or _role(table, name))
+    if column.role == "date":
+        column = replace(column, order=parse_dates(table, name)[1])
+    values = column.read(table, quietly=True)
+    numeric = column.role in ("number", "date")
+    filled = pl.Series(values).drop_nans() if numeric else values.filter(values != "")
+    distinct = filled.n_unique()
+    if distinct == 0 or (distinct == 1 and len(filled) == len(cells)):
+        return column, "constant" if distinct else "empty"
+    return column, "identifier" if role is None and _identifies(column, filled, distinct) else None
+
+
+def _role(table: Table, name: str) -> Role:
+    cells = table[name]
+    if cells.dtype.is_numeric():
+        return "number"
+    if cells.dtype in (pl.Date, pl.Datetime):
+        return "date"
+    if cells.dtype.is_nested():
+        return "text"
+    text = filled_text(cells).drop_nulls()
+    if not len(text):
+        return "category"
+    # Evenly spaced in sorted order: the sample does not depend on the order of the rows.
+    sample = text.sort().gather_every(max(1, len(text) // _SAMPLE))
+    share = number_share(sample)
+    # A word or two among numbers is a slip; but 1, 2, 3, "more" is a scale.
+    if share == 1 or (share >= _MOSTLY and sample.n_unique() > 12) or (1 - share) * len(text) < min(2.5, len(text) / 8):
+        codes = sample.str.contains(r"^0\d{2,}$").any() and sample.str.len_chars().n_unique() == 1
+        return "category" if codes else "number"
+    if date_share(sample) >= min(_MOSTLY, max(0.75, 1 - 2 / len(text))):
+        return "date"
+    wordy = sample.str.count_matches(r"\s+|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]").to_numpy().mean() + 1
+    distinct = text.n_unique()
+    varied = distinct > min(100, len(text) / 2)
+    return (
+        "text" if (wordy >= 2.5 and varied) or (wordy >= 1.5 and distinct > len(text) / 2) or wordy >= 6 else "category"
+    )
+
+
+def _identifies(column: Column, filled: pl.Series, distinct: int) -> bool:
+    """Nearly every row has its own value, and the values are codes or a numbering rather than measures."""
+    named = bool(_IDENTIFIER_NAME.search(column.name))
+    if distinct < 0.9 * len(filled) or distinct < (8 if named else 30) or column.role in ("date", "text"):
+        return False
+    if column.role == "category":
+        return True
+    values = filled.to_numpy()
+    return bool(
+        (values == values.round()).all() and (named or (distinct == len(values) and np.ptp(values) < 2 * distinct))
+    )

@@ -1,0 +1,99 @@
+"""Numbers and dates as features that any scale, skew or outlier leaves well behaved."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from seuil.arrays import Floats, Singles
+
+_DAY = 86_400
+_FARTHEST = 4.0
+_HUGE = 1e150
+
+
+@dataclass(frozen=True)
+class NumberEncoder:
+    """A standardised value, a ramp from 0 to 1 across each of several intervals, and a flag if values were missing.
+
+    A weighted sum of ramps is any piecewise-linear function of the number, so even a linear model can bend.
+    """
+
+    centre: float
+    spread: float
+    edges: Floats
+    means: Floats  # of the ramps: they are centred, and so a missing value is 0 everywhere
+    gaps: bool
+
+    def __post_init__(self) -> None:
+        if self.means.shape != (max(len(self.edges) - 1, 0),) or (np.diff(self.edges) <= 0).any() or self.spread <= 0:
+            raise ValueError("the intervals do not fit")
+
+    @classmethod
+    def fit(cls, values: Floats, pieces: int) -> Self:
+        """Edges are quantiles of the rows, and of the distinct values, which finds the detail beside a spike."""
+        known = np.sort(values[~np.isnan(values)]).clip(-_HUGE, _HUGE)
+        gaps, distinct = len(known) < len(values), np.unique(known)
+        if len(distinct) < 2:
+            return cls(float(distinct[0]) if len(distinct) else 0.0, np.inf, np.empty(0), np.empty(0), gaps)
+        shares = np.linspace(0, 1, pieces // 2 + 1)
+        edges = np.unique([side[(shares * (len(side) - 1)).round().astype(int)] for side in (known, distinct)])
+        edges = edges if len(edges) > 2 else edges[:0]
+        # An outlier must not flatten the other values.
+        low, high = known[[len(known) // 200, -1 - len(known) // 200]]
+        body = known.clip(low, high) if low < high else known
+        scale = np.abs(body).max()
+        spread = float((body / scale).std() * scale) or np.inf
+        means = _ramps(known[:: max(1, len(known) // 20_000)], edges).mean(axis=0)
+        return cls(float(body.mean()), spread, edges, means, gaps)
+
+    @property
+    def width(self) -> int:
+        """How many features it gives."""
+        return 1 + len(self.means) + self.gaps
+
+    def transform(self, values: Floats) -> Singles:
+        """A dense row for each value."""
+        missing, bounded = np.isnan(values), values.clip(-_HUGE, _HUGE)
+        features = np.empty((len(values), self.width), np.float32)
+        with np.errstate(over="ignore"):
+            features[:, 0] = _FARTHEST * np.tanh((bounded - self.centre) / self.spread / _FARTHEST)
+        features[:, 1 : 1 + len(self.means)] = _ramps(bounded, self.edges) - self.means
+        features[missing] = 0
+        if self.gaps:
+            features[:, -1] = missing
+        return features
+
+
+@dataclass(frozen=True)
+class DateEncoder:
+    """A moment as a number, with its month, its day of the week, and its hour when there are times."""
+
+    moment: NumberEncoder
+    timed: bool
+
+    @classmethod
+    def fit(cls, values: Floats, pieces: int) -> Self:
+        """Learn the range of the dates."""
+        return cls(NumberEncoder.fit(values, pieces), bool((values % _DAY > 0).any()))
+
+    @property
+    def width(self) -> int:
+        """How many features it gives."""
+        return self.moment.width + 12 + 7 + 2 + 24 * self.timed
+
+    def transform(self, values: Floats) -> Singles:
+        """A dense row for each moment."""
+        seconds = np.nan_to_num(values)
+        days = (seconds // _DAY).astype("datetime64[D]")
+        months = days.astype("datetime64[M]")
+        cycles = [(months.astype(np.int64), 12), (days.astype(np.int64), 7)] + [(seconds // 3600, 24)] * self.timed
+        turn = (days - months).astype(np.int64) * (2 * np.pi / 31)
+        parts = [(count % length)[:, None] == np.arange(length) for count, length in cycles]
+        calendar = np.column_stack([*parts, np.sin(turn) / 2, np.cos(turn) / 2]) * ~np.isnan(values)[:, None]
+        return np.hstack([self.moment.transform(values), calendar], dtype=np.float32)
+
+
+def _ramps(values: Floats, edges: Floats) -> Floats:
+    with np.errstate(over="ignore"):
+        return np.asarray(((values[:, None] - edges[:-1]) / np.diff(edges)).clip(0, 1))

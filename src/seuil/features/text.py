@@ -1,0 +1,129 @@
+"""Free text as TF-IDF of word and character n-grams, in any script, accents and case aside."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from seuil.arrays import Array, Ints, Matrix, Singles
+from seuil.kernels import grams
+from seuil.kernels.threads import spread, thread_count
+
+_BLOCK_CHARACTERS = 1 << 17
+_FEW_TEXTS = 2_000
+
+
+@dataclass(frozen=True)
+class TextEncoder:
+    """The hashed n-grams that were kept, in increasing order, and the inverse document frequency of each."""
+
+    slots: NDArray[np.int32]
+    rarity: Singles
+
+    def __post_init__(self) -> None:
+        if self.slots.ndim != 1 or self.slots.shape != self.rarity.shape:
+            raise ValueError("each n-gram needs one weight")
+        if len(self.slots) and (self.slots[0] < 0 or self.slots[-1] >= grams.SLOTS or (np.diff(self.slots) <= 0).any()):
+            raise ValueError("n-grams are out of order")
+
+    @classmethod
+    def fit(cls, texts: Sequence[str], most: int) -> Self:
+        """Keep the commonest n-grams. One that a single text has is kept only when texts are few."""
+        spans = _spans(texts)
+        lanes = min(thread_count(), len(spans), 4)
+
+        def count(lane: int) -> Array:
+            seen = np.zeros((grams.SLOTS, 2), np.uint32)
+            for span in spans[lane::lanes]:
+                grams.count_texts(*_characters(texts[span]), _kinds(), span.start, seen)
+            return seen[:, 0]
+
+        frequency = np.zeros(grams.SLOTS, np.uint32)
+        for lane in spread(count, range(lanes)):
+            frequency += lane
+        slots = np.flatnonzero(frequency >= (1 if len(texts) < _FEW_TEXTS else 2))
+        if len(slots) > most:
+            slots = np.sort(slots[np.argsort(~frequency[slots], kind="stable")[:most]])
+        return cls(slots.astype(np.int32), (1 + np.log((1 + len(texts)) / (1.0 + frequency[slots]))).astype(np.float32))
+
+    @property
+    def width(self) -> int:
+        """How many features it gives."""
+        return len(self.slots)
+
+    def transform(self, texts: Sequence[str]) -> Matrix:
+        """A sparse row for each text."""
+        spans, wave = _spans(texts), 8 * thread_count()
+        starts, indices, values = np.zeros(len(texts) + 1, np.int64), np.empty(0, np.int32), np.empty(0, np.float32)
+        # The arrays grow in place, a wave of blocks at a time, so that the matrix never exists twice.
+        for first in range(0, len(spans), wave):
+            parts = spread(lambda span: self.rows(texts[span]), spans[first : first + wave])
+            for array in (indices, values):
+                array.resize(len(array) + sum(len(part[1]) for part in parts), refcheck=False)
+            for span, (ends, columns, weights) in zip(spans[first:], parts, strict=False):
+                at = starts[span.start]
+                starts[span.start : span.stop + 1] = at + ends
+                indices[at : at + len(columns)], values[at : at + len(columns)] = columns, weights
+        pointers = starts.astype(np.int32) if len(values) < 2**31 else starts
+        return csr_array((values, indices, pointers), shape=(len(texts), self.width))
+
+    def rows(self, texts: Sequence[str]) -> tuple[Ints, Array, Singles]:
+        """A few texts' rows, as the three arrays of a CSR matrix."""
+        return grams.weigh_texts(*_characters(texts), _kinds(), self._columns, self.rarity, self._words)
+
+    @cached_property
+    def _columns(self) -> Array:
+        columns = np.zeros(grams.SLOTS, np.uint32)
+        columns[self.slots] = np.arange(1, self.width + 1)
+        return columns
+
+    @cached_property
+    def _words(self) -> int:
+        return int(self.slots.searchsorted(grams.SLOTS // 2))
+
+
+def fold(text: str) -> str:
+    """Lower case, with accents split from their letters for the kernel to skip."""
+    if text.isascii():
+        return text.lower()
+    return unicodedata.normalize("NFKD", text).casefold().replace("œ", "oe").replace("æ", "ae").replace("’", "'")
+
+
+def _characters(texts: Sequence[str]) -> tuple[Array, Ints]:
+    folded = list(map(fold, texts))
+    bounds = np.zeros(len(folded) + 1, np.int64)
+    np.cumsum(np.fromiter(map(len, folded), np.int64, len(folded)), out=bounds[1:])
+    return np.frombuffer("".join(folded).encode("utf-32-le", "surrogatepass"), np.uint32), bounds
+
+
+def _spans(texts: Sequence[str]) -> list[slice]:
+    """Consecutive texts, in blocks of about equal length."""
+    block = (np.fromiter(map(len, texts), np.int64, len(texts)) + 1).cumsum() // _BLOCK_CHARACTERS
+    starts = np.flatnonzero(np.diff(block, prepend=-1)).tolist()
+    return [slice(start, stop) for start, stop in zip(starts, [*starts[1:], len(texts)], strict=False)]
+
+
+@cache
+def _kinds() -> Array:
+    """What each character is to the tokeniser. The last entry stands for all those beyond, mostly ideographs."""
+    kinds = np.full(0x20001, grams.SYMBOL, np.uint8)
+    by_category = {"L": grams.LETTER, "N": grams.LETTER, "M": grams.LETTER, "Z": grams.SPACE, "C": grams.SPACE}
+    # Ideographs, kana and emoji are left as symbols: each is a word, since no space tells where words end.
+    for start, stop in ((0, 0x3040), (0xA000, 0xAC00), (0xFB00, 0x12000), (0x1E000, 0x1F000)):
+        kinds[start:stop] = [by_category.get(unicodedata.category(chr(c))[0], grams.SYMBOL) for c in range(start, stop)]
+    # Latin, Greek and Cyrillic accents; Hebrew and Arabic vowel points; soft hyphen, joiners and variation selectors.
+    for first, last in (
+        (0x300, 0x36F),
+        (0x591, 0x5BD),
+        (0x64B, 0x65F),
+        (0xAD, 0xAD),
+        (0x200C, 0x200D),
+        (0xFE00, 0xFE0F),
+    ):
+        kinds[first : last + 1] = grams.ACCENT
+    return kinds

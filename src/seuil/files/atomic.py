@@ -1,0 +1,43 @@
+"""Files appear whole or not at all."""
+
+import os
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from seuil.errors import SeuilError
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file to write, which takes the path's place only once it is complete."""
+    path = path.resolve()
+    temporary = path.with_name(f".{path.name[:100]}.{secrets.token_hex(4)}.tmp")
+    try:
+        if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
+            with path.open("wb") as stream:
+                yield stream
+            return
+        with temporary.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        if path.exists():
+            temporary.chmod(path.stat().st_mode)
+        temporary.replace(path)
+    except OSError as error:
+        raise SeuilError("cannot_write", path=path, why=error.strerror or str(error)) from None
+    finally:
+        if temporary.exists():
+            temporary.unlink()
+
+
+def check_destination(path: Path, inputs: Iterable[object]) -> None:
+    """Refuse, before long work, a path that cannot be written or that would replace an input."""
+    if path.is_dir() or not path.parent.is_dir():
+        raise SeuilError("bad_destination", path=path)
+    for source in inputs:
+        if isinstance(source, str | Path) and path.exists() and Path(source).exists() and path.samefile(source):
+            raise SeuilError("would_overwrite", path=path)

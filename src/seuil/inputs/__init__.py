@@ -1,0 +1,1 @@
+"""Users' arrays, checked and converted once. Layers above trust what comes from here."""

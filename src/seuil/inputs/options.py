@@ -1,0 +1,54 @@
+"""Options that people type: numbers, and lists of `name=value`."""
+
+import math
+import numbers
+import re
+from typing import Any
+
+from seuil.errors import SeuilError
+
+
+def typed_number(value: Any) -> float | None:
+    """A finite number, typed with either decimal mark or as a percentage; None for anything else."""
+    if isinstance(value, str):
+        text = "".join(value.split())
+        if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", text):  # a thousand, or one?
+            return None
+        try:
+            value = float(text.replace(",", ".").replace("%", "e-2"))
+        except ValueError:
+            return None
+    return float(value) if isinstance(value, numbers.Real) and math.isfinite(value) else None
+
+
+def number_in(value: Any, option: str) -> float:
+    """The number that an option was given."""
+    number = typed_number(value)
+    if number is None:
+        raise SeuilError("must_be_number", option=option, value=value)
+    return number
+
+
+def check_share(value: Any, option: str) -> float:
+    """A number strictly between 0 and 1."""
+    if not 0 < (share := number_in(value, option)) < 1:
+        raise SeuilError("must_be_share", option=option, value=value)
+    return share
+
+
+def check_whole(value: Any, option: str, least: int) -> int:
+    """An integer that is not too small."""
+    if not isinstance(value, numbers.Integral) or int(value) < least:
+        raise SeuilError("must_be_whole", option=option, value=value, least=least)
+    return int(value)
+
+
+def named_values(text: str, option: str) -> dict[str, str]:
+    """`fp=1,fn=2,5` as `{"fp": "1", "fn": "2,5"}`."""
+    pairs: dict[str, str] = {}
+    for item in re.split(r"[,;](?=[^,;=]+=)", text.strip().rstrip(",;")):
+        name, equals, value = (part.strip() for part in item.rpartition("="))
+        if not (name and equals and value) or name in pairs:
+            raise SeuilError("bad_pairs", option=option, value=text)
+        pairs[name] = value
+    return pairs

@@ -1,0 +1,132 @@
+"""Texts to hashed n-grams: of one and two words, and of two to five characters within a word."""
+
+import numpy as np
+
+from seuil.arrays import Array, Ints, Singles
+from seuil.kernels.jit import kernel
+
+# Word grams hash into the lower half of the slots, and character grams into the upper half.
+SLOTS = 1 << 22
+GRAMS_PER_CHARACTER = 6
+SPACE, LETTER, SYMBOL, ACCENT = 0, 1, 2, 3
+
+_HALF = np.uint32(SLOTS // 2)
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+_SEED = np.uint64(0x243F6A8885A308D3)
+_BLANK = np.uint64(32)
+
+
+@kernel()
+def _step(state: np.uint64, symbol: np.uint64) -> np.uint64:
+    mixed = (state ^ symbol) * _MIX
+    return mixed ^ (mixed >> np.uint64(32))
+
+
+@kernel()
+def _slot(state: np.uint64) -> np.uint32:
+    return np.uint32((state * _MIX) >> np.uint64(43))
+
+
+@kernel()
+def _grams(text: Array, kinds: Array, slots: Array, places: Array) -> int:
+    """Write a text's slots, and return their number. `places`, unless empty, gets where each gram ends."""
+    count = held = 0
+    word = pair = previous = one = two = three = four = _SEED
+    in_word = has_previous = False
+    for at in range(len(text) + 1):
+        character = np.uint64(text[at]) if at < len(text) else _BLANK
+        kind = kinds[min(character, np.uint64(len(kinds) - 1))]
+        if kind == ACCENT:
+            continue
+        first = count
+        # A word ends before anything but a letter; a symbol is a word by itself.
+        for turn in range(2):
+            if turn == 1 and kind != SPACE:
+                if not in_word:
+                    word, pair, in_word = _SEED, _step(previous, _BLANK), True
+                word, pair = _step(word, character), _step(pair, character)
+            if in_word and kind != LETTER:
+                slots[count], slots[count + 1] = _slot(word), _slot(pair)
+                count += 2 if has_previous else 1
+                previous, in_word, has_previous = word, False, True
+        # Character grams run between blanks, and include the blank on each side.
+        if kind != SPACE or held:
+            if not held:
+                one, held = _step(~_SEED, _BLANK), 1
+            symbol = _BLANK if kind == SPACE else character
+            five, four, three, two = _step(four, symbol), _step(three, symbol), _step(two, symbol), _step(one, symbol)
+            one = _step(~_SEED, symbol)
+            slots[count], slots[count + 1] = _slot(two) + _HALF, _slot(three) + _HALF
+            slots[count + 2], slots[count + 3] = _slot(four) + _HALF, _slot(five) + _HALF
+            count += held
+            held = 0 if kind == SPACE else min(held + 1, 4)
+        if len(places):
+            places[first:count] = at
+    return count
+
+
+@kernel()
+def _room(bounds: Ints) -> Array:
+    longest = 0
+    for row in range(len(bounds) - 1):
+        longest = max(longest, bounds[row + 1] - bounds[row])
+    return np.empty(GRAMS_PER_CHARACTER * longest + 16, np.uint32)
+
+
+@kernel()
+def count_texts(characters: Array, bounds: Ints, kinds: Array, first_row: int, seen: Array) -> None:
+    """Add to `seen[slot, 0]` the texts that have each slot; `seen[slot, 1]` holds the last one that did."""
+    slots = _room(bounds)
+    for row in range(len(bounds) - 1):
+        mark = np.uint32(first_row + row + 1)
+        for i in range(_grams(characters[bounds[row] : bounds[row + 1]], kinds, slots, slots[:0])):
+            seen[slots[i], 0] += seen[slots[i], 1] != mark
+            seen[slots[i], 1] = mark
+
+
+@kernel()
+def weigh_texts(
+    characters: Array, bounds: Ints, kinds: Array, columns: Array, rarity: Singles, words: int
+) -> tuple[Ints, Array, Singles]:
+    """Sublinear TF-IDF rows, as CSR arrays. The first `words` columns and the others each have unit length.
+
+    `columns` maps a slot to its column plus one, or to 0 if it has none.
+    """
+    slots = _room(bounds)
+    starts = np.zeros(len(bounds), np.int64)
+    indices = np.empty(GRAMS_PER_CHARACTER * len(characters) + 2 * len(bounds), np.int32)
+    values = np.empty(len(indices), np.float32)
+    repeats = np.zeros(len(rarity) + 1, np.int32)
+    end = 0
+    for row in range(len(bounds) - 1):
+        found = _grams(characters[bounds[row] : bounds[row + 1]], kinds, slots, slots[:0])
+        for i in range(found):
+            slots[i] = columns[slots[i]]
+        repeats[0] = 1
+        for i in range(found):
+            indices[np.uint64(end)] = slots[i] - 1
+            end += repeats[slots[i]] == 0
+            repeats[slots[i]] += 1
+        kept, weights = indices[starts[row] : end], values[starts[row] : end]
+        word_squares = character_squares = np.float32(0)
+        for i in range(len(kept)):
+            column = np.uint32(kept[i])
+            times, repeats[column + 1] = repeats[column + 1], 0
+            weight = rarity[column] if times == 1 else rarity[column] * (np.float32(1) + np.log(np.float32(times)))
+            weights[i] = weight
+            word_squares += weight * weight * np.float32(column < words)
+            character_squares += weight * weight * np.float32(column >= words)
+        scales = (np.float32(1) / np.sqrt(character_squares), np.float32(1) / np.sqrt(word_squares))
+        for i in range(len(kept)):
+            weights[i] *= scales[1] if kept[i] < words else scales[0]
+        starts[row + 1] = end
+    return starts, indices[:end], values[:end]
+
+
+@kernel()
+def locate_grams(characters: Array, kinds: Array) -> tuple[Array, Array]:
+    """One text's slots, and for each the position of the character that completed it."""
+    slots = np.empty(GRAMS_PER_CHARACTER * len(characters) + 16, np.uint32)
+    places = np.empty_like(slots)
+    count = _grams(characters, kinds, slots, places)
+    return slots[:count], places[:count]

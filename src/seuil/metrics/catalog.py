@@ -1,0 +1,51 @@
+"""What a metric is, and the list of them. Functions, tables, JSON and `--maximize` all read it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar
+
+from seuil.arrays import Task
+
+Formula = TypeVar("Formula", bound=Callable[..., Any])
+
+# What a formula reads:
+#   counts       one class's four counts
+#   matrix       every class's counts, along the last axis
+#   sweep        one class's sweep, or a range of it: the ranges' results add up
+#   rows         a block of predictions; it gives a value a row, and the metric is their mean
+#   reliability  the tally of probabilities against outcomes
+Reads = Literal["counts", "matrix", "sweep", "rows", "reliability"]
+Needs = Literal["decisions", "scores", "probabilities", "costs", "review"]
+
+ALL_TASKS: tuple[Task, ...] = ("binary", "multiclass", "multilabel")
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A formula, with what travels with it."""
+
+    name: str
+    formula: Callable[..., Any]
+    reads: Reads
+    needs: Needs = "decisions"
+    better: Literal["higher", "lower"] = "higher"
+    bounds: tuple[float, float] = (0.0, 1.0)
+    undefined: str = "undefined"  # the code of the message that says why it can be 0/0
+    tasks: tuple[Task, ...] = ALL_TASKS
+    trials: Callable[..., Any] | None = None  # for a proportion: its denominator, from the counts
+    yes_no: bool = False  # each row's value is 0 or 1
+    by_row: bool = False  # it also has a `_samples` average
+    parameter: str | None = None  # the setting that the formula takes after its data
+
+
+CATALOG: dict[str, Metric] = {}
+
+
+def metric(reads: Reads, **traits: Any) -> Callable[[Formula], Formula]:
+    """Enter a formula in the catalog under its own name."""
+
+    def enter(formula: Formula) -> Formula:
+        CATALOG[formula.__name__] = Metric(formula.__name__, formula, reads, **traits)
+        return formula
+
+    return enter

@@ -1,0 +1,170 @@
+"""A figure is a metric with its average, such as `f1_macro`: which ones exist, and how each follows from the sums."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, final
+
+import numpy as np
+
+from seuil.arrays import Floats, Task
+from seuil.errors import SeuilError, suggest
+from seuil.inputs.predictions import Predictions
+from seuil.inputs.space import LabelSpace
+from seuil.metrics import formulas
+from seuil.metrics.catalog import CATALOG, Metric, Needs
+from seuil.tallies.confusion import Counts
+
+AVERAGES = ("macro", "weighted", "micro", "samples", "ovo")
+
+# Above this many scores, figures that sort them all once more are given only when asked for by name.
+_COSTLY_FROM = 2_000_000
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The parameters that some formulas take."""
+
+    beta: float = 2.0
+    k: int = 2
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.beta, int | float | np.number) and 0 < self.beta < 1e100):
+            raise SeuilError("must_be_positive", option="beta", value=self.beta)
+        if not (isinstance(self.k, int | np.integer) and self.k >= 1):
+            raise SeuilError("must_be_whole", option="k", value=self.k, least=1)
+
+    def apply(self, metric: Metric, data: Any) -> Floats:
+        """A formula's value on its data."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            value: Floats = metric.formula(data, *([getattr(self, metric.parameter)] if metric.parameter else []))
+        return value
+
+
+@final
+@dataclass(frozen=True)
+class Figure:
+    """One number of a result."""
+
+    metric: Metric
+    average: str | None = None
+
+    @property
+    def name(self) -> str:
+        """Its key in results."""
+        return f"{self.metric.name}_{self.average}" if self.average else self.metric.name
+
+    @property
+    def is_mean(self) -> bool:
+        """Whether it is the mean of a value over rows."""
+        return self.metric.reads == "rows" or self.average == "samples"
+
+
+@dataclass
+class Sums:
+    """What figures are computed from. Classes run along the last axis; resamples, if any, along the first."""
+
+    space: LabelSpace
+    settings: Settings
+    support: Floats
+    counts: Counts | None = None
+    means: dict[str, Floats] = field(default_factory=dict)
+    # By metric, for each class against the rest; under a figure's own name, for `_micro` and `_ovo`.
+    ranks: dict[str, Floats] = field(default_factory=dict)
+
+    def value(self, figure: Figure) -> Floats:
+        """A figure, or its value in each resample."""
+        metric = figure.metric
+        if figure.is_mean:
+            return self.means[figure.name]
+        if figure.average is None:
+            if self.space.task == "binary":
+                return self.by_class(metric)[..., self.space.positive]
+            return self.settings.apply(metric, self.counts)
+        if figure.average == "micro":
+            if metric.reads == "sweep":
+                return self.ranks[figure.name][..., 0]
+            assert self.counts is not None
+            return class_rate(metric, self.counts.pooled(), self.settings)
+        values = self.ranks[figure.name] if figure.average == "ovo" else self.by_class(metric)
+        return np.asarray((np.nan_to_num(values) * self.shares(figure, values)).sum(axis=-1))
+
+    def by_class(self, metric: Metric) -> Floats:
+        """A metric for each class against the rest."""
+        if metric.reads == "sweep":
+            return self.ranks[metric.name]
+        assert self.counts is not None
+        return class_rate(metric, self.counts, self.settings)
+
+    def shares(self, figure: Figure, values: Floats) -> Floats:
+        """What each class counts for in an average; NaN when none counts.
+
+        An undefined rate stays in and counts 0, so that ignoring a class never pays. A class that cannot be ranked
+        is left out.
+        """
+        if figure.metric.reads == "sweep":
+            counted = ~np.isnan(values)
+        else:
+            assert self.counts is not None
+            counted = self.counts.support + self.counts.fp > 0
+        amounts = counted * (self.support if figure.average == "weighted" else 1.0)
+        with np.errstate(invalid="ignore"):
+            return np.asarray(amounts / amounts.sum(axis=-1, keepdims=True))
+
+
+def class_rate(metric: Metric, c: Counts, settings: Settings) -> Floats:
+    """A count metric of one class against the rest, for counts of any shape."""
+    return settings.apply(metric, c.with_rest() if metric.reads == "matrix" else c)
+
+
+@cache
+def figures_of(task: Task) -> Mapping[str, Figure]:
+    """Every figure that a task has, by name."""
+    figures = []
+    for metric in CATALOG.values():
+        if task not in metric.tasks:
+            continue
+        by_class = metric.reads in ("counts", "matrix", "sweep")
+        if not by_class or task == "binary" or (task == "multiclass" and metric.reads == "matrix"):
+            figures.append(Figure(metric))
+        if by_class and (metric.reads != "matrix" or task == "multilabel"):
+            figures += [Figure(metric, "macro"), Figure(metric, "weighted")]
+            figures += [Figure(metric, "micro")] * (task != "binary" or metric.reads == "counts")
+            figures += [Figure(metric, "samples")] * (task == "multilabel" and metric.by_row)
+            figures += [Figure(metric, "ovo")] * (task == "multiclass" and metric.formula is formulas.roc_auc)
+    return {figure.name: figure for figure in figures}
+
+
+def find_figure(name: str, task: Task) -> Figure:
+    """The figure of that name, or an error that says which ones the task has."""
+    figures = figures_of(task)
+    if name in figures:
+        return figures[name]
+    averaged = [other for other, figure in figures.items() if figure.metric.name == name]
+    if averaged:
+        raise SeuilError("needs_average", name=name, names=averaged)
+    raise SeuilError("unknown_metric", name=name, task=task, hint=suggest(name, figures))
+
+
+def supplies(p: Predictions, needs: Needs) -> bool:
+    """Whether predictions hold what a metric needs."""
+    if needs == "probabilities":
+        return p.scores is not None and p.scale != "rank"
+    return getattr(p, "decided" if needs == "decisions" else needs) is not None
+
+
+def choose_figures(p: Predictions, names: Iterable[str] | None = None) -> list[Figure]:
+    """The figures named, or else all that the predictions allow."""
+    if names is not None:
+        figures = [find_figure(name, p.space.task) for name in ([names] if isinstance(names, str) else names)]
+        for figure in figures:
+            if not supplies(p, figure.metric.needs):
+                raise SeuilError(f"needs_{figure.metric.needs}", name=figure.name)
+        return figures
+    large = p.scores is not None and p.scores.size > _COSTLY_FROM
+    return [
+        figure
+        for figure in figures_of(p.space.task).values()
+        if supplies(p, figure.metric.needs)
+        and not (large and figure.metric.reads == "sweep" and figure.average in ("micro", "samples", "ovo"))
+    ]

@@ -1,0 +1,99 @@
+"""One pass over a class's sweep, for all that depends on the order of its scores."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from seuil.arrays import Bools, Floats
+from seuil.inputs.predictions import Predictions
+from seuil.metrics.catalog import Metric
+from seuil.metrics.figures import Figure
+from seuil.tallies.moments import dot
+from seuil.tallies.outline import Outline
+from seuil.tallies.reliability import Pools
+from seuil.tallies.sweep import Sweep, over_ranges
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What to take from a sweep."""
+
+    metrics: tuple[Metric, ...] = ()
+    both_ways: bool = False  # also the metrics of the other class of a binary task
+    placements: bool = False
+    pools: bool = False
+    outline: bool = False
+    levels: Floats | None = None  # of the outline; None keeps every threshold
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """What was taken from a sweep, or from a range of one."""
+
+    values: Floats  # (direction, metric)
+    totals: Floats  # the weight of negatives and of positives
+    # For negatives, then positives: Σw², Σw²v and Σw²v², v being the share of the other class on a row's right side.
+    placements: Floats | None
+    pools: Pools | None
+    outline: Outline | None
+
+
+def rank(positive: Bools, scores: Floats, weights: Floats | None, reading: Reading) -> Ranking:
+    """Sweep one column of scores."""
+    return join_rankings(over_ranges(positive, scores, weights, lambda part: read_range(part, reading)))
+
+
+def read_range(s: Sweep, reading: Reading) -> Ranking:
+    """Read one range of a sweep."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        directions = (s, s.flipped()) if reading.both_ways else (s,)
+        values = np.array([[metric.formula(way) for metric in reading.metrics] for way in directions])
+        placements = None
+        if reading.placements:
+            sides = zip((s.neg_squares, s.pos_squares), placement_values(s), strict=True)
+            placements = np.array([[squares.sum(), dot(squares, v), dot(squares * v, v)] for squares, v in sides])
+    return Ranking(
+        values,
+        np.array([s.negatives, s.positives]),
+        placements,
+        Pools.of(s) if reading.pools else None,
+        Outline.of(s, reading.levels) if reading.outline else None,
+    )
+
+
+def join_rankings(ranges: Sequence[Ranking]) -> Ranking:
+    """The readings of consecutive ranges, as that of the whole sweep."""
+    first = ranges[0]
+    if len(ranges) == 1:
+        return first
+    return Ranking(
+        np.minimum(np.sum([r.values for r in ranges], axis=0), 1.0),
+        first.totals,
+        None if first.placements is None else np.array([r.placements for r in ranges]).sum(axis=0),
+        first.pools and Pools.join([r.pools for r in ranges if r.pools]),
+        first.outline and Outline.join([r.outline for r in ranges if r.outline]),
+    )
+
+
+def placement_values(s: Sweep) -> tuple[Floats, Floats]:
+    """DeLong's placements at each score: the share of positives above a negative, and of negatives under a positive."""
+    return (s.tp - s.pos / 2) / s.positives, 1 - (s.fp - s.neg / 2) / s.negatives
+
+
+def contests(p: Predictions, figure: Figure | None = None) -> Iterator[tuple[Bools, Floats, Floats | None]]:
+    """The (positive, scores, weights) of each sweep behind a figure: by default, each score column against the rest.
+
+    `_micro` pools every column in one sweep. One class against each other in turn (`_ovo`) is that class against a rest
+    in which all classes weigh the same.
+    """
+    average, weights = figure and figure.average, p.weights
+    if p.space.task == "binary":
+        yield p.targets, p.ordering, weights
+    elif average == "micro":
+        yield p.targets.ravel(), p.ordering.ravel(), None if weights is None else weights.repeat(p.space.size)
+    else:
+        if average == "ovo":
+            weights = (1.0 if weights is None else weights) / np.bincount(p.truth, weights)[p.truth]
+        for k in range(p.space.size):
+            yield p.is_class(k), p.ordering[:, k], weights

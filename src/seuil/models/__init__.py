@@ -1,0 +1,1 @@
+"""Linear models and ReLU networks: their one stored form, and how each is fitted."""

@@ -1,0 +1,73 @@
+"""A ReLU network. A linear model is one with no hidden layer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+from scipy.linalg import block_diag
+from scipy.sparse import issparse
+
+from seuil.arrays import Array, Floats, Matrix
+
+
+@dataclass(frozen=True)
+class Network:
+    """Each layer's weights, laid out inputs × outputs, and biases."""
+
+    weights: tuple[Array, ...]
+    biases: tuple[Array, ...]
+
+    def __post_init__(self) -> None:
+        for weights, bias in zip(self.weights, self.biases, strict=True):
+            if weights.ndim != 2 or bias.shape != weights.shape[1:] or {weights.dtype.kind, bias.dtype.kind} != {"f"}:
+                raise ValueError("a layer's arrays do not fit")
+        if not self.weights or any(a.shape[1] != b.shape[0] for a, b in pairwise(self.weights)):
+            raise ValueError("the layers do not follow each other")
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The number of inputs, of units in each hidden layer, and of outputs."""
+        return (len(self.weights[0]), *(len(bias) for bias in self.biases))
+
+    def logits(self, features: Matrix) -> Floats:
+        """Rows × outputs.
+
+        Dense products are taken in double precision, because BLAS sums them in an order that depends on the batch.
+        """
+        first, *others = self._working
+        z = features @ first if issparse(features) else features @ first.astype(np.float64, copy=False)
+        z = np.add(z, self.biases[0], dtype=np.float64)
+        for weights, bias in zip(others, self.biases[1:], strict=True):
+            z = np.maximum(z, 0) @ weights + bias
+        return np.asarray(z)
+
+    def compact(self) -> "Network":
+        """With a very large first layer in half precision, which halves the file and barely moves a score."""
+        first = self.weights[0]
+        if first.size < 200_000 or np.abs(first).max() > 6e4:
+            return self
+        return Network((first.astype(np.float16), *self.weights[1:]), self.biases)
+
+    @cached_property
+    def _working(self) -> list[Array]:
+        first = self.weights[0]
+        return [first.astype(np.promote_types(first.dtype, np.float32)), *(w.astype(float) for w in self.weights[1:])]
+
+
+def average(members: Sequence[Network]) -> Network:
+    """One network whose logits are the mean of those of several, all of one depth: they run side by side in it."""
+    if len(members) == 1:
+        return members[0]
+    layers = list(zip(*(member.weights for member in members), strict=True))
+    biases = list(zip(*(member.biases for member in members), strict=True))
+    last_bias = np.mean(biases[-1], axis=0)
+    if len(layers) == 1:
+        return Network((np.mean(layers[0], axis=0),), (last_bias,))
+    weights = (
+        np.hstack(layers[0]),
+        *(block_diag(*layer) for layer in layers[1:-1]),
+        np.vstack(layers[-1]) / len(members),
+    )
+    return Network(weights, (*map(np.concatenate, biases[:-1]), last_bias))

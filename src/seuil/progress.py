@@ -1,0 +1,46 @@
+"""Long work reports here; the command line listens and draws the bars."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Protocol
+
+from seuil.messages import Message
+
+
+class Listener(Protocol):
+    """Shows progress. It is called from any thread."""
+
+    def stage(self, title: Message, steps: int | None) -> AbstractContextManager[Callable[[], None]]:
+        """Show a stage while it lasts; the callable marks one step done."""
+
+    def notice(self, message: Message) -> None:
+        """Show one line."""
+
+
+_listeners: list[Listener] = []
+
+
+@contextmanager
+def listening(listener: Listener) -> Iterator[None]:
+    """Send progress to a listener inside the block."""
+    _listeners.append(listener)
+    try:
+        yield
+    finally:
+        _listeners.pop()
+
+
+@contextmanager
+def stage(title: Message, steps: int | None = None) -> Iterator[Callable[[], None]]:
+    """A stage of work; call what it yields after each step."""
+    if not _listeners:
+        yield lambda: None
+        return
+    with _listeners[-1].stage(title, steps) as advance:
+        yield advance
+
+
+def notice(message: Message) -> None:
+    """Tell the listener, if there is one."""
+    if _listeners:
+        _listeners[-1].notice(message)

@@ -1,0 +1,1 @@
+"""Results, in their JSON form, as people read them. Nothing here computes a figure."""

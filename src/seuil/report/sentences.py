@@ -1,0 +1,134 @@
+"""What a result means, in sentences about the reader's own classes."""
+
+from typing import Any
+
+from seuil.messages import Message, say
+
+Json = dict[str, Any]
+
+HEADLINE_WARNINGS = ("loses_to_constant", "no_better_than_constant", "promise_broken")
+
+
+def sample(result: Json) -> Message:
+    """Which rows the figures come from."""
+    rows, kind = result["rows"], result.get("sample")
+    if kind == "validation":
+        return say("sample_validation", rows=rows)
+    if kind == "cross-validation":
+        return say("sample_cross_validation", rows=rows)
+    if kind == "sealed test":
+        return say("sample_sealed", rows=rows, learnt=result["learnt_rows_left_out"])
+    return say("sample_test" if kind else "sample_given", rows=rows)
+
+
+def task(result: Json) -> Message:
+    """What is being told from what."""
+    if result["task"] == "binary":
+        return say("task_binary", positive=result["positive"], negative=negative_class(result))
+    return say(f"task_{result['task']}", count=len(result["classes"]))
+
+
+def costs(result: Json) -> list[Message]:
+    """Each cost, restated."""
+    stated = result.get("costs")
+    if not stated:
+        return []
+
+    def amount(value: Any) -> Message:
+        written = say("amount_of_column", name=value) if isinstance(value, str) else value
+        return say("brings" if stated["kind"] == "gains" else "costs", amount=written)
+
+    if "table" in stated:
+        lines = [say("cost_table", rows=len(stated["table"]), actions=list(next(iter(stated["table"].values()))))]
+    elif result["task"] == "multiclass":
+        lines = [say("cost_of_mistake", wrong=amount(stated["fp"]), right=amount(stated["tp"]))]
+    elif result["task"] == "multilabel":
+        lines = [say(f"label_cost_{outcome}", costs=amount(stated[outcome])) for outcome in ("fn", "fp", "tp", "tn")]
+    else:
+        yes, no = result["positive"], negative_class(result)
+        outcomes = (("fn", yes, no), ("fp", no, yes), ("tp", yes, yes), ("tn", no, no))
+        lines = [
+            say(f"cost_{o}", truth=truth, decision=decision, costs=amount(stated[o])) for o, truth, decision in outcomes
+        ]
+    return lines + ([] if stated["review"] is None else [say("cost_of_review", amount=stated["review"])])
+
+
+def rule(result: Json) -> list[Message]:
+    """The rule, and how it was chosen."""
+    chosen = result.get("rule")
+    if not chosen:
+        return []
+    review, ranks = chosen.get("review"), result.get("scale") == "rank"
+    if "choose" in chosen:
+        cheapest = chosen["choose"] == "least expected cost"
+        lines = [
+            say("rule_cheapest" if cheapest else "rule_offsets" if "class_factors" in chosen else "rule_likeliest")
+        ]
+        if review and "under" in review:
+            lines.append(say("rule_review_under", under=review["under"]))
+    elif result["task"] == "multilabel":
+        low, high = min(chosen["threshold"].values()), max(chosen["threshold"].values())
+        lines = [say("rule_labels_alike", threshold=low) if low == high else say("rule_labels", low=low, high=high)]
+        lines += [say("rule_review_labels")] * bool(review)
+    else:
+        code = f"rule_flags_{chosen['flags']}" if "flags" in chosen else "rule_score" if ranks else "rule_threshold"
+        code = "rule_by_row" if chosen.get("by_row") else code
+        lines = [say(code, positive=result["positive"], negative=negative_class(result), threshold=chosen["threshold"])]
+        if review and not chosen.get("by_row"):
+            band = say("rule_review_band", low=review["from"], high=min(review["to"], review["to"] if ranks else 1.0))
+            lines.append(band if review["from"] < review["to"] else say("rule_no_review"))
+    if "review_class" in chosen:
+        lines.append(say("rule_review_class", name=chosen["review_class"]))
+    if "promises" in chosen:
+        lines.append(say("rule_promises", promises=chosen["promises"], confidence=chosen["confidence"]))
+    elif "threshold_range" in chosen:
+        low, high = chosen["threshold_range"]
+        lines.append(say("rule_range", aim=chosen["chosen_for"], best=chosen["sweep_threshold"], low=low, high=high))
+    if "bayes_threshold" in chosen:
+        lines.append(say("rule_bayes", threshold=chosen["bayes_threshold"]))
+    return lines
+
+
+def savings(result: Json) -> list[Message]:
+    """What the rule saves over a 0.5 threshold and over no model."""
+    baselines, lines = result.get("baselines", {}), []
+    for name in ("default", "constant"):
+        if (rival := baselines.get(name)) is None or rival["saving"]["value"] is None:
+            continue
+        if name == "constant":
+            always = rival["action"] if isinstance(rival["action"], list) else [rival["action"]]
+            way = say("always", action=always) if always else say("never_any_label")
+        elif rival["saving"]["value"] == rival["saving"]["low"] == 0 or "chosen_for" not in (result.get("rule") or {}):
+            continue
+        else:
+            way = say("the_likeliest_class" if result["task"] == "multiclass" else "a_half_threshold")
+        saving = rival["saving"]
+        interval = "" if saving["low"] is None else say("from_to", low=saving["low"], high=saving["high"])
+        code = "saving_cost" if baselines["metric"] == "cost" else "saving_metric"
+        lines.append(
+            say(
+                code,
+                way=way,
+                metric=baselines["metric"],
+                other=rival["value"],
+                saving=saving["value"],
+                interval=interval,
+            )
+        )
+    return lines
+
+
+def promises(result: Json) -> list[Message]:
+    """The verdict on each promise."""
+    return [
+        say("promise_untested", **verdict)
+        if verdict["value"] is None
+        else say(f"promise_{verdict['verdict']}", **verdict)
+        for verdict in result.get("promises", [])
+        if verdict["verdict"] != "broken"
+    ]
+
+
+def negative_class(result: Json) -> Any:
+    """The other class of a binary result."""
+    return next(name for name in result["classes"] if name != result["positive"])

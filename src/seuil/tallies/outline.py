@@ -1,0 +1,48 @@
+"""A sweep thinned to a few hundred exact points, for curves and for what needs only their shape."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from seuil.arrays import Floats
+from seuil.tallies.sweep import Sweep
+
+
+@dataclass(frozen=True)
+class Outline:
+    """Thresholds, best first, with the weight of negative and of positive rows at or above each."""
+
+    thresholds: Floats
+    fp: Floats
+    tp: Floats
+
+    @classmethod
+    def of(cls, sweep: Sweep, levels: Floats | None) -> Self:
+        """The points of a range at which either class first reaches one of the levels, which are shares of it."""
+        if levels is None:
+            return cls(sweep.thresholds, sweep.fp, sweep.tp)
+        kept = []
+        for above, cell, total in ((sweep.fp, sweep.neg, sweep.negatives), (sweep.tp, sweep.pos, sweep.positives)):
+            reached = levels * (total * (1 - 1e-12))
+            first, last = reached.searchsorted([above[0] - cell[0], above[-1]], side="right")
+            kept.append(above.searchsorted(reached[first:last]))
+        cells = np.unique(np.concatenate(kept))
+        return cls(sweep.thresholds[cells], sweep.fp[cells], sweep.tp[cells])
+
+    @classmethod
+    def join(cls, ranges: Sequence[Self]) -> Self:
+        """Consecutive ranges as one outline."""
+        return cls(*(np.concatenate(parts) for parts in zip(*(vars(r).values() for r in ranges), strict=True)))
+
+    def sweep(self) -> Sweep:
+        """The sweep that these rows would give if scores between two points were tied."""
+        return Sweep.of_cells(self.thresholds, *(np.diff(side, prepend=0.0).clip(0) for side in (self.fp, self.tp)))
+
+
+def outline_levels(points: int) -> Floats:
+    """Even shares, with more near 0, where thresholds for rare classes are chosen."""
+    return np.concatenate(
+        [np.geomspace(1e-4 / points, 1 / points, 24, endpoint=False), np.arange(1, points + 1) / points]
+    )

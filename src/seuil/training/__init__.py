@@ -1,0 +1,1 @@
+"""From a labelled table to a classifier: split, encode, fit, calibrate, choose the rule, evaluate."""

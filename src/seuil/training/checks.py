@@ -1,0 +1,101 @@
+"""Signs, in the unsealed rows, that a model's figures will not hold in use."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+from scipy.special import chdtrc
+
+from seuil.arrays import Array, Floats, Ints
+from seuil.errors import SeuilError
+from seuil.features.columns import Column, Values
+from seuil.files.numbers import number_share
+from seuil.files.table import Table
+from seuil.inputs.labels import Labels
+from seuil.inputs.space import LabelSpace
+from seuil.messages import Message, say
+
+_RARE = 10
+_GIVEAWAY = 0.95  # the share of a constant guess's mistakes that the column alone avoids
+_LOOKED_AT = 20_000
+_PERIODS = 4
+
+
+def check_target(truth: Labels, table: Table, name: str) -> None:
+    """Refuse a target that is no set of classes."""
+    place, count = table.place(name).whole(), len(truth.names)
+    if count < 2:
+        raise SeuilError("one_class_in", place=place, value=truth.names[0])
+    names = pl.Series([str(label) for label in truth.names[:2_000]])
+    sizes = np.bincount(truth.codes)
+    if count > 10 and number_share(names) > 0.95:
+        fractions = names.str.contains(r"[.,]\d*[1-9]").mean() > 0.5  # type: ignore[operator]
+        if np.median(sizes) <= 2 or (fractions and np.median(sizes) < _RARE) or (count > 30 and np.median(sizes) < 5):
+            raise SeuilError("continuous_target", place=place, count=count, examples=truth.names[:3])
+    if count > 20 and (sizes == 1).sum() > len(truth) / 2:
+        raise SeuilError("free_text_target", place=place, count=count, rows=len(truth))
+
+
+def suspect_lists(truth: Labels, table: Table, name: str) -> list[Message]:
+    """Labels such as `a|b`, where `a` and `b` are labels too."""
+    names = {str(label) for label in truth.names}
+    for label in sorted(names):
+        for mark in ",;|":
+            if mark in label and all(part.strip() in names for part in label.split(mark)):
+                return [say("looks_multilabel", place=table.place(name).whole(), value=label)]
+    return []
+
+
+def rare_classes(truth: Array, space: LabelSpace) -> list[Message]:
+    """Classes with too few rows to be validated."""
+    counts = truth.sum(axis=0) if truth.ndim == 2 else np.bincount(truth, minlength=space.size)
+    rare = [space.classes[k] for k in np.flatnonzero(counts < _RARE)]
+    return [say("rare_classes", classes=rare, least=_RARE)] if rare else []
+
+
+def giveaways(columns: Sequence[Column], values: Sequence[Values], truth: Array) -> list[Message]:
+    """Columns that tell the target by themselves: a lookup table from half of the rows is tried on the other half."""
+    classes = (
+        np.unique(truth[:_LOOKED_AT], axis=0, return_inverse=True)[1] if truth.ndim == 2 else truth[:_LOOKED_AT]
+    ).ravel()
+    seen, tried = classes[::2].astype(np.int64), classes[1::2]
+    commonest = np.bincount(seen).argmax()
+    mistakes = np.count_nonzero(tried != commonest)
+    found = []
+    for column, cells in zip(columns, values, strict=True):
+        if column.role == "text" or mistakes < 5:
+            continue
+        part = cells[:_LOOKED_AT]
+        keys = part.rank("dense").to_numpy().astype(np.int64) if column.role == "category" else _nearest_seen(part)
+        pairs, counts = np.unique(np.column_stack([keys[::2], seen]), axis=0, return_counts=True)
+        lookup = np.full(keys.max() + 1, commonest)
+        lookup[pairs[counts.argsort(kind="stable"), 0]] = pairs[counts.argsort(kind="stable"), 1]
+        wrong = np.count_nonzero(lookup[keys[1::2]] != tried)
+        if wrong <= (1 - _GIVEAWAY) * mistakes:
+            found.append(say("giveaway", name=column.name, share=1 - wrong / len(tried)))
+    return found
+
+
+def drift(truth: Array, times: Floats, space: LabelSpace) -> list[Message]:
+    """The class whose share moves most between periods, if it moves by more than chance and by enough to matter."""
+    periods = np.array_split(np.argsort(times, kind="stable"), _PERIODS)
+    if len(periods[-1]) < 10:
+        return []
+    sizes = np.array([len(rows) for rows in periods])[:, None]
+    counts = np.array(
+        [truth[r].sum(axis=0) if truth.ndim == 2 else np.bincount(truth[r], minlength=space.size) for r in periods]
+    )
+    shares, overall = counts / sizes, counts.sum(axis=0) / sizes.sum()
+    rarer = np.minimum(overall, 1 - overall)
+    statistic = (sizes * (shares - overall) ** 2).sum(axis=0) / np.maximum(overall * (1 - overall), 1e-12)
+    statistic[(rarer * sizes.sum() < 5 * _PERIODS) | (np.ptp(shares, axis=0) < 0.3 * rarer)] = 0
+    k = space.positive if space.task == "binary" else int(statistic.argmax())
+    if chdtrc(_PERIODS - 1, statistic[k]) * space.outputs > 0.002:
+        return []
+    return [say("class_drift", name=space.classes[k], shares=shares[:, k].tolist())]
+
+
+def _nearest_seen(numbers: Floats) -> Ints:
+    """For each number, which of those in the even rows is nearest; missing values are a value of their own."""
+    known = np.unique(numbers[::2][~np.isnan(numbers[::2])])
+    return np.where(np.isnan(numbers), len(known), (known[:-1] / 2 + known[1:] / 2).searchsorted(numbers))

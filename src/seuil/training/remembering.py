@@ -1,0 +1,32 @@
+"""The fingerprints that let `test` tell learnt rows from the others."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from seuil.classifier.memory import Memory, fingerprints
+from seuil.features.columns import Column, understand
+from seuil.features.fingerprints import cell_hashes, distinctive
+from seuil.training.labelled import Labelled
+from seuil.training.split import Split
+
+
+def remember(rows: Labelled, split: Split, columns: Sequence[Column], left_out: Mapping[str, str]) -> Memory:
+    """Rows are known by their features and their time; where features tell few rows apart, by all that can help."""
+    table = rows.table
+
+    def others(*reasons: str) -> list[Column]:
+        return [understand(table, name)[0] for name, why in left_out.items() if why in reasons]
+
+    known = [*columns, *others("time")]
+    cells = [cell_hashes(column.name, column.read(table, quietly=True)) for column in known]
+    counted = not distinctive(cells) and not any(column.role == "text" for column in known)
+    if counted:
+        known += (more := others("identifier", "groups"))
+        cells += [cell_hashes(column.name, column.read(table, quietly=True)) for column in more]
+        counted = not distinctive(cells)
+    # Of equal rows, those learnt are numbered first, so that in a file of any order the first ones are left out.
+    order = np.concatenate([split.learnt, split.kept, split.sealed])
+    prints = fingerprints([hashes[order] for hashes in cells], rows.labels.take(order) if counted else None)
+    unsealed = len(order) - len(split.sealed)
+    return Memory(tuple(known), counted, np.unique(prints[:unsealed]), np.unique(prints[unsealed:]))

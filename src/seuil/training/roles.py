@@ -1,0 +1,57 @@
+"""Which columns a model learns from, and as what."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from seuil.errors import SeuilError, check_choice
+from seuil.features.columns import ROLES, Column, Flaw, Role, understand
+from seuil.files.table import Table
+
+
+@dataclass(frozen=True)
+class ColumnPlan:
+    """What the options say of the columns, before any cell is looked at."""
+
+    candidates: list[str]
+    roles: dict[str, Role]
+    wanted: set[str]  # named in `use` or `type`, so kept even if they look like identifiers
+    set_aside: dict[str, str]  # with the reason
+
+
+def plan_columns(table: Table, reserved: Mapping[str, str], ignore: Any, use: Any, types: Any) -> ColumnPlan:
+    """`reserved` gives the columns that have another job, such as `target`."""
+    ignored, used = ([table.find(name) for name in listed(names)] for names in (ignore, use))
+    pairs = types.items() if isinstance(types, Mapping) else (str(item).rpartition("=")[::2] for item in listed(types))
+    roles: dict[str, Any] = {}
+    for name, role in pairs:
+        check_choice("type", role, ROLES)
+        roles[table.find(name)] = role
+    for name in used:
+        if name in ignored or name in reserved:
+            raise SeuilError("column_has_two_jobs", name=name, job=reserved.get(name, "ignore"))
+    unused = [name for name in table.frame.columns if used and name not in used]
+    aside = dict.fromkeys([*unused, *ignored], "ignored") | dict(reserved)
+    candidates = [name for name in table.frame.columns if name not in aside]
+    if not candidates:
+        raise SeuilError("no_features", source=table.source)
+    return ColumnPlan(candidates, roles, {*used, *roles}, aside)
+
+
+def find_roles(table: Table, plan: ColumnPlan) -> list[tuple[Column, Flaw | None]]:
+    """Each candidate's role and flaw. When only identifiers are left, they are what there is to learn from."""
+    found = [understand(table, name, plan.roles.get(name)) for name in plan.candidates]
+    alone = all(flaw is not None for _, flaw in found)
+    return [
+        (replace(column, role="text") if column.role == "category" else column, None)
+        if flaw == "identifier" and (alone or column.name in plan.wanted)
+        else (column, flaw)
+        for column, flaw in found
+    ]
+
+
+def listed(names: Any) -> list[Any]:
+    """An option that may be given once or several times."""
+    return (
+        [] if names is None else list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    )

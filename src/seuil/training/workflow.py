@@ -1,0 +1,250 @@
+"""`seuil.train`: the stages in order."""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from seuil import progress
+from seuil.arrays import Floats, Ints
+from seuil.calibration.choice import METHODS
+from seuil.calibration.prevalence import class_shares
+from seuil.classifier.memory import Memory
+from seuil.classifier.model import Classifier, table_prices
+from seuil.classifier.scorers import OwnScores
+from seuil.classifier.target import Target
+from seuil.decisions.aim import Aim
+from seuil.errors import SeuilError, check_choice
+from seuil.features.columns import Column, Values
+from seuil.features.encoder import Encoder
+from seuil.files.reading import read_table, stack_tables
+from seuil.files.table import DateOrder, ReadOptions
+from seuil.inputs.options import check_whole, number_in
+from seuil.inputs.space import LabelSpace
+from seuil.messages import Message, say
+from seuil.models.examples import Examples
+from seuil.models.recipes import ALGORITHMS, ladders
+from seuil.models.search import Fold, refit, search
+from seuil.training import checks
+from seuil.training.deciding import Decider
+from seuil.training.labelled import Labelled, label_space
+from seuil.training.remembering import remember
+from seuil.training.roles import ColumnPlan, find_roles, listed, plan_columns
+from seuil.training.split import Split, identify, split_rows
+from seuil.training.timing import row_times
+from seuil.uncertainty.intervals import IntervalOptions
+
+
+@dataclass(frozen=True)
+class Job:
+    """The options of a training, checked."""
+
+    target: Target
+    plan: ColumnPlan
+    aim: Aim
+    options: IntervalOptions
+    positive: Any = None
+    prevalence: Any = None
+    algorithm: str = "auto"
+    hidden: tuple[int, ...] | None = None
+    calibration: str = "auto"
+
+
+def train(
+    data: Any,
+    target: Any = None,
+    *,
+    positive: Any = None,
+    multilabel: bool = False,
+    label_separator: str | None = None,
+    weights: str | None = None,
+    groups: str | None = None,
+    costs: Any = None,
+    gains: Any = None,
+    maximize: str | None = None,
+    beta: float = 2.0,
+    require: Any = None,
+    rule: str = "sweep",
+    prevalence: Any = None,
+    review_cost: float | None = None,
+    review_class: Any = None,
+    calibration: str = "auto",
+    algorithm: str = "auto",
+    hidden: Any = None,
+    ignore: Any = None,
+    use: Any = None,
+    type: Any = None,
+    test_size: float = 0.2,
+    validation: Any = None,
+    time: str | None = None,
+    ordered: bool = False,
+    confidence: float = 0.95,
+    seed: int = 0,
+    no_header: bool = False,
+    separator: str | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    dates: DateOrder | None = None,
+    exact_labels: bool = False,
+) -> Classifier:
+    """Train a calibrated classifier on a file or a frame, and choose its rule. Some rows are sealed for `test`.
+
+    Each option is the command line's, by the same name. The result's `validation` holds the figures and the warnings.
+    """
+    aim = Aim.of(
+        costs=costs,
+        gains=gains,
+        maximize=maximize,
+        require=require,
+        rule=rule,
+        review_cost=review_cost,
+        review_class=review_class,
+        confidence=confidence,
+        beta=beta,
+    )
+    options, share = IntervalOptions(confidence, seed=seed), sealed_share(test_size)
+    check_choice("algorithm", algorithm, ALGORITHMS)
+    check_choice("calibration", calibration, METHODS)
+    if hidden is not None and algorithm == "linear":
+        raise SeuilError("options_clash", one="hidden", other="algorithm")
+    if time is not None and ordered:
+        raise SeuilError("options_clash", one="time", other="ordered")
+
+    reading = ReadOptions(no_header, separator, encoding, decimal, dates, exact_labels)
+    table = read_table(data, reading)
+    truth = Target.of(table, target, multilabel, label_separator, weights, groups)
+    jobs = {truth.weights: "weights", truth.groups: "groups", None if time is None else table.find(time): "time"}
+    reserved = {name: job for name, job in jobs.items() if name} | dict.fromkeys(truth.columns, "target")
+    plan = plan_columns(table, reserved, ignore, use, type)
+    own_rows = len(table)
+    if validation is not None:
+        needed = [*plan.candidates, *reserved, *(aim.costs.columns if aim.costs else ())]
+        table = stack_tables([table, read_table(validation, reading)], needed)
+    rows, numbers = Labelled.of(table, truth)
+
+    moments = row_times(rows.table, time, ordered)
+    found = [
+        (column, flaw, column.read(rows.table, quietly=True))
+        for column, flaw in find_roles(rows.table, plan)
+        if flaw != "unsupported"
+    ]
+    who = identify(found, rows.truth, rows.groups, moments, seed)
+    split = split_rows(who, rows.truth, share, bool(aim.promises), None if validation is None else numbers >= own_rows)
+    job = Job(truth, plan, aim, options, positive, prevalence, algorithm, _layers(hidden), calibration)
+    return learn(rows, split, job, moments)
+
+
+def learn(rows: Labelled, split: Split, job: Job, moments: Floats | None = None) -> Classifier:
+    """Every stage after the split. Of the sealed rows, it takes only the fingerprints."""
+    unsealed = rows.take(np.concatenate([split.learnt, split.kept])).narrowed()
+    space = label_space(unsealed, job.target, job.positive, job.aim.stated or job.prevalence is not None)
+    unsealed = unsealed.in_order_of(space, job.target)
+    shares = None if job.prevalence is None else class_shares(job.prevalence, space)
+    weighted = unsealed.weights is not None and np.ptp(unsealed.weights) > 0
+    job.aim.check(space, weighted=bool(weighted), grouped=rows.groups is not None, reweighted=shares is not None)
+    prices = table_prices(job.aim, space, unsealed.table)
+    learnt = unsealed.take(np.arange(len(split.learnt)))
+
+    roles = find_roles(learnt.table, job.plan)
+    columns = [column for column, flaw in roles if flaw is None]
+    if not columns:
+        raise SeuilError("no_features", source=rows.table.source)
+    values = [column.read(learnt.table) for column in columns]
+    scorer, logits, fitting = fit_scorer(columns, values, learnt, space, split.folds, job)
+
+    with progress.stage(say("stage_deciding")):
+        held = np.concatenate([fold for _, fold in split.folds])
+        judged = validated = learnt.take(held).scored(space, logits), prices and prices.take(held)
+        if len(split.kept):
+            kept = np.arange(len(split.learnt), len(unsealed.table))
+            part = unsealed.take(kept)
+            judged = part.scored(space, scorer.scores(part.table, space)), prices and prices.take(kept)
+        decider = Decider(job.aim, job.calibration, shares, job.options)
+        calibrator, rule = decider.fit(validated, judged if len(split.kept) else None)
+        p = decider.calibrated(judged[0], calibrator)
+        result = decider.evaluate(p, rule.decide(p.given_scores, judged[1]), judged[1], calibrator, rule)
+
+    left_out = {column.name: flaw for column, flaw in roles if flaw} | job.plan.set_aside
+    warnings = _warnings(columns, values, learnt, space, left_out, None if moments is None else moments[split.learnt])
+    if moments is not None and job.aim.promises:
+        warnings.append(say("promise_over_time"))
+    counts = unsealed.truth.sum(axis=0) if job.target.multilabel else np.bincount(unsealed.truth, minlength=space.size)
+    context = {
+        "sample": "validation",
+        "columns": {column.name: column.role for column in columns},
+        "left_out": left_out,
+        "class_counts": dict(zip(map(str, space.classes), counts.tolist(), strict=True)),
+        "split": {
+            "method": split.method,
+            "learnt": len(split.learnt),
+            "validation": len(held),
+            "promise": len(split.kept),
+            "sealed": len(split.sealed),
+        },
+        "model": fitting,
+    }
+    memory: Memory = remember(rows, split, columns, left_out)
+    result = replace(
+        result, context=context | result.context, warnings=(*result.warnings, *warnings, *rows.table.warnings)
+    )
+    return Classifier(scorer, calibrator, rule, job.aim, job.target, rows.table.options, memory, shares, result)
+
+
+def fit_scorer(
+    columns: list[Column], values: list[Values], rows: Labelled, space: LabelSpace, folds: list[Fold], job: Job
+) -> tuple[OwnScores, Floats, dict[str, Any]]:
+    """The encoder and network, the held-out logits of the folds, and an account of the choice."""
+    with progress.stage(say("stage_encoding")):
+        encoder = Encoder.fit(columns, values, space.outputs)
+        if not encoder.width:
+            raise SeuilError("no_features", source=rows.table.source)
+        targets = (rows.truth == space.positive)[:, None] if space.task == "binary" else rows.truth
+        weights = np.ones(len(targets)) if rows.weights is None else rows.weights / rows.weights.max()
+        data = Examples(encoder.transform(values), targets, space.outputs, weights / weights.mean())
+    candidates = ladders(data, job.algorithm, job.hidden)
+    with progress.stage(say("stage_fitting"), 1 + sum(1 + len(ladder.directions) for ladder in candidates)) as advance:
+        trials = search(data, folds, candidates, job.options.seed, advance)
+        network, logits, curve = refit(data, folds, trials[0], job.options.seed)
+        advance()
+    account = {
+        "algorithm": trials[0].recipe.algorithm,
+        "features": encoder.width,
+        "settings": asdict(trials[0].recipe) | {"members": trials[0].members},
+        "validation_loss": {trial.recipe.algorithm: trial.loss for trial in trials[::-1]},
+        "loss_curve": curve[:: max(1, len(curve) // 100)],
+    }
+    return OwnScores(encoder, network), logits[:, 0] if space.task == "binary" else logits, account
+
+
+def sealed_share(test_size: Any) -> float:
+    """The `test_size` option, checked."""
+    if not 0 <= (share := number_in(test_size, "test-size")) < 1:
+        raise SeuilError("bad_test_size", value=test_size)
+    return share
+
+
+def _layers(hidden: Any) -> tuple[int, ...] | None:
+    sizes = [size.strip() for size in hidden.split(",")] if isinstance(hidden, str) else listed(hidden)
+    layers = tuple(check_whole(int(s) if str(s).isdecimal() else s, "hidden", 1) for s in sizes)
+    if sum(layers) > 16_384:
+        raise SeuilError("network_too_large", units=sum(layers))
+    return layers or None
+
+
+def _warnings(
+    columns: list[Column],
+    values: list[Values],
+    rows: Labelled,
+    space: LabelSpace,
+    left_out: dict[str, Any],
+    moments: Floats | None,
+) -> list[Message]:
+    warnings = [say("identifier", name=name) for name, why in left_out.items() if why == "identifier"]
+    warnings += checks.giveaways(columns, values, rows.truth) + checks.rare_classes(rows.truth, space)
+    if moments is not None:
+        return warnings + checks.drift(rows.truth, moments, space)
+    for column, cells in zip(columns, values, strict=True):
+        dated: Ints = np.flatnonzero(~np.isnan(cells)) if column.role == "date" else np.arange(0)
+        if len(dated) and (moved := checks.drift(rows.truth[dated], cells[dated], space)):
+            return [*warnings, say("drift_along", name=column.name, drift=moved[0])]
+    return warnings

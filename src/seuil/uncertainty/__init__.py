@@ -1,0 +1,1 @@
+"""Error bars: closed forms where they cover, resampling elsewhere."""

@@ -1,0 +1,64 @@
+"""Small synthetic data."""
+
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+
+TOPICS = {
+    "invoice": ["amount", "payment", "due", "total", "tax"],
+    "contract": ["clause", "party", "signed", "term", "notice"],
+    "report": ["results", "summary", "quarter", "growth", "chart"],
+}
+FILLER = ["the", "please", "find", "attached", "our", "your", "regards", "today", "team", "office", "hello", "about"]
+
+
+def loans(rows=400, seed=0):
+    rng = np.random.default_rng(seed)
+    amount, age = np.exp(rng.normal(7, 0.8, rows)).round(2), rng.integers(18, 80, rows)
+    job = rng.choice(["clerk", "farmer", "nurse", "ingénieur"], rows)
+    risk = 2 * (np.log(amount) - 7) - (age - 45) / 15 + 1.5 * (job == "clerk") - 1.5
+    return pl.DataFrame(
+        {
+            "amount": amount,
+            "age": pl.Series(age).scatter(np.arange(0, rows, 17), None),
+            "job": job,
+            "opened": [date(2023, 1, 1) + timedelta(int(day)) for day in rng.integers(0, 700, rows)],
+            "status": np.where(rng.logistic(size=rows) < risk, "bad", "good"),
+        }
+    )
+
+
+def letters(rows=300, seed=0, noise=0.15):
+    rng = np.random.default_rng(seed)
+    kinds, urgent, secret = rng.choice(list(TOPICS), rows), rng.random(rows) < 0.3, rng.random(rows) < 0.2
+    texts = []
+    for kind, is_urgent, is_secret in zip(kinds, urgent, secret, strict=True):
+        topical = [rng.choice(TOPICS[rng.choice(list(TOPICS)) if rng.random() < noise else kind]) for _ in range(3)]
+        words = [*topical, *rng.choice(FILLER, 6), *["immediately"] * int(is_urgent), *["private"] * int(is_secret)]
+        texts.append(" ".join(rng.permutation(words)))
+    tags = ["|".join(["urgent"] * int(u) + ["secret"] * int(s)) for u, s in zip(urgent, secret, strict=True)]
+    return pl.DataFrame({"text": texts, "kind": kinds, "tags": tags})
+
+
+def binary_scores(rows, seed=0, share=0.3, gap=1.5):
+    """Truth, and exactly calibrated probabilities."""
+    rng = np.random.default_rng(seed)
+    truth = rng.random(rows) < share
+    return truth, 1 / (1 + np.exp(-gap * rng.normal(gap * (truth - 0.5)) - np.log(share / (1 - share))))
+
+
+def multiclass_scores(rows, classes=4, seed=0, spread=2.0):
+    rng = np.random.default_rng(seed)
+    z = spread * rng.normal(size=(rows, classes))
+    return (z + rng.gumbel(size=z.shape)).argmax(axis=1), np.exp(z) / np.exp(z).sum(axis=1, keepdims=True)
+
+
+def multilabel_scores(rows, labels=4, seed=0):
+    rng = np.random.default_rng(seed)
+    chances = 1 / (1 + np.exp(-rng.normal(np.linspace(0, -3, labels), 2, size=(rows, labels))))
+    return rng.random(chances.shape) < chances, chances
+
+
+def codes(result):
+    return [warning.code for warning in result.warnings]
