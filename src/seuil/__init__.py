@@ -10,18 +10,24 @@ if TYPE_CHECKING:
     from seuil import links, losses, metrics
     from seuil.classifier.model import Classifier, load
     from seuil.decisions.costs import Costs
+    from seuil.evaluation.comparison import Comparison, Difference, compare
     from seuil.evaluation.estimates import Estimate
+    from seuil.evaluation.judge import evaluate
     from seuil.evaluation.result import Evaluation
     from seuil.training.workflow import train
 
 __all__ = [
     "Classifier",
+    "Comparison",
     "Costs",
+    "Difference",
     "Estimate",
     "Evaluation",
     "SeuilError",
     "SeuilWarning",
     "__version__",
+    "compare",
+    "evaluate",
     "links",
     "load",
     "losses",
@@ -35,6 +41,10 @@ _HOMES = {
     "Costs": "decisions.costs",
     "Estimate": "evaluation.estimates",
     "Evaluation": "evaluation.result",
+    "Comparison": "evaluation.comparison",
+    "Difference": "evaluation.comparison",
+    "compare": "evaluation.comparison",
+    "evaluate": "evaluation.judge",
     "load": "classifier.model",
     "train": "training.workflow",
 }

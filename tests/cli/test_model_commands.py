@@ -16,7 +16,9 @@ def test_the_demo_runs_the_whole_job(cli):
 
 
 def test_help_loads_no_numpy():
-    script = "import sys, seuil.cli; seuil.cli.app(['train', '--help'], standalone_mode=False); print('numpy' in sys.modules)"
+    script = (
+        "import sys, seuil.cli as c; c.app(['train', '--help'], standalone_mode=False); print('numpy' in sys.modules)"
+    )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.endswith("False\n")
 
 

@@ -4,14 +4,20 @@ from typing import Annotated
 
 import typer
 
-from seuil.cli import demo, model_commands
+from seuil.cli import demo, model_commands, score_commands
 from seuil.cli.session import guarded
 from seuil.version import __version__
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="rich")
 
 app.command()(guarded(demo.demo))
-for _command in (model_commands.train, model_commands.test, model_commands.predict):
+for _command in (
+    model_commands.train,
+    model_commands.test,
+    model_commands.predict,
+    score_commands.evaluate,
+    score_commands.compare,
+):
     app.command(no_args_is_help=True)(guarded(_command))
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 _LABELS, _AIM, _COLUMNS, _SPLIT = "Labels", "What to decide for", "Columns and model", "Split"
-_FILES, _FIGURES = "Reading files", "Figures"
+_FILES, _FIGURES, _SCORES = "Reading files", "Figures", "Scores"
 
 
 def _option(flag: str, metavar: str | None, text: str, panel: str | None = None) -> Any:
@@ -75,6 +75,24 @@ Validation = Annotated[str | None, _option("--validation", "FILE", "Validate on 
 Time = Annotated[str | None, _option("--time", "COL", "Validate and test on the latest rows.", _SPLIT)]
 Ordered = Annotated[bool, _option("--ordered", None, "The same, for rows that run from oldest to newest.", _SPLIT)]
 
+Score = Annotated[
+    list[str] | None, _option("--score", "COL", "The scores. With several, each is named after its class.")
+]
+ScorePrefix = Annotated[
+    str | None,
+    _option("--score-prefix", "p_", "Take the columns that start so; the rest of a name is its class.", _SCORES),
+]
+Scale = Annotated[
+    str, _option("--scale", "SCALE", "probability, logit, or rank for any score where higher means likelier.", _SCORES)
+]
+Threshold = Annotated[
+    float | None, _option("--threshold", "T", "A probability, 0.5 by default; with --scale rank, a score.", _SCORES)
+]
+
+Metrics = Annotated[list[str] | None, _option("--metrics", "f1,roc_auc", "Only these figures.", _FIGURES)]
+TopK = Annotated[int, _option("--k", "K", "In top_k_accuracy, how many classes are allowed.", _FIGURES)]
+Intervals = Annotated[str, _option("--intervals", "auto|bootstrap|none", "How error bars are made.", _FIGURES)]
+Resamples = Annotated[int | None, _option("--resamples", "N", "Of the bootstrap; by default up to 1,000.", _FIGURES)]
 Beta = Annotated[float, _option("--beta", "B", "In fbeta, how many times recall outweighs precision.", _FIGURES)]
 ModelBeta = Annotated[
     float | None, _option("--beta", "B", "In fbeta, how many times recall outweighs precision.", _FIGURES)

@@ -22,7 +22,7 @@ def label_columns(table: Table, names: Sequence[str], known: Iterable[str] = ())
     for name in names:
         if table[name].dtype.is_nested():
             raise SeuilError("labels_are_lists", place=table.place(name).whole())
-    distinct = [_text_or_raw(table[name]).value_counts(name="rows\0") for name in names]
+    distinct = [_text_or_raw(table, name).value_counts(name="rows\0") for name in names]
     clean = [as_text(counts[:, 0]) for counts in distinct]
     uses: Counter[str] = Counter()
     for counts, labels in zip(distinct, clean, strict=True):
@@ -32,7 +32,7 @@ def label_columns(table: Table, names: Sequence[str], known: Iterable[str] = ())
     spelling = _spellings(table, uses, known)
     columns = []
     for name, counts, labels in zip(names, distinct, clean, strict=True):
-        raw, spelt = _text_or_raw(table[name]), labels.replace(spelling)
+        raw, spelt = _text_or_raw(table, name), labels.replace(spelling)
         same = counts[:, 0].equals(spelt)
         columns.append(raw if same else raw.replace_strict(counts[:, 0], spelt, return_dtype=pl.String))
     return columns
@@ -71,7 +71,10 @@ def flag_column(table: Table, name: str) -> Bools:
     return text.is_in(_YES).fill_null(False).to_numpy()
 
 
-def _text_or_raw(column: pl.Series) -> pl.Series:
+def _text_or_raw(table: Table, name: str) -> pl.Series:
+    column = table[name]
+    if column.dtype == pl.Boolean and table.in_memory:  # as Python spells them
+        return as_text(column).str.to_titlecase()
     return column if column.dtype == pl.String else as_text(column)
 
 

@@ -25,6 +25,7 @@ class Reading:
     pools: bool = False
     outline: bool = False
     levels: Floats | None = None  # of the outline; None keeps every threshold
+    marks: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ def read_range(s: Sweep, reading: Reading) -> Ranking:
         np.array([s.negatives, s.positives]),
         placements,
         Pools.of(s) if reading.pools else None,
-        Outline.of(s, reading.levels) if reading.outline else None,
+        Outline.of(s, reading.levels, reading.marks) if reading.outline else None,
     )
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from seuil.arrays import Floats
 from seuil.inputs.predictions import Predictions
 from seuil.kernels.threads import blocks, spread
+from seuil.links import logit
 from seuil.metrics.catalog import CATALOG
 from seuil.metrics.figures import Figure, Settings, Sums
 from seuil.metrics.ranking import Ranking, Reading, contests, rank
@@ -142,18 +143,17 @@ def _rank(p: Predictions, figures: list[Figure], calibration: bool, detailed: bo
     metrics = tuple({figure.metric.name: figure.metric for figure in figures if figure.name not in ranks}.values())
     if not metrics and not calibration:
         return
-    exact = len(p) * p.space.outputs <= _EXACT_OUTLINE_ROWS
-    reading = Reading(
-        metrics,
-        both_ways=binary and any(figure.average for figure in figures),
-        placements=detailed,
-        pools=calibration and p.ranks is None,
-        outline=detailed,
-        levels=outline_levels(max(16 * round(len(p) ** (1 / 3)), 500 * binary)) if detailed and not exact else None,
-    )
+    levels = marks = None
+    if detailed and len(p) * p.space.outputs > _EXACT_OUTLINE_ROWS:
+        # Isotonic steps grow in number as the cube root of the rows, and an outline must stay finer than they are.
+        points = max(10 * round(len(p) ** (1 / 3)), 400 * binary)
+        levels, marks = outline_levels(points), np.sin(np.arange(1, points) / points * np.pi / 2) ** 2
+        marks = None if p.scale == "rank" else logit(marks) if p.scale == "logit" else marks
+    both_ways = binary and any(figure.average for figure in figures)
+    reading = Reading(metrics, both_ways, detailed, calibration and p.ranks is None, detailed, levels, marks)
     result.rankings = result.forecasts = [rank(*contest, reading) for contest in contests(p)]
     if calibration and p.ranks is not None:
-        reading = Reading(pools=True, outline=detailed, levels=reading.levels)
+        reading = Reading(pools=True, outline=detailed, levels=levels, marks=marks)
         result.forecasts = [rank(*contest, reading) for contest in contests(replace(p, ranks=None))]
     for i, metric in enumerate(metrics):
         if binary:

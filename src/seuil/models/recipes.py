@@ -50,5 +50,9 @@ def _descent(data: Examples) -> Ladder:
 
 def _network(data: Examples, hidden: tuple[int, ...] | None) -> Ladder:
     if data.sparse:
-        return Ladder(Perceptron(hidden or (64,), 4, 5e-3, 0.01, 0.3, batch=256), ((times(epochs=2),) * 2,), 0.01)
+        return Ladder(
+            Perceptron(hidden or (64,), max(2, 4_000 // len(data.targets)), 1e-2, 0.01, 0.3),
+            ((times(epochs=2),) * 2,),
+            0.01,
+        )
     return Ladder(Perceptron(hidden or (128,), 20, 1.5e-2, 0.1, 0.1, 0.2), ((times(lasso=0.4),) * 2,), 0.005)

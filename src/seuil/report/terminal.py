@@ -1,7 +1,7 @@
 """Results as text for a terminal. Users' text is printed as it is: no markup or control code in it has any effect."""
 
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from rich import box
@@ -80,10 +80,10 @@ class Page:
         return f"{self.number(figure['value'])} ({self.number(figure['low'])}–{self.number(figure['high'])})"
 
 
-def evaluation_text(result: Json) -> str:
-    """An evaluation as plain text, with its warnings."""
+def as_text(show: Callable[[Page, Json], None], result: Json) -> str:
+    """A result as plain text, with its warnings."""
     page = Page(Console(file=(text := io.StringIO()), width=110), command_line=False)
-    show_evaluation(page, result)
+    show(page, result)
     if result["warnings"]:
         page.section(say("title_warnings"), [warning["message"] for warning in result["warnings"]])
     return "\n".join(line.rstrip() for line in text.getvalue().strip().splitlines())
@@ -108,6 +108,40 @@ def show_evaluation(page: Page, result: Json) -> None:
         _show_slices(page, result)
     if rule := sentences.rule(result):
         page.section(say("title_rule"), [*rule, *sentences.savings(result), *sentences.promises(result)])
+
+
+def show_comparison(page: Page, result: Json) -> None:
+    """The verdicts, then each later model beside the first."""
+    for verdict in result["verdicts"].values():
+        page.line(verdict, "bold")
+    first = result["models"][result["baseline"]]
+    page.section(sentences.sample(first), [sentences.task(first)])
+    for name, differences in result["differences"].items():
+        rows = []
+        for metric, gap in differences.items():
+            base, average = _split_name(metric)
+            minor = base in _REPEATS or (average and (average != "macro" or result["task"] == "binary"))
+            if len(differences) < 8 or metric == result["decisive"] or (gap["p_value"] is not None and not minor):
+                values = (page.number(model["metrics"][metric]["value"]) for model in (first, result["models"][name]))
+                verdict = say(f"mark_{gap['verdict']}") if gap["verdict"] else ""
+                rows.append(
+                    [
+                        metric,
+                        *values,
+                        page.number(gap["value"], "+.3f"),
+                        page.interval(gap),
+                        page.number(gap["p_value"], ".2g"),
+                        verdict,
+                    ]
+                )
+        page.console.print()
+        interval = say("column_interval", confidence=100 * result["confidence"])
+        page.table(["", result["baseline"], name, say("column_difference"), interval, "p", ""], rows)
+    if len(result["differences"]) > 1:
+        page.line(say("p_values_adjusted", count=len(result["differences"])))
+    for name, model in result["models"].items():
+        if model.get("slices"):
+            _show_slices(page, model | {"by": f"{model.get('by', '')}: {name}"})
 
 
 def _show_understanding(page: Page, result: Json) -> None:

@@ -17,19 +17,27 @@ class Outline:
     thresholds: Floats
     fp: Floats
     tp: Floats
+    tied: Floats  # the weight at the threshold itself
 
     @classmethod
-    def of(cls, sweep: Sweep, levels: Floats | None) -> Self:
-        """The points of a range at which either class first reaches one of the levels, which are shares of it."""
+    def of(cls, sweep: Sweep, levels: Floats | None, marks: Floats | None = None) -> Self:
+        """The points of a range at which either class first reaches one of the levels, which are shares of it.
+
+        `marks` are rising scores: the last point at or above each is kept too, so that no step spans a wide range.
+        """
         if levels is None:
-            return cls(sweep.thresholds, sweep.fp, sweep.tp)
+            return cls(sweep.thresholds, sweep.fp, sweep.tp, sweep.neg + sweep.pos)
         kept = []
+        if marks is not None:
+            rising = sweep.thresholds[::-1]
+            first, last = marks.searchsorted([rising[0], rising[-1]], side="right")
+            kept += [len(rising) - 1 - rising.searchsorted(marks[first:last]), np.array([len(rising) - 1])]
         for above, cell, total in ((sweep.fp, sweep.neg, sweep.negatives), (sweep.tp, sweep.pos, sweep.positives)):
             reached = levels * (total * (1 - 1e-12))
             first, last = reached.searchsorted([above[0] - cell[0], above[-1]], side="right")
             kept.append(above.searchsorted(reached[first:last]))
         cells = np.unique(np.concatenate(kept))
-        return cls(sweep.thresholds[cells], sweep.fp[cells], sweep.tp[cells])
+        return cls(sweep.thresholds[cells], sweep.fp[cells], sweep.tp[cells], sweep.neg[cells] + sweep.pos[cells])
 
     @classmethod
     def join(cls, ranges: Sequence[Self]) -> Self:

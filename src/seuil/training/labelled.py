@@ -77,7 +77,7 @@ def label_space(rows: Labelled, target: Target, positive: Any, must_be_named: bo
     dtype: Any = table[target.columns[0]].dtype
     dtype = dtype.inner if isinstance(dtype, pl.List) else dtype
     if table.in_memory and len(target.columns) == 1 and dtype == pl.Boolean:
-        classes = [name == "true" for name in classes]
+        classes = [name == "True" for name in classes]
     elif (
         table.in_memory
         and len(target.columns) == 1

@@ -54,18 +54,20 @@ def simulate(
     """At each point of an outline: its probability, its rows, and by trial the rate drawn and the isotonic fit."""
     reached = outline.fp + outline.tp
     sizes = np.diff((reached * (rows / reached[-1])).round(), prepend=0.0)
-    chances, sizes = (
-        (sigmoid(outline.thresholds) if scale == "logit" else outline.thresholds)[sizes > 0],
-        sizes[sizes > 0],
-    )
+    chances = sigmoid(outline.thresholds) if scale == "logit" else outline.thresholds
+    # Rows between two points lie halfway, unless that step is wider than its neighbours, which means a gap in scores.
+    steps = -np.diff(chances, prepend=chances[0])
+    steps = np.minimum(steps, 2 * np.maximum(np.roll(steps, 1), np.roll(steps, -1)))
+    between = 1 - outline.tied / np.maximum(np.diff(reached, prepend=0.0), outline.tied)
+    chances, sizes = (chances + between * steps / 2)[sizes > 0], sizes[sizes > 0]
     rates = rng.binomial(sizes.astype(np.int64), chances, (trials, len(sizes))) / sizes
     # Each trial is set wholly under the one before it, so that one fit serves them all.
-    steps = 2.0 * np.arange(trials)[:, None]
+    drops = 2.0 * np.arange(trials)[:, None]
     return (
         chances,
         sizes,
         rates,
-        isotonic((rates - steps).ravel(), np.tile(sizes, trials))[0].reshape(rates.shape) + steps,
+        isotonic((rates - drops).ravel(), np.tile(sizes, trials))[0].reshape(rates.shape) + drops,
     )
 
 

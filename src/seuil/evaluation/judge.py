@@ -1,0 +1,137 @@
+"""`seuil.evaluate`: judge any model's scores or decisions."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from seuil.arrays import Bools, Floats, Scale
+from seuil.decisions.costs import Costs, stated_costs
+from seuil.decisions.prices import ActionPrices, Decisions, Prices, prices_of
+from seuil.decisions.rules import ActionRule, Rule, ThresholdRule, decided, plain_rule
+from seuil.errors import Place, SeuilError
+from seuil.evaluation.assess import assess, assess_slices
+from seuil.evaluation.decisions import with_baselines, with_rule_curves
+from seuil.evaluation.result import Evaluation
+from seuil.inputs.gather import gather
+from seuil.inputs.labels import Labels, read_labels
+from seuil.inputs.predictions import Predictions
+from seuil.metrics.figures import Settings
+from seuil.uncertainty.intervals import IntervalOptions
+
+_MOST_SLICES = 1_000
+
+
+def evaluate(
+    truth: Any,
+    scores: Any = None,
+    *,
+    predicted: Any = None,
+    positive: Any = None,
+    classes: Any = None,
+    scale: Scale = "probability",
+    threshold: Any = None,
+    costs: Any = None,
+    gains: Any = None,
+    weights: Any = None,
+    groups: Any = None,
+    by: Any = None,
+    beta: float = 2.0,
+    k: int = 2,
+    metrics: Iterable[str] | None = None,
+    confidence: float = 0.95,
+    intervals: str = "auto",
+    resamples: int | None = None,
+    seed: int = 0,
+) -> Evaluation:
+    """Every metric that the inputs allow, each with its interval.
+
+    `scores` has one value a row for two classes, and else a column for each class, in the order of `classes`.
+    Decisions are `predicted` if it is given, and else come from `threshold` (0.5) or from the most probable class.
+    """
+    options = IntervalOptions(confidence, intervals, resamples, seed)
+    judge = Judge(Settings(beta, k), options, metric_names(metrics), threshold, stated_costs(costs, gains))
+    labelled = {"positive": positive, "classes": classes, "scale": scale, "weights": weights, "groups": groups}
+    p = gather(truth, scores, predicted, **labelled)
+    return judge.evaluate(judge.case(p, len(p) if p.rows is None else len(weights)), by)
+
+
+@dataclass(frozen=True)
+class Case:
+    """Predictions with their decisions and costs, and the rule and prices that gave them."""
+
+    p: Predictions
+    rule: Rule | None
+    prices: Prices | None
+    given_rows: int  # before those of weight 0 were removed
+
+
+@dataclass(frozen=True)
+class Judge:
+    """The options of an evaluation, checked."""
+
+    settings: Settings
+    options: IntervalOptions
+    metrics: list[str] | None = None
+    threshold: Any = None
+    costs: Costs | None = None
+
+    def case(
+        self, p: Predictions, rows: int, read: Callable[[str], Floats] | None = None, review: Bools | None = None
+    ) -> Case:
+        """Decide the rows, unless they come decided, and price the outcomes. `read` gives a column of costs."""
+        if p.scores is None and p.decided is None:
+            raise SeuilError("nothing_to_judge")
+        if self.threshold is not None and p.decided is not None:
+            raise SeuilError("options_clash", one="threshold", other="predicted")
+        if self.threshold is not None and p.space.task == "multiclass":
+            raise SeuilError("threshold_needs_binary")
+        prices = self.costs and prices_of(self.costs, p.space, rows, read).take(p.rows)
+        if p.decided is not None:
+            handed = review if review is None or p.rows is None else review[p.rows]
+            return Case(decided(p, Decisions(p.decided, handed), prices), None, prices, rows)
+        rule: Rule
+        if self.threshold is not None:
+            rule = ThresholdRule.at(self.threshold, p.space, p.scale)
+        elif p.scale == "rank" and p.space.task != "multiclass":
+            if prices is not None:
+                raise SeuilError("needs_decisions", name="cost")
+            return Case(p, None, None, rows)
+        elif isinstance(prices, ActionPrices) and not prices.prices_classes(p.space):
+            rule = ActionRule(p.space, p.scale, prices)  # a class is no action here, so only costs can decide
+        else:
+            rule = plain_rule(p.space, p.scale)
+        return Case(decided(p, rule.decide(p.given_scores), prices), rule, prices, rows)
+
+    def evaluate(self, case: Case, by: Any = None, places: Mapping[str, Place] | None = None) -> Evaluation:
+        """The figures of a case, and of each of its slices."""
+        p, context = case.p, dict[str, Any]()
+        result = assess(p, self.settings, self.options, self.metrics)
+        if p.scores is not None:
+            context["scale"] = p.scale
+        if self.costs is not None and self.metrics is None:
+            context["costs"] = self.costs.to_dict()
+            result = with_baselines(result, p, case.prices, None, self.options)
+            result = with_rule_curves(result, p, case.rule, case.prices) if case.rule else result
+        if by is not None:
+            slices = _slice_column(by, case, (places or {}).get("by", Place("by")))
+            result = replace(result, slices=assess_slices(p, slices, self.settings, self.options, self.metrics))
+        rule = case.rule.to_dict() if case.rule else None
+        if rule and p.space.task == "binary" and np.ndim(self.threshold) == 0 and isinstance(self.threshold, float):
+            rule["threshold"] = self.threshold  # as it was given, not as it comes back from a logit
+        return replace(result, rule=rule, context=context | result.context)
+
+
+def metric_names(metrics: Iterable[str] | None) -> list[str] | None:
+    """The `metrics` option: one name, or several."""
+    return None if metrics is None else [metrics] if isinstance(metrics, str) else list(metrics)
+
+
+def _slice_column(by: Any, case: Case, place: Place) -> Labels:
+    slices = read_labels(by, place)
+    if not isinstance(slices, Labels) or len(slices) != case.given_rows:
+        raise SeuilError("lengths_differ", place=place.whole(), found=len(slices), expected=case.given_rows)
+    if len(slices.names) > _MOST_SLICES:
+        raise SeuilError("too_many_slices", place=place.whole(), count=len(slices.names), most=_MOST_SLICES)
+    return slices if case.p.rows is None else slices.take(case.p.rows)
