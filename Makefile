@@ -17,9 +17,10 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# One benchmark: make bench ONLY=sealed
-ONLY ?= sealed
+# One benchmark: make bench ONLY=metrics
+ONLY ?= metrics intervals sealed decisions models files lifecycle scale
 bench: $(READY)
+	$(BIN)/python -m pip install --quiet --requirement benchmarks/requirements.txt
 	for name in $(ONLY); do $(BIN)/python benchmarks/$$name.py || exit 1; done
 
 $(READY): requirements.txt pyproject.toml

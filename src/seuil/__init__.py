@@ -8,35 +8,50 @@ from seuil.version import __version__
 
 if TYPE_CHECKING:
     from seuil import links, losses, metrics
+    from seuil.calibration.calibrator import Calibrator
+    from seuil.calibration.choice import fit_calibrator
     from seuil.classifier.model import Classifier, load
+    from seuil.decisions.choice import choose_rule
     from seuil.decisions.costs import Costs
+    from seuil.decisions.rules import Rule
     from seuil.evaluation.comparison import Comparison, Difference, compare
     from seuil.evaluation.estimates import Estimate
     from seuil.evaluation.judge import evaluate
     from seuil.evaluation.result import Evaluation
+    from seuil.training.tuning import tune
     from seuil.training.workflow import train
 
 __all__ = [
+    "Calibrator",
     "Classifier",
     "Comparison",
     "Costs",
     "Difference",
     "Estimate",
     "Evaluation",
+    "Rule",
     "SeuilError",
     "SeuilWarning",
     "__version__",
+    "choose_rule",
     "compare",
     "evaluate",
+    "fit_calibrator",
     "links",
     "load",
     "losses",
     "metrics",
     "train",
+    "tune",
 ]
 
 # Names load on first use, so that `seuil --help` needs no NumPy.
 _HOMES = {
+    "Calibrator": "calibration.calibrator",
+    "fit_calibrator": "calibration.choice",
+    "choose_rule": "decisions.choice",
+    "Rule": "decisions.rules",
+    "tune": "training.tuning",
     "Classifier": "classifier.model",
     "Costs": "decisions.costs",
     "Estimate": "evaluation.estimates",

@@ -25,7 +25,7 @@ def record_test(model_path: Path, model: str, prints: Hashes, table: Table, resu
     """
     path = model_path.with_name(LOG_NAME)
     # The smallest fingerprints are a sample of the rows that two sets can be compared by.
-    sketch = [f"{value:016x}" for value in np.unique(prints)[:_SKETCH].tolist()]
+    sketch = [f"{value:016x}" for value in np.unique(prints[prints > 0])[:_SKETCH].tolist()]
     cells = hashlib.sha256(table.frame.hash_rows(0).sort().to_numpy().tobytes()).hexdigest()[:16]
     others = {
         entry["model"]

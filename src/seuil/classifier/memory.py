@@ -22,9 +22,16 @@ class Memory:
     learnt: Hashes
     sealed: Hashes
 
+    @classmethod
+    def blank(cls) -> "Memory":
+        """That of a model that knows none of its rows."""
+        return cls((), False, np.zeros(0, np.uint64), np.zeros(0, np.uint64))
+
     def prints(self, table: Table, truth: Labels | LabelSets) -> Hashes:
         """Each row's fingerprint."""
         cells = [cell_hashes(column.name, column.read(table, quietly=True)) for column in self.columns]
+        if not cells:
+            return np.zeros(len(table), np.uint64)
         return fingerprints(cells, truth if self.counted else None)
 
     def recognise(self, prints: Hashes) -> tuple[Bools, bool]:

@@ -157,4 +157,6 @@ def load(path: str | os.PathLike[str]) -> Classifier:
 
 def table_prices(aim: Aim, space: LabelSpace, table: Table) -> Prices | None:
     """An aim's costs, with those that name a column read from the table."""
+    if aim.costs and aim.costs.by_array:
+        raise SeuilError("costs_need_column")
     return aim.costs and prices_of(aim.costs, space, len(table), lambda name: strict_numbers(table, name))

@@ -1,8 +1,8 @@
 """Where a table keeps its truth."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -26,16 +26,10 @@ class Target:
     groups: str | None = None
 
     @classmethod
-    def of(
-        cls,
-        table: Table,
-        target: object,
-        multilabel: bool,
-        separator: str | None,
-        weights: str | None,
-        groups: str | None,
-    ) -> Self:
-        """From users' options, with the columns spelt as the table spells them."""
+    def among(cls, table: Table, options: Mapping[str, Any]) -> Self:
+        """From those of a call's options that bear on it, with the columns spelt as the table spells them."""
+        target, separator, weights, groups = map(options.get, ("target", "label_separator", "weights", "groups"))
+        multilabel = bool(options.get("multilabel"))
         if target is None:
             raise SeuilError("which_target", source=table.source, names=table.frame.columns)
         columns = tuple(dict.fromkeys(map(table.find, target if isinstance(target, list | tuple) else [target])))

@@ -103,6 +103,8 @@ def predictions(model: "Classifier", table: Table, truth: Labels | LabelSets) ->
 
 def _overlap(model: "Classifier", table: Table, truth: Labels | LabelSets) -> tuple[Hashes, Bools, bool]:
     memory = model.memory
+    if not memory.columns:
+        table.warn("overlap_unknown")
     if absent := [column.name for column in memory.columns if not table.has(column.name)]:
         table.warn("overlap_unchecked", source=table.source, names=absent)
         memory = replace(memory, columns=tuple(column for column in memory.columns if column.name not in absent))

@@ -17,6 +17,7 @@ for _command in (
     model_commands.predict,
     score_commands.evaluate,
     score_commands.compare,
+    model_commands.tune,
 ):
     app.command(no_args_is_help=True)(guarded(_command))
 

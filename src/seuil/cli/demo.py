@@ -2,20 +2,19 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated
 
 import typer
 
-from seuil.cli.session import tell
+from seuil.cli.options import option, takes
+from seuil.cli.session import Output
 from seuil.errors import SeuilError
 from seuil.messages import say
 
 _NEW_ROWS = 5
 
 
-def demo(
-    out: Annotated[Path, typer.Option("--out", metavar="DIR", help="Where to put its files.")] = Path("seuil-demo"),
-) -> None:
+@takes(option("out", "DIR", "Where to put its files; seuil-demo by default.", Path))
+def demo(output: Output, out: Path = Path("seuil-demo")) -> None:
     """Train, test and predict on real data, showing each command."""
     import polars as pl
     from sklearn.datasets import load_breast_cancer
@@ -36,7 +35,7 @@ def demo(
         frame.with_columns(diagnosis=source.target_names[source.target])[:-_NEW_ROWS].write_csv(file)
     with replacing(new) as file:
         frame[-_NEW_ROWS:].write_csv(file)
-    tell(say("demo_intro", path=data))
+    output.tell(say("demo_intro", path=data))
     for command in (
         ["train", data, "--target", "diagnosis", "--positive", "malignant", "--costs", "fp=1,fn=10", "--out", model],
         ["test", model, data],

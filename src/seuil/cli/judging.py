@@ -1,7 +1,7 @@
 """From the options of `evaluate` and `compare` to their results."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from seuil.classifier.outside import ScoreColumns, judged_rows, marked, table_arguments, with_best_guesses
@@ -15,6 +15,7 @@ from seuil.files.numbers import strict_numbers
 from seuil.files.reading import read_table
 from seuil.files.table import ReadOptions, Table, as_text
 from seuil.inputs.gather import gather
+from seuil.inputs.options import picked
 from seuil.metrics.figures import Settings
 from seuil.uncertainty.intervals import IntervalOptions
 
@@ -40,19 +41,11 @@ class Sitting:
     @classmethod
     def of(cls, o: Mapping[str, Any]) -> Self:
         """From a command's arguments."""
-        names = o["metrics"] and [name.strip() for given in o["metrics"] for name in given.split(",")]
-        intervals = IntervalOptions(o["confidence"], o["intervals"], o["resamples"], o["seed"])
-        judge = Judge(
-            Settings(o["beta"], o["k"]), intervals, names, o["threshold"], stated_costs(o["costs"], o["gains"])
-        )
-        reading = ReadOptions(**{f.name: o[f.name] for f in fields(ReadOptions) if o.get(f.name) is not None})
-        table = read_table(o["data"], reading)
-        return cls(
-            table,
-            Target.of(table, o["target"], o["multilabel"], o["label_separator"], o["weights"], o["groups"]),
-            judge,
-            o,
-        )
+        names = o.get("metrics") and [name.strip() for given in o["metrics"] for name in given.split(",")]
+        costs = stated_costs(o.get("costs"), o.get("gains"))
+        judge = Judge(picked(Settings, o), picked(IntervalOptions, o), names, o.get("threshold"), costs)
+        table = read_table(o["data"], picked(ReadOptions, o))
+        return cls(table, Target.among(table, o), judge, o)
 
     def evaluate(self, answers: Answers) -> Evaluation:
         """One model's figures."""
@@ -83,8 +76,8 @@ class Sitting:
                 )
         guessed = [a.predicted for a in models.values() if a.predicted]
         truth, *decisions = self.target.read(table, guessed)[0]
-        given, places = table_arguments(table, self.target, self.options["scale"])
-        given["positive"] = self.options["positive"]
+        given, places = table_arguments(table, self.target, self.options.get("scale", "probability"))
+        given["positive"] = self.options.get("positive")
         if len(models) > 1 and guessed:
             given["classes"] = shared_classes([truth, *decisions])
         cases: dict[str, Case] = {}
@@ -107,7 +100,7 @@ class Sitting:
         return cases
 
     def _result(self, table: Table, case: Case) -> Evaluation:
-        by = self.options["by"]
+        by = self.options.get("by")
         result = (
             self.judge.evaluate(case, as_text(table[by]), {"by": table.place(by)}) if by else self.judge.evaluate(case)
         )

@@ -1,122 +1,109 @@
-"""`train`, `test` and `predict`."""
+"""The commands that make a model or use one."""
 
 import sys
 from pathlib import Path
-from typing import Annotated
-
-import typer
+from typing import TYPE_CHECKING, Any
 
 from seuil.cli import options as o
-from seuil.cli.session import present, tell, tell_warnings
+from seuil.cli.options import Repeated, option, panel, takes
+from seuil.cli.session import Output
 from seuil.messages import say
 
+if TYPE_CHECKING:
+    from seuil.classifier.model import Classifier
 
-def train(
-    data: o.Data,
-    out: o.ModelOut,
-    target: o.Target = None,
-    positive: o.Positive = None,
-    costs: o.Costs = None,
-    json: o.Json = False,
-    multilabel: o.Multilabel = False,
-    label_separator: o.LabelSeparator = None,
-    weights: o.Weights = None,
-    groups: o.Groups = None,
-    gains: o.Gains = None,
-    maximize: o.Maximize = None,
-    require: o.Require = None,
-    rule: o.Rule = "sweep",
-    prevalence: o.Prevalence = None,
-    review_cost: o.ReviewCost = None,
-    review_class: o.ReviewClass = None,
-    calibration: o.Calibration = "auto",
-    algorithm: o.Algorithm = "auto",
-    hidden: o.Hidden = None,
-    ignore: o.Ignore = None,
-    use: o.Use = None,
-    type: o.Type = None,
-    test_size: o.TestSize = 0.2,
-    validation: o.Validation = None,
-    time: o.Time = None,
-    ordered: o.Ordered = False,
-    beta: o.Beta = 2.0,
-    confidence: o.Confidence = 0.95,
-    seed: o.Seed = 0,
-    no_header: o.NoHeader = None,
-    separator: o.Separator = None,
-    encoding: o.Encoding = None,
-    decimal: o.Decimal = None,
-    dates: o.Dates = None,
-    exact_labels: o.ExactLabels = None,
-) -> None:
+
+@takes(
+    *(o.DATA, o.TARGET, o.MODEL_OUT, o.POSITIVE, o.COSTS),
+    *o.LABELS,
+    *o.AIM,
+    *panel(
+        "Columns and model",
+        option("algorithm", "auto|linear|mlp", "auto, the default, picks on validation loss."),
+        option("hidden", "256,128", "The network's hidden layers."),
+        option("ignore", "COL", "Leave a column out. Repeats.", Repeated),
+        option("use", "COL", "Learn from these columns only. Repeats.", Repeated),
+        option("type", "COL=ROLE", "text, category, number or date. Repeats.", Repeated),
+    ),
+    *panel(
+        "Split",
+        option("test_size", "SHARE", "The rows to seal, 0.2 by default; 0 if the test has its own file.", float),
+        option("validation", "FILE", "Validate on the rows of this file."),
+        option("time", "COL", "Validate and test on the latest rows."),
+        option("ordered", None, "The same, for rows that run from oldest to newest."),
+    ),
+    *panel("Figures", *o.OUTPUT, *o.FIGURES),
+    *o.READING,
+)
+def train(output: Output, out: Path, **keywords: Any) -> None:
     """Split, fit, calibrate and choose the rule; print the validation figures."""
-    keywords = o.given(locals(), "out", "json")
-    from seuil.files.atomic import check_destination
-    from seuil.report.terminal import show_evaluation
-    from seuil.training import workflow
+    from seuil.training.workflow import train
 
-    check_destination(out, [data, validation, costs, gains])
-    model = workflow.train(**keywords)
-    model.save(out)
-    present(model.validation, show_evaluation, json)
-    tell(say("model_saved" if len(model.memory.sealed) else "model_saved_unsealed", path=out, data=data))
+    output.reserve(out)
+    model = train(**keywords)
+    _deliver(model, out, output)
+    output.tell(
+        say("model_saved" if len(model.memory.sealed) else "model_saved_unsealed", path=out, data=keywords["data"])
+    )
 
 
-def test(
-    model: o.Model,
-    data: o.Data,
-    all_rows: Annotated[
-        bool, typer.Option("--all-rows", help="Also score the rows that the model learnt from.")
-    ] = False,
-    json: o.Json = False,
-    by: o.By = None,
-    beta: o.ModelBeta = None,
-    confidence: o.Confidence = 0.95,
-    seed: o.Seed = 0,
-    no_header: o.NoHeader = None,
-    separator: o.Separator = None,
-    encoding: o.Encoding = None,
-    decimal: o.Decimal = None,
-    dates: o.Dates = None,
-    exact_labels: o.ExactLabels = None,
-) -> None:
+@takes(
+    *(o.DATA, o.TARGET, o.SCORE, o.MODEL_OUT, o.POSITIVE, o.COSTS),
+    *panel("Scores", o.SCORE_PREFIX, o.SCALE),
+    *o.LABELS,
+    *o.AIM,
+    *panel("Figures", *o.OUTPUT, *o.FIGURES),
+    *o.READING,
+)
+def tune(output: Output, out: Path, **keywords: Any) -> None:
+    """Fit a calibrator and a rule alone, for another model's scores; print cross-validated figures."""
+    from seuil.training.tuning import tune
+
+    output.reserve(out)
+    _deliver(tune(**keywords), out, output)
+    output.tell(say("model_tuned", path=out))
+
+
+@takes(
+    *(o.MODEL, o.DATA, o.BY),
+    option("all_rows", None, "Also score the rows that the model learnt from."),
+    *o.OUTPUT,
+    *panel("Figures", *o.FIGURES),
+    *o.READING,
+)
+def test(output: Output, model: Path, **keywords: Any) -> None:
     """The final evaluation, on rows that played no part in any choice."""
-    keywords = o.given(locals(), "model", "json")
     from seuil.classifier.model import load
-    from seuil.report.terminal import show_evaluation
 
-    present(load(model).test(**keywords), show_evaluation, json)
+    output.present(load(model).test(**keywords))
 
 
+@takes(
+    *(o.MODEL, o.DATA),
+    option("out", "FILE", "A .csv, .tsv, .xlsx, .parquet or .jsonl file; else standard output.", Path),
+    option("top", "500|5%", "Flag only the batch's best rows."),
+    option("prefix", "TEXT", "Put before the new columns' names."),
+    option("verbatim", None, "Do not escape CSV cells that look like formulas."),
+    *o.READING[:-1],
+)
 def predict(
-    model: o.Model,
-    data: o.Data,
-    out: Annotated[
-        Path | None, typer.Option("--out", metavar="FILE", help="A .csv, .tsv or .parquet file; else stdout.")
-    ] = None,
-    top: Annotated[str | None, typer.Option("--top", metavar="500|5%", help="Flag only the batch's best rows.")] = None,
-    prefix: Annotated[
-        str | None, typer.Option("--prefix", metavar="TEXT", help="Put before the new columns' names.")
-    ] = None,
-    verbatim: Annotated[
-        bool, typer.Option("--verbatim", help="Do not escape CSV cells that look like formulas.")
-    ] = False,
-    no_header: o.NoHeader = None,
-    separator: o.Separator = None,
-    encoding: o.Encoding = None,
-    decimal: o.Decimal = None,
-    dates: o.Dates = None,
+    output: Output,
+    model: Path,
+    data: str,
+    out: Path | None = None,
+    top: str | None = None,
+    prefix: str | None = None,
+    verbatim: bool = False,
+    **reading: Any,
 ) -> None:
     """Write each row with its decision and its probabilities."""
-    reading = o.given(locals(), "model", "data", "out", "top", "prefix", "verbatim")
     from seuil.classifier.answers import beside
     from seuil.classifier.model import load
     from seuil.files import writing
-    from seuil.files.atomic import check_destination
 
     if out is not None:
         writing.check_format(out)
-        check_destination(out, [data, model])
+        output.reserve(out)
     classifier = load(model)
     table = classifier.read(data, reading)
     answers = classifier.answer(table, top)
@@ -125,6 +112,13 @@ def predict(
         writing.write_stream(frame, sys.stdout, table, verbatim=verbatim)
     else:
         writing.write_table(frame, out, table, verbatim=verbatim)
-    tell_warnings(table.warnings)
+    output.warn(table.warnings)
     if out is not None:
-        tell(say("predictions_saved", rows=len(frame), path=out, review=int((answers["status"] == "review").sum())))
+        output.tell(
+            say("predictions_saved", rows=len(frame), path=out, review=int((answers["status"] == "review").sum()))
+        )
+
+
+def _deliver(model: "Classifier", out: Path, output: Output) -> None:
+    model.save(out)
+    output.present(model.validation)

@@ -1,120 +1,114 @@
-"""Each option, declared once for all the commands that take it. Its name is also its keyword in Python."""
+"""Each option, declared once for all the commands that take it. Its name is also its keyword in Python.
 
+An option that is not given is not passed on, so each default lives in one place: the Python function.
+"""
+
+import copy
+import inspect
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-_LABELS, _AIM, _COLUMNS, _SPLIT = "Labels", "What to decide for", "Columns and model", "Split"
-_FILES, _FIGURES, _SCORES = "Reading files", "Figures", "Scores"
+Command = Callable[..., None]
+Repeated = list[str]
 
 
-def _option(flag: str, metavar: str | None, text: str, panel: str | None = None) -> Any:
-    return typer.Option(flag, metavar=metavar, help=text, rich_help_panel=panel)
+def option(name: str, metavar: str | None, text: str, kind: Any = str, *, required: bool = False) -> inspect.Parameter:
+    """An option. Without a `metavar` it is a switch."""
+    flag = "--" + name.strip("_").replace("_", "-")
+    flags = flag + "/--header" * (name == "no_header")
+    kind = bool if metavar is None else kind
+    declared = typer.Option(flags, metavar=metavar, help=text, show_default=False)
+    default = inspect.Parameter.empty if required else None
+    annotation = Annotated[kind if required else kind | None, declared]  # type: ignore[valid-type]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
 
-Data = Annotated[str, typer.Argument(metavar="DATA", help="A table: delimited text or Parquet.")]
-Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file.")]
-
-Target = Annotated[
-    list[str] | None, _option("--target", "COL", "The true labels. Repeat it over 0/1 columns for multilabel.")
-]
-ModelOut = Annotated[Path, _option("--out", "MODEL", "Where to write the model.")]
-Positive = Annotated[
-    str | None, _option("--positive", "CLASS", "Of two classes, the one that scores, fp and fn speak of.")
-]
-Costs = Annotated[
-    str | None,
-    _option(
-        "--costs",
-        "fp=1,fn=5",
-        "What outcomes cost (tp, fp, fn, tn; a value may name a column), or a file of classes by actions.",
-    ),
-]
-Json = Annotated[bool, _option("--json", None, "Print JSON in place of the tables.")]
-
-Multilabel = Annotated[bool, _option("--multilabel", None, "Each cell lists any number of labels.", _LABELS)]
-LabelSeparator = Annotated[
-    str | None, _option("--label-separator", "MARK", "What separates them, if not one of , ; |", _LABELS)
-]
-Weights = Annotated[str | None, _option("--weights", "COL", "How much each row matters.", _LABELS)]
-Groups = Annotated[str | None, _option("--groups", "COL", "Rows of a group are split and resampled together.", _LABELS)]
-
-Gains = Annotated[str | None, _option("--gains", "tp=55,fp=-5", "Like --costs, for what outcomes bring in.", _AIM)]
-Maximize = Annotated[
-    str | None, _option("--maximize", "METRIC", "The aim when there are no costs: f1, mcc, f1_macro…", _AIM)
-]
-Require = Annotated[
-    list[str] | None, _option("--require", "'recall>=0.95'", "A promise about future rows. Repeats.", _AIM)
-]
-Rule = Annotated[
-    str, _option("--rule", "sweep|bayes", "The best threshold on validation rows, or the theoretical one.", _AIM)
-]
-Prevalence = Annotated[
-    str | None, _option("--prevalence", "SHARE", "The positive share in use, or class=share pairs.", _AIM)
-]
-ReviewCost = Annotated[float | None, _option("--review-cost", "X", "What it costs to hand a row to a person.", _AIM)]
-ReviewClass = Annotated[
-    str | None, _option("--review-class", "CLASS", "A class whose rows always go to a person.", _AIM)
-]
-Calibration = Annotated[
-    str,
-    _option("--calibration", "METHOD", "auto, none, logistic, temperature, spline, isotonic, vector or matrix.", _AIM),
-]
-
-Algorithm = Annotated[str, _option("--algorithm", "auto|linear|mlp", "auto picks on validation loss.", _COLUMNS)]
-Hidden = Annotated[str | None, _option("--hidden", "256,128", "The network's hidden layers.", _COLUMNS)]
-Ignore = Annotated[list[str] | None, _option("--ignore", "COL", "Leave a column out. Repeats.", _COLUMNS)]
-Use = Annotated[list[str] | None, _option("--use", "COL", "Learn from these columns only. Repeats.", _COLUMNS)]
-Type = Annotated[list[str] | None, _option("--type", "COL=ROLE", "text, category, number or date. Repeats.", _COLUMNS)]
-
-TestSize = Annotated[
-    float, _option("--test-size", "SHARE", "The rows to seal; 0 if the test has its own file.", _SPLIT)
-]
-Validation = Annotated[str | None, _option("--validation", "FILE", "Validate on the rows of this file.", _SPLIT)]
-Time = Annotated[str | None, _option("--time", "COL", "Validate and test on the latest rows.", _SPLIT)]
-Ordered = Annotated[bool, _option("--ordered", None, "The same, for rows that run from oldest to newest.", _SPLIT)]
-
-Score = Annotated[
-    list[str] | None, _option("--score", "COL", "The scores. With several, each is named after its class.")
-]
-ScorePrefix = Annotated[
-    str | None,
-    _option("--score-prefix", "p_", "Take the columns that start so; the rest of a name is its class.", _SCORES),
-]
-Scale = Annotated[
-    str, _option("--scale", "SCALE", "probability, logit, or rank for any score where higher means likelier.", _SCORES)
-]
-Threshold = Annotated[
-    float | None, _option("--threshold", "T", "A probability, 0.5 by default; with --scale rank, a score.", _SCORES)
-]
-
-Metrics = Annotated[list[str] | None, _option("--metrics", "f1,roc_auc", "Only these figures.", _FIGURES)]
-TopK = Annotated[int, _option("--k", "K", "In top_k_accuracy, how many classes are allowed.", _FIGURES)]
-Intervals = Annotated[str, _option("--intervals", "auto|bootstrap|none", "How error bars are made.", _FIGURES)]
-Resamples = Annotated[int | None, _option("--resamples", "N", "Of the bootstrap; by default up to 1,000.", _FIGURES)]
-Beta = Annotated[float, _option("--beta", "B", "In fbeta, how many times recall outweighs precision.", _FIGURES)]
-ModelBeta = Annotated[
-    float | None, _option("--beta", "B", "In fbeta, how many times recall outweighs precision.", _FIGURES)
-]
-By = Annotated[str | None, _option("--by", "COL", "Also give the figures for each value of a column.", _FIGURES)]
-Confidence = Annotated[float, _option("--confidence", "LEVEL", "Of intervals and promises.", _FIGURES)]
-Seed = Annotated[int, _option("--seed", "N", "Fixes the split, the fit and the resampling.", _FIGURES)]
-
-NoHeader = Annotated[
-    bool | None, _option("--no-header/--header", None, "Without a header, columns are 1, 2, 3…", _FILES)
-]
-Separator = Annotated[str | None, _option("--separator", "MARK", "Between cells: a character, tab or space.", _FILES)]
-Encoding = Annotated[str | None, _option("--encoding", "NAME", "If not UTF-8, UTF-16 or Windows-1252.", _FILES)]
-Decimal = Annotated[str | None, _option("--decimal", ".|,", "The decimal mark, where 1,234 could be either.", _FILES)]
-Dates = Annotated[
-    str | None, _option("--dates", "ORDER", "day-first or month-first, where 01/02 could be either.", _FILES)
-]
-ExactLabels = Annotated[
-    bool | None, _option("--exact-labels", None, "Keep apart labels that differ only by case.", _FILES)
-]
+def argument(name: str, text: str, kind: Any = str, *, required: bool = True) -> inspect.Parameter:
+    """A positional argument."""
+    declared = typer.Argument(metavar=name.upper(), help=text, show_default=False)
+    default = inspect.Parameter.empty if required else None
+    annotation = Annotated[kind if required else kind | None, declared]  # type: ignore[valid-type]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
 
-def given(arguments: dict[str, Any], *own: str) -> dict[str, Any]:
-    """A command's arguments as keywords for its Python twin: without the unset ones, nor the command's `own`."""
-    return {name: value for name, value in arguments.items() if value is not None and name not in own}
+def panel(title: str, *options: inspect.Parameter) -> list[inspect.Parameter]:
+    """Options that `--help` lists under a title."""
+    titled = []
+    for parameter in options:
+        kind, declared = parameter.annotation.__origin__, copy.copy(parameter.annotation.__metadata__[0])
+        declared.rich_help_panel = title
+        titled.append(parameter.replace(annotation=Annotated[kind, declared]))
+    return titled
+
+
+def takes(*parameters: inspect.Parameter) -> Callable[[Command], Command]:
+    """Give a command of `**keywords` the signature that Typer reads."""
+
+    def declare(command: Command) -> Command:
+        command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return command
+
+    return declare
+
+
+DATA = argument("data", "A table (CSV, XLSX, Parquet, JSON), a glob or a folder; - for standard input.")
+MODEL = argument("model", "A model file.", Path)
+TARGET = option("target", "COL", "The true labels. Repeat it over 0/1 columns for multilabel.", Repeated)
+MODEL_OUT = option("out", "MODEL", "Where to write the model.", Path, required=True)
+POSITIVE = option("positive", "CLASS", "Of two classes, the one that scores, fp and fn speak of.")
+COSTS = option(
+    "costs", "fp=1,fn=5", "What tp, fp, fn and tn cost (a number or a column), or a file of classes by actions."
+)
+GAINS = option("gains", "tp=55,fp=-5", "Like --costs, for what outcomes bring in.")
+SCORE = option("score", "COL", "The scores. With several, each is named after its class.", Repeated)
+SCORE_PREFIX = option("score_prefix", "p_", "Take the columns that start so; the rest of a name is its class.")
+SCALE = option("scale", "SCALE", "probability (default), logit, or rank for any score where higher means likelier.")
+THRESHOLD = option("threshold", "T", "A probability, 0.5 by default; with --scale rank, a score.", float)
+BY = option("by", "COL", "Also give the figures for each value of a column.")
+LANG = option("lang", "en|fr", "The language of results and messages.")
+JSON = option("json", None, "Print JSON in place of the tables.")
+
+LABELS = panel(
+    "Labels",
+    option("multilabel", None, "Each cell lists any number of labels."),
+    option("label_separator", "MARK", "What separates them, if not one of , ; |"),
+    option("weights", "COL", "How much each row matters."),
+    option("groups", "COL", "Rows of a group are split and resampled together."),
+)
+AIM = panel(
+    "What to decide for",
+    GAINS,
+    option("maximize", "METRIC", "The aim when there are no costs: f1, mcc, f1_macro…"),
+    option("require", "'recall>=0.95'", "A promise about future rows. Repeats.", Repeated),
+    option("rule", "sweep|bayes", "The best threshold on validation rows (default), or the theoretical one."),
+    option("prevalence", "SHARE", "The positive share in use, or class=share pairs."),
+    option("review_cost", "X", "What it costs to hand a row to a person.", float),
+    option("review_class", "CLASS", "A class whose rows always go to a person."),
+    option("calibration", "METHOD", "auto (default), none, logistic, temperature, spline, isotonic, vector or matrix."),
+)
+FIGURES = [
+    option("beta", "B", "In fbeta, how many times recall outweighs precision; 2 by default.", float),
+    option("confidence", "LEVEL", "Of intervals and promises; 0.95 by default.", float),
+    option("seed", "N", "Fixes the split, the fit and the resampling; 0 by default.", int),
+]
+JUDGING = [
+    BY,
+    option("metrics", "f1,roc_auc", "Only these figures.", Repeated),
+    option("k", "K", "In top_k_accuracy, how many classes are allowed; 2 by default.", int),
+    option("intervals", "auto|bootstrap|none", "How error bars are made."),
+    option("resamples", "N", "Of the bootstrap; by default up to 1,000.", int),
+]
+OUTPUT = [JSON]
+READING = panel(
+    "Reading files",
+    option("no_header", None, "Without a header, columns are 1, 2, 3…"),
+    option("separator", "MARK", "Between cells: a character, tab or space."),
+    option("encoding", "NAME", "If not UTF-8, UTF-16 or Windows-1252."),
+    option("decimal", ".|,", "The decimal mark, where 1,234 could be either."),
+    option("dates", "ORDER", "day-first or month-first, where 01/02 could be either."),
+    option("exact_labels", None, "Keep apart labels that differ only by case."),
+)

@@ -1,105 +1,48 @@
 """`evaluate` and `compare`: the commands that judge another model's columns."""
 
-from typing import Annotated
-
-import typer
+from typing import Any
 
 from seuil.cli import options as o
-from seuil.cli.session import present
+from seuil.cli.options import Repeated, option, panel, takes
+from seuil.cli.session import Output
 from seuil.errors import SeuilError
 
+_SHARED = [
+    *panel("Scores", o.SCALE, o.THRESHOLD, o.COSTS, o.GAINS),
+    *o.LABELS,
+    *panel("Figures", *o.OUTPUT, *o.JUDGING, *o.FIGURES),
+    *o.READING,
+]
 
-def evaluate(
-    data: o.Data,
-    target: o.Target = None,
-    score: o.Score = None,
-    predicted: Annotated[str | None, typer.Option("--predicted", metavar="COL", help="The decisions.")] = None,
-    positive: o.Positive = None,
-    json: o.Json = False,
-    score_prefix: o.ScorePrefix = None,
-    scale: o.Scale = "probability",
-    threshold: o.Threshold = None,
-    costs: o.Costs = None,
-    gains: o.Gains = None,
-    multilabel: o.Multilabel = False,
-    label_separator: o.LabelSeparator = None,
-    weights: o.Weights = None,
-    groups: o.Groups = None,
-    by: o.By = None,
-    metrics: o.Metrics = None,
-    beta: o.Beta = 2.0,
-    k: o.TopK = 2,
-    confidence: o.Confidence = 0.95,
-    intervals: o.Intervals = "auto",
-    resamples: o.Resamples = None,
-    seed: o.Seed = 0,
-    no_header: o.NoHeader = None,
-    separator: o.Separator = None,
-    encoding: o.Encoding = None,
-    decimal: o.Decimal = None,
-    dates: o.Dates = None,
-    exact_labels: o.ExactLabels = None,
-) -> None:
+
+@takes(
+    *(o.DATA, o.TARGET, o.SCORE, option("predicted", "COL", "The decisions."), o.POSITIVE),
+    *panel("Scores", o.SCORE_PREFIX),
+    *_SHARED,
+)
+def evaluate(output: Output, **given: Any) -> None:
     """Judge any model's scores or decisions: every metric, with its interval."""
-    arguments = dict(locals())
     from seuil.cli.judging import Answers, Sitting
-    from seuil.report.terminal import show_evaluation
 
-    if not (score or score_prefix or predicted):
+    answers = Answers(given.get("score", []), given.get("score_prefix"), given.get("predicted"))
+    if not (answers.scores or answers.prefix or answers.predicted):
         raise SeuilError("name_the_answers")
-    present(Sitting.of(arguments).evaluate(Answers(score or [], score_prefix, predicted)), show_evaluation, json)
+    output.present(Sitting.of(given).evaluate(answers))
 
 
-def compare(
-    data: o.Data,
-    target: o.Target = None,
-    score: Annotated[
-        list[str] | None,
-        typer.Option("--score", metavar="COL", help="A model's scores. Repeats; the first is the baseline."),
-    ] = None,
-    predicted: Annotated[
-        list[str] | None, typer.Option("--predicted", metavar="COL", help="A model's decisions. Repeats.")
-    ] = None,
-    positive: o.Positive = None,
-    json: o.Json = False,
-    score_prefix: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--score-prefix",
-            metavar="TEXT",
-            help="Starts a model's columns, one a class. Repeats.",
-            rich_help_panel="Scores",
-        ),
-    ] = None,
-    scale: o.Scale = "probability",
-    threshold: o.Threshold = None,
-    costs: o.Costs = None,
-    gains: o.Gains = None,
-    multilabel: o.Multilabel = False,
-    label_separator: o.LabelSeparator = None,
-    weights: o.Weights = None,
-    groups: o.Groups = None,
-    by: o.By = None,
-    metrics: o.Metrics = None,
-    beta: o.Beta = 2.0,
-    k: o.TopK = 2,
-    confidence: o.Confidence = 0.95,
-    intervals: o.Intervals = "auto",
-    resamples: o.Resamples = None,
-    seed: o.Seed = 0,
-    no_header: o.NoHeader = None,
-    separator: o.Separator = None,
-    encoding: o.Encoding = None,
-    decimal: o.Decimal = None,
-    dates: o.Dates = None,
-    exact_labels: o.ExactLabels = None,
-) -> None:
+@takes(
+    *(o.DATA, o.TARGET),
+    option("score", "COL", "A model's scores. Repeats; the first is the baseline.", Repeated),
+    option("predicted", "COL", "A model's decisions. Repeats.", Repeated),
+    o.POSITIVE,
+    *panel("Scores", option("score_prefix", "TEXT", "Starts a model's columns, one a class. Repeats.", Repeated)),
+    *_SHARED,
+)
+def compare(output: Output, **given: Any) -> None:
     """Compare models on the same rows, and say whether the data can tell them apart."""
-    arguments = dict(locals())
     from seuil.cli.judging import Answers, Sitting
-    from seuil.report.terminal import show_comparison
 
-    models = {name: Answers([name]) for name in score or []}
-    models |= {prefix: Answers([], prefix) for prefix in score_prefix or []}
-    models |= {name: Answers([], None, name) for name in predicted or []}
-    present(Sitting.of(arguments).compare(models), show_comparison, json)
+    models = {name: Answers([name]) for name in given.get("score", [])}
+    models |= {prefix: Answers([], prefix) for prefix in given.get("score_prefix", [])}
+    models |= {name: Answers([], None, name) for name in given.get("predicted", [])}
+    output.present(Sitting.of(given).compare(models))

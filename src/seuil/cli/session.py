@@ -6,7 +6,9 @@ import json
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import typer
 
@@ -14,64 +16,50 @@ from seuil import progress
 from seuil.errors import SeuilError
 from seuil.messages import Message, say
 
-if TYPE_CHECKING:
-    from seuil.report.terminal import Page
+_INPUTS = ("data", "model", "validation", "costs", "gains")
 
 
-def guarded(command: Callable[..., None]) -> Callable[..., None]:
-    """A command that shows progress, and turns a user's mistake into one message and exit code 2."""
+@dataclass(frozen=True)
+class Output:
+    """Where and how a command speaks. It also listens to progress."""
 
-    @functools.wraps(command)
-    def run(**kwargs: Any) -> None:
-        lang = str(kwargs.get("lang", "en"))
-        for stream in (sys.stdout, sys.stderr):
-            if isinstance(stream, io.TextIOWrapper):
-                stream.reconfigure(errors="backslashreplace")
-        try:
-            with progress.listening(_Bars(lang)):
-                command(**kwargs)
-        except (SeuilError, MemoryError) as error:
-            tell(
-                say("error", text=error.message if isinstance(error, SeuilError) else say("out_of_memory")), lang, "red"
-            )
-            raise typer.Exit(2) from None
+    inputs: list[object]
+    json: bool = False
+    lang: str = "en"
 
-    return run
+    def reserve(self, path: Path) -> None:
+        """Refuse, before long work, a file that cannot be written or that the command reads."""
+        from seuil.files.atomic import check_destination
 
+        check_destination(path, self.inputs)
 
-def tell(message: Message, lang: str = "en", colour: str | None = None) -> None:
-    """One line on stderr."""
-    typer.secho(message.text(lang, command_line=True), err=True, fg=colour)
+    def tell(self, message: Message, colour: str | None = None) -> None:
+        """One line on stderr."""
+        typer.secho(message.text(self.lang, command_line=True), err=True, fg=colour)
 
+    def warn(self, warnings: Iterable[Message]) -> None:
+        """Each warning on its own line."""
+        for warning in warnings:
+            self.tell(say("warning", text=warning), "yellow")
 
-def tell_warnings(warnings: Iterable[Message], lang: str = "en") -> None:
-    """Each warning on its own line."""
-    for warning in warnings:
-        tell(say("warning", text=warning), lang, "yellow")
+    def present(self, result: Any) -> None:
+        """Print a result as JSON or as text, then its warnings."""
+        from rich.console import Console
 
+        from seuil.report.sentences import HEADLINE_WARNINGS
+        from seuil.report.terminal import Page, show
 
-def present(result: Any, show: "Callable[[Page, dict[str, Any]], None]", as_json: bool, lang: str = "en") -> None:
-    """Print a result as JSON or as text, then its warnings."""
-    from rich.console import Console
-
-    from seuil.report.sentences import HEADLINE_WARNINGS
-    from seuil.report.terminal import Page
-
-    plain = result.to_dict(lang, command_line=True)
-    if as_json:
-        typer.echo(json.dumps(plain, allow_nan=False))
-    else:
-        show(Page(Console(highlight=False, width=None if sys.stdout.isatty() else 120), lang), plain)
-        typer.echo()
-    tell_warnings((w for w in result.warnings if as_json or w.code not in HEADLINE_WARNINGS), lang)
-
-
-class _Bars:
-    def __init__(self, lang: str) -> None:
-        self.lang = lang
+        plain = result.to_dict(self.lang, command_line=True)
+        if self.json:
+            typer.echo(json.dumps(plain, allow_nan=False))
+        else:
+            show(Page(Console(highlight=False, width=None if sys.stdout.isatty() else 120), self.lang), plain)
+            typer.echo()
+        self.warn(w for w in result.warnings if self.json or w.code not in HEADLINE_WARNINGS)
 
     @contextmanager
     def stage(self, title: Message, steps: int | None) -> Iterator[Callable[[], None]]:
+        """A progress bar, on a terminal."""
         from rich.console import Console
         from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
@@ -81,4 +69,29 @@ class _Bars:
             yield functools.partial(bars.advance, bars.add_task(title.text(self.lang), total=steps))
 
     def notice(self, message: Message) -> None:
-        tell(message, self.lang)
+        """A line of progress."""
+        self.tell(message)
+
+
+def guarded(command: Callable[..., None]) -> Callable[..., None]:
+    """A command that gets an `Output` and the options given, and turns a user's mistake into one message and exit 2."""
+
+    @functools.wraps(command)
+    def run(**options: Any) -> None:
+        given = {name: value for name, value in options.items() if value is not None}
+        named = [given[name] for name in _INPUTS if name in given]
+        inputs = [path for value in named for path in (value if isinstance(value, list) else [value])]
+        output = Output(inputs, given.pop("json", False))
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="backslashreplace")
+        try:
+            with progress.listening(output):
+                command(output, **given)
+        except (SeuilError, MemoryError) as error:
+            output.tell(
+                say("error", text=error.message if isinstance(error, SeuilError) else say("out_of_memory")), "red"
+            )
+            raise typer.Exit(2) from None
+
+    return run

@@ -1,5 +1,6 @@
 """What a rule is chosen for."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -25,20 +26,11 @@ class Aim:
     beta: float = 2.0
 
     @classmethod
-    def of(
-        cls,
-        *,
-        costs: Any = None,
-        gains: Any = None,
-        maximize: str | None = None,
-        require: Any = None,
-        rule: str = "sweep",
-        review_cost: float | None = None,
-        review_class: Any = None,
-        confidence: float = 0.95,
-        beta: float = 2.0,
-    ) -> Self:
-        """From users' options, refusing those that contradict each other."""
+    def among(cls, options: Mapping[str, Any]) -> Self:
+        """From those of a call's options that bear on it, refusing any that contradict each other."""
+        costs, gains, maximize, require = map(options.get, ("costs", "gains", "maximize", "require"))
+        review_cost, review_class = options.get("review_cost"), options.get("review_class")
+        rule, beta, confidence = options.get("rule", "sweep"), options.get("beta", 2.0), options.get("confidence", 0.95)
         check_choice("rule", rule, ("sweep", "bayes"))
         stated, promises = stated_costs(costs, gains, review_cost), parse_promises(require)
         if stated is not None and maximize is not None:

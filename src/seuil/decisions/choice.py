@@ -46,17 +46,7 @@ def choose_rule(
     The rows must be ones that the scoring model did not learn from. Scores are taken as they are: calibrate them first
     if the rule reads them as probabilities, as `rule="bayes"` and multiclass costs do.
     """
-    aim = Aim.of(
-        costs=costs,
-        gains=gains,
-        maximize=maximize,
-        require=require,
-        rule=rule,
-        review_cost=review_cost,
-        review_class=review_class,
-        confidence=confidence,
-        beta=beta,
-    )
+    aim = Aim.among(locals())
     p = gather(truth, scores, positive=positive, classes=classes, scale=scale, weights=weights, groups=groups)
     aim.check(p.space, weighted=p.weights is not None, grouped=groups is not None, reweighted=prevalence is not None)
     prices = aim.costs and prices_of(aim.costs, p.space, len(p) if p.rows is None else len(weights)).take(p.rows)

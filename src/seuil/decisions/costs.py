@@ -58,6 +58,11 @@ class Costs:
         """The columns that amounts come from."""
         return [amount.lstrip("-") for outcome in OUTCOMES if isinstance(amount := getattr(self, outcome), str)]
 
+    @property
+    def by_array(self) -> bool:
+        """Whether an amount is an array, which fits only the rows that it came with."""
+        return any(isinstance(getattr(self, outcome), np.ndarray) for outcome in OUTCOMES)
+
     def to_dict(self) -> dict[str, Any]:
         """The amounts as they were stated, in strict JSON."""
         amounts = {o: "by row" if isinstance(a := getattr(self, o), np.ndarray) else a for o in OUTCOMES}

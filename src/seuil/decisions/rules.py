@@ -14,6 +14,7 @@ from seuil.inputs.options import number_in
 from seuil.inputs.predictions import Predictions
 from seuil.inputs.scores import new_scores
 from seuil.inputs.space import LabelSpace
+from seuil.kernels.threads import blocks, spread
 from seuil.links import class_log_odds, logit, sigmoid, softmax
 from seuil.messages import Message
 
@@ -162,7 +163,8 @@ class ActionRule:
     def decide(self, scores: Floats, prices: Prices | None = None) -> Decisions:
         """Decide on checked scores. The best guess is the action if that is a class, and else the likeliest class."""
         z = self.logits(scores) if self.prices or self.offsets is not None or self.reviews else scores
-        guess = (z if self.offsets is None else z + self.offsets).argmax(axis=1)
+        shifted = z if self.offsets is None else z + self.offsets
+        guess = np.concatenate(spread(lambda span: shifted[span].argmax(axis=1), blocks(len(z) or 1, 1 << 17)))
         action, review = None, np.zeros(len(z), np.bool_)
         if self.prices:
             p = softmax(z)

@@ -67,9 +67,9 @@ class Comparison:
         raise missing_figure(name, next(iter(self.models.values())).task)
 
     def __repr__(self) -> str:
-        from seuil.report.terminal import as_text, show_comparison
+        from seuil.report.terminal import as_text
 
-        return as_text(show_comparison, self.to_dict())
+        return as_text(self.to_dict())
 
     @property
     def verdicts(self) -> dict[str, Message]:

@@ -88,9 +88,9 @@ class Evaluation:
         return iter(self.metrics)
 
     def __repr__(self) -> str:
-        from seuil.report.terminal import as_text, show_evaluation
+        from seuil.report.terminal import as_text
 
-        return as_text(show_evaluation, self.to_dict())
+        return as_text(self.to_dict())
 
     def curve(self, name: str, label: Any = None) -> "pl.DataFrame":
         """A curve as a frame: `roc`, `precision_recall`, `reliability`, `coverage`, `cost`, or any count metric.

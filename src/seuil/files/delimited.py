@@ -10,7 +10,6 @@ from itertools import islice
 import numpy as np
 import polars as pl
 from charset_normalizer import from_bytes
-from clevercsv import Detector
 
 from seuil.arrays import Ints
 from seuil.errors import SeuilError
@@ -113,7 +112,11 @@ def _separator(head: str) -> str:
     # A space separates only when nothing else does, and every line has as many.
     if not present and len(lines) > 1 and len({len(line.split()) for line in lines}) == 1 and len(lines[0].split()) > 1:
         return " "
-    dialect = Detector().detect("\n".join(lines), delimiters=present) if len(present) > 1 else None
+    dialect = None
+    if len(present) > 1:
+        from clevercsv import Detector
+
+        dialect = Detector().detect("\n".join(lines), delimiters=present)
     found = dialect.delimiter if dialect and dialect.delimiter else present[0] if present else "\x1f"
     # One column of sentences or of decimal commas: its name has no separator, and its cells have any number.
     if found == "," and "," not in lines[0] and len({len(record) for record in csv.reader(lines[6:] or lines[1:])}) > 1:

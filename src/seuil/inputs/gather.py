@@ -110,6 +110,8 @@ def _class_names(
     sides: list[Labels | LabelSets] = [truth] if predicted is None else [truth, predicted]
     if classes is not None:
         names = given_classes(classes)
+    elif width is None and isinstance(truth, Labels) and truth.names == sides[-1].names == every_name == [0, 1]:
+        names = truth.names
     elif width and headers and all(index_of(name, [plain(h) for h in headers]) is not None for name in every_name):
         # Score columns that bear the classes' names are believed, whatever their order.
         spelt = {str(name): name for name in every_name}

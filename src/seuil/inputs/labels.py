@@ -134,14 +134,18 @@ def _from_numbers(array: Array, place: Place) -> Labels:
                 raise SeuilError("fraction_as_label", place=place.at(row), value=repr(float(array[row])))
             return _from_items(array.tolist(), place)
         array = array.astype(np.int64)
+    if array.dtype.kind != "b" and np.bitwise_or.reduce(array) == 1:  # the usual 0 and 1, in one pass
+        codes = array.astype(np.uint8)
+        if np.count_nonzero(codes) < len(codes):
+            return Labels([0, 1], codes)
     least, most = array.min().item(), array.max().item()
     if least == most:
         return Labels([least], np.zeros(len(array), np.uint8))
     if most - least == 1:
         return Labels([least, most], (array == most).view(np.uint8))
     if most - least > 4 * len(array) or most >= 2**63:
-        names, codes = np.unique(array, return_inverse=True)
-        return Labels(names.tolist(), codes)
+        names, inverse = np.unique(array, return_inverse=True)
+        return Labels(names.tolist(), inverse)
     steps = np.subtract(array, least, dtype=np.int64)
     used = np.bincount(steps) > 0
     return Labels((np.flatnonzero(used) + least).tolist(), steps if used.all() else (used.cumsum() - 1)[steps])

@@ -100,5 +100,5 @@ def with_implied(names: list[Label]) -> list[Label]:
 
 def obvious_positive(classes: Sequence[Label]) -> int | None:
     """The positive one of two classes, where their names say it."""
-    pair = tuple(str(name).casefold() for name in classes)
+    pair = tuple([str(name).casefold() for name in classes])
     return 1 if pair in _OBVIOUS else 0 if pair[::-1] in _OBVIOUS else None

@@ -31,14 +31,12 @@ class Buckets:
     first_negative: int
     totals: Floats  # (bucket, label): the weight of negatives and of positives
 
-    def cells(self, bucket: int, fp: float, tp: float) -> Floats:
-        """Sort one bucket. By distinct score: threshold, neg, pos, fp, tp, and squared weights if there are any."""
-        span = slice(self.bounds[bucket], self.bounds[bucket + 1])
-        keys, weights = self.keys[span], self.weights[span]
-        _sort(keys, weights)
-        cells = np.empty((7 if len(weights) else 5, _distinct(keys)))
-        _sum_ties(keys, weights, bucket >= self.first_negative, fp, tp, cells)
-        return cells
+    def cells(self, some: Ints, above: Floats) -> Floats:
+        """Sort consecutive buckets. By distinct score: threshold, neg, pos, fp, tp, and any squared weights.
+
+        `above[bucket]` is the weight of the negatives and of the positives in all the buckets before it.
+        """
+        return _cells(self.keys, self.weights, self.bounds, some, self.first_negative, above)
 
 
 def partition(positive: Bools, scores: Floats, weights: Floats | None) -> Buckets:
@@ -236,12 +234,12 @@ def _distinct(keys: Hashes) -> int:
 
 
 @kernel()
-def _sum_ties(keys: Hashes, weights: Floats, negative: bool, fp: float, tp: float, cells: Floats) -> None:
+def _sum_ties(keys: Hashes, weights: Floats, negative: bool, fp: float, tp: float, cells: Floats, start: int) -> None:
     thresholds, neg, pos, fps, tps = cells[0].view(np.uint64), cells[1], cells[2], cells[3], cells[4]
     flip = _ONE << _SIGN if negative else _MAGNITUDE
     if len(keys) == 0:
         return
-    cell, previous = np.uint64(0), keys[0]
+    cell, previous = np.uint64(start), keys[0]
     no = yes = no_squares = yes_squares = all_no = all_yes = 0.0
     for i in range(len(keys)):
         key = keys[i]
@@ -257,3 +255,18 @@ def _sum_ties(keys: Hashes, weights: Floats, negative: bool, fp: float, tp: floa
         if len(weights):
             no_squares, yes_squares = no_squares + (weight - hit) * weight, yes_squares + hit * weight
             cells[5, cell], cells[6, cell] = no_squares, yes_squares
+
+
+@kernel()
+def _cells(keys: Hashes, weights: Floats, bounds: Ints, some: Ints, first_negative: int, above: Floats) -> Floats:
+    starts = np.zeros(len(some) + 1, np.int64)
+    for i, bucket in enumerate(some):
+        low, high = bounds[bucket], bounds[bucket + 1]
+        _sort(keys[low:high], weights[low:high])
+        starts[i + 1] = starts[i] + _distinct(keys[low:high])
+    cells = np.empty((7 if len(weights) else 5, starts[-1]))
+    for i, bucket in enumerate(some):
+        low, high = bounds[bucket], bounds[bucket + 1]
+        fp, tp = above[bucket, 0], above[bucket, 1]
+        _sum_ties(keys[low:high], weights[low:high], bucket >= first_negative, fp, tp, cells, starts[i])
+    return cells

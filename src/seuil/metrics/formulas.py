@@ -150,7 +150,7 @@ def average_precision(s: Sweep) -> Floats:
 def top_k_accuracy(p: Predictions, k: int) -> Floats:
     """Share of the rows whose class is among the k best scores; tied classes share the places left."""
     own = _of_true_class(p, p.given_scores)[:, None]
-    ahead, level = (p.given_scores > own).sum(axis=1), (p.given_scores == own).sum(axis=1)
+    ahead, level = (side.sum(axis=1, dtype=np.int32) for side in (p.given_scores > own, p.given_scores == own))
     return np.asarray(((k - ahead) / level).clip(0, 1))
 
 
@@ -169,8 +169,11 @@ def log_loss(p: Predictions) -> Floats:
 @metric("rows", needs="probabilities", better="lower")
 def brier(p: Predictions) -> Floats:
     """Mean squared gap between probability and outcome: summed over classes, or averaged over labels."""
-    gaps = p.probabilities - p.targets
-    return dot(gaps, gaps) if p.space.task == "multiclass" else _across_labels(gaps * gaps)
+    if p.space.task != "multiclass":
+        return _across_labels(np.square(p.probabilities - p.targets))
+    gaps = p.probabilities.copy(order="K")
+    gaps[np.arange(len(p)), p.truth] -= 1
+    return dot(gaps, gaps)
 
 
 @metric("reliability", needs="probabilities", better="lower")

@@ -10,8 +10,10 @@ from seuil.inputs.predictions import Predictions
 from seuil.messages import say
 from seuil.metrics.catalog import CATALOG, Metric
 from seuil.metrics.caveats import average_caveats, reason
-from seuil.metrics.figures import AVERAGES, Figure, Settings, choose_figures, figures_of
-from seuil.metrics.tally import tally
+from seuil.metrics.figures import AVERAGES, Figure, Settings, figures_of, supplies
+from seuil.metrics.tally import plain_value, tally
+
+_PLAIN = Settings()
 
 
 class MetricFunction(Protocol):
@@ -60,12 +62,19 @@ def function(name: str) -> MetricFunction:
         given = {"positive": positive, "classes": classes, "weights": weights, "scale": scale, answer: answers}
         p = gather(truth, **given, symmetric=answer == "predicted" or metric.reads != "sweep" or average is not None)
         p, figure, only = _figure(p, metric, average, positive)
-        result = tally(p, choose_figures(p, [figure.name]), Settings(beta, k))
-        value = result.value(figure) if only is None else float(result.sums.by_class(metric)[only])
+        settings, caveats = _PLAIN if (beta, k) == (2.0, 2) else Settings(beta, k), []
+        if not supplies(p, metric.needs):
+            raise SeuilError(f"needs_{metric.needs}", name=figure.name)
+        if figure.average is None and (alone := plain_value(p, metric, settings)) is not None:
+            value = alone
+        else:
+            sums = (result := tally(p, [figure], settings)).sums
+            value = result.value(figure) if only is None else float(sums.by_class(metric)[only])
+            caveats = average_caveats([figure], sums) if only is None else []
         if value != value and (why := reason(figure if only is None else Figure(metric), value)):
             warn([*p.warnings, say("figure_undefined", name=name, why=why)])
-        elif p.warnings or figure.average:
-            warn([*p.warnings, *(average_caveats([figure], result.sums) if only is None else [])])
+        elif p.warnings or caveats:
+            warn([*p.warnings, *caveats])
         return value
 
     measure.__name__ = measure.__qualname__ = name

@@ -7,6 +7,7 @@ import numpy as np
 
 from seuil.arrays import Bools, Floats
 from seuil.inputs.predictions import Predictions
+from seuil.kernels.threads import spread
 from seuil.metrics.catalog import Metric
 from seuil.metrics.figures import Figure
 from seuil.tallies.moments import dot
@@ -45,8 +46,18 @@ def rank(positive: Bools, scores: Floats, weights: Floats | None, reading: Readi
     return join_rankings(over_ranges(positive, scores, weights, lambda part: read_range(part, reading)))
 
 
+def rank_each(p: Predictions, reading: Reading) -> list[Ranking]:
+    """Sweep each column of scores against the rest."""
+    if p.space.task == "binary" or len(p) < 2_000:
+        return [rank(*contest, reading) for contest in contests(p)]
+    ordering = p.ordering
+    return spread(lambda k: rank(p.is_class(k), ordering[:, k], p.weights, reading), range(p.space.size))
+
+
 def read_range(s: Sweep, reading: Reading) -> Ranking:
     """Read one range of a sweep."""
+    outline = Outline.of(s, reading.levels, reading.marks) if reading.outline else None
+    s = s.corners() if reading.pools and not reading.both_ways else s
     with np.errstate(divide="ignore", invalid="ignore"):
         directions = (s, s.flipped()) if reading.both_ways else (s,)
         values = np.array([[metric.formula(way) for metric in reading.metrics] for way in directions])
@@ -59,7 +70,7 @@ def read_range(s: Sweep, reading: Reading) -> Ranking:
         np.array([s.negatives, s.positives]),
         placements,
         Pools.of(s) if reading.pools else None,
-        Outline.of(s, reading.levels, reading.marks) if reading.outline else None,
+        outline,
     )
 
 

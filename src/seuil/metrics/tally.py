@@ -11,17 +11,18 @@ from seuil.arrays import Floats
 from seuil.inputs.predictions import Predictions
 from seuil.kernels.threads import blocks, spread
 from seuil.links import logit
-from seuil.metrics.catalog import CATALOG
+from seuil.metrics.catalog import CATALOG, Metric
 from seuil.metrics.figures import Figure, Settings, Sums
-from seuil.metrics.ranking import Ranking, Reading, contests, rank
+from seuil.metrics.ranking import Ranking, Reading, contests, rank, rank_each
 from seuil.tallies.confusion import Confusion, Counts
 from seuil.tallies.moments import Moments, dot
 from seuil.tallies.outline import outline_levels
 from seuil.tallies.reliability import Bins, Reliability
-from seuil.tallies.sweep import Sweep
+from seuil.tallies.sweep import COMPILED_FROM, Sweep
 
 _BLOCK_VALUES = 1 << 16
 _EXACT_OUTLINE_ROWS = 2_000
+_FEW_CLASSES = 64
 _BRIER = Figure(CATALOG["brier"])
 
 
@@ -50,6 +51,8 @@ class Tally:
 
 def tally(p: Predictions, figures: Sequence[Figure], settings: Settings, *, detailed: bool = False) -> Tally:
     """Tally what the figures need; `detailed` adds the confusion, and what intervals and curves need."""
+    if p.scores is not None and p.scores.ndim == 2 and p.space.size <= _FEW_CLASSES and len(p) >= COMPILED_FROM:
+        p = replace(p, scores=_by_column(p.scores))
     reads = {figure.metric.reads for figure in figures if not figure.is_mean}
     effective = len(p) if p.weights is None else float(p.weights.sum() ** 2 / dot(p.weights, p.weights))
     result = Tally(Sums(p.space, settings, np.zeros(p.space.size)), len(p), effective, p.cost_range)
@@ -67,6 +70,18 @@ def tally(p: Predictions, figures: Sequence[Figure], settings: Settings, *, deta
     if bins is not None:
         result.reliability = reliability(bins, result)
     return result
+
+
+def plain_value(p: Predictions, metric: Metric, settings: Settings) -> float | None:
+    """A metric of a small sample, straight from its formula, when that needs no tally; else None."""
+    if len(p) * p.space.outputs >= COMPILED_FROM:
+        return None
+    if metric.reads == "sweep":
+        return float(settings.apply(metric, Sweep.of(p.targets, p.ordering, p.weights)))
+    if metric.reads != "rows":
+        return None
+    values = settings.apply(metric, p)
+    return float(values.sum() / len(values) if p.weights is None else dot(values, p.weights) / p.weights.sum())
 
 
 def class_weights(p: Predictions) -> Floats:
@@ -97,6 +112,20 @@ def reliability(bins: Bins, result: Tally) -> Reliability:
     recalibrated = combine([forecast.pools.brier for forecast in result.forecasts if forecast.pools])
     constant = combine([forecast.totals.prod() / forecast.totals.sum() ** 2 for forecast in result.forecasts])
     return Reliability(bins, result.sums.means["brier"], np.asarray(recalibrated), np.asarray(constant))
+
+
+def _by_column(scores: Floats) -> Floats:
+    """Each class's scores side by side in memory: sorting wants that, and NumPy is slow along short rows."""
+    if scores.flags.f_contiguous:
+        return scores
+    columns = np.empty(scores.shape, order="F")
+
+    def copy(span: slice) -> None:
+        for part in blocks(span.stop - span.start, 2_048):
+            columns[span][part] = scores[span][part]
+
+    spread(copy, blocks(len(scores), 1 << 17))
+    return columns
 
 
 def _count(p: Predictions, result: Tally) -> None:
@@ -130,8 +159,9 @@ def _bins(p: Predictions) -> Bins:
     """With several classes, what is binned is the confidence in the most probable one."""
     if p.space.task != "multiclass":
         return Bins.of(p.targets, p.probabilities, p.weights)
-    best = p.given_scores.argmax(axis=1)
-    return Bins.of(best == p.truth, p.probabilities[np.arange(len(p)), best], p.weights)
+    best = p.given_scores == p.given_scores.max(axis=1, keepdims=True)
+    hits = best[np.arange(len(p)), p.truth] / best.sum(axis=1, dtype=np.int32)  # tied classes share the hit
+    return Bins.of(hits, p.probabilities.max(axis=1), p.weights)
 
 
 def _rank(p: Predictions, figures: list[Figure], calibration: bool, detailed: bool, result: Tally) -> None:
@@ -151,10 +181,10 @@ def _rank(p: Predictions, figures: list[Figure], calibration: bool, detailed: bo
         marks = None if p.scale == "rank" else logit(marks) if p.scale == "logit" else marks
     both_ways = binary and any(figure.average for figure in figures)
     reading = Reading(metrics, both_ways, detailed, calibration and p.ranks is None, detailed, levels, marks)
-    result.rankings = result.forecasts = [rank(*contest, reading) for contest in contests(p)]
+    result.rankings = result.forecasts = rank_each(p, reading)
     if calibration and p.ranks is not None:
         reading = Reading(pools=True, outline=detailed, levels=levels, marks=marks)
-        result.forecasts = [rank(*contest, reading) for contest in contests(replace(p, ranks=None))]
+        result.forecasts = rank_each(replace(p, ranks=None), reading)
     for i, metric in enumerate(metrics):
         if binary:
             ways = result.rankings[0].values[:, i]

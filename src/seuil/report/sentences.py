@@ -16,6 +16,8 @@ def sample(result: Json) -> Message:
         return say("sample_validation", rows=rows)
     if kind == "cross-validation":
         return say("sample_cross_validation", rows=rows)
+    if kind == "tuning":
+        return say("sample_tuning", rows=rows)
     if kind == "sealed test":
         return say("sample_sealed", rows=rows, learnt=result["learnt_rows_left_out"])
     return say("sample_test" if kind else "sample_given", rows=rows)
@@ -51,6 +53,14 @@ def costs(result: Json) -> list[Message]:
             say(f"cost_{o}", truth=truth, decision=decision, costs=amount(stated[o])) for o, truth, decision in outcomes
         ]
     return lines + ([] if stated["review"] is None else [say("cost_of_review", amount=stated["review"])])
+
+
+def calibration(result: Json) -> list[Message]:
+    """How the probabilities were made, if the result says."""
+    if "calibration" not in result:
+        return []
+    method = result["calibration"]["method"]
+    return [say("calibrated_none") if method == "none" else say("calibrated_by", method=method)]
 
 
 def rule(result: Json) -> list[Message]:

@@ -1,7 +1,7 @@
 """Results as text for a terminal. Users' text is printed as it is: no markup or control code in it has any effect."""
 
 import io
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from rich import box
@@ -80,7 +80,7 @@ class Page:
         return f"{self.number(figure['value'])} ({self.number(figure['low'])}–{self.number(figure['high'])})"
 
 
-def as_text(show: Callable[[Page, Json], None], result: Json) -> str:
+def as_text(result: Json) -> str:
     """A result as plain text, with its warnings."""
     page = Page(Console(file=(text := io.StringIO()), width=110), command_line=False)
     show(page, result)
@@ -89,7 +89,12 @@ def as_text(show: Callable[[Page, Json], None], result: Json) -> str:
     return "\n".join(line.rstrip() for line in text.getvalue().strip().splitlines())
 
 
-def show_evaluation(page: Page, result: Json) -> None:
+def show(page: Page, result: Json) -> None:
+    """An evaluation or a comparison."""
+    (_show_comparison if "differences" in result else _show_evaluation)(page, result)
+
+
+def _show_evaluation(page: Page, result: Json) -> None:
     """All of a result but its warnings, save those that must come first."""
     for warning in result["warnings"]:
         if warning["code"] in sentences.HEADLINE_WARNINGS:
@@ -107,10 +112,11 @@ def show_evaluation(page: Page, result: Json) -> None:
     if result.get("slices"):
         _show_slices(page, result)
     if rule := sentences.rule(result):
-        page.section(say("title_rule"), [*rule, *sentences.savings(result), *sentences.promises(result)])
+        calibration = sentences.calibration(result) if "split" not in result else []
+        page.section(say("title_rule"), [*calibration, *rule, *sentences.savings(result), *sentences.promises(result)])
 
 
-def show_comparison(page: Page, result: Json) -> None:
+def _show_comparison(page: Page, result: Json) -> None:
     """The verdicts, then each later model beside the first."""
     for verdict in result["verdicts"].values():
         page.line(verdict, "bold")
@@ -121,7 +127,8 @@ def show_comparison(page: Page, result: Json) -> None:
         for metric, gap in differences.items():
             base, average = _split_name(metric)
             minor = base in _REPEATS or (average and (average != "macro" or result["task"] == "binary"))
-            if len(differences) < 8 or metric == result["decisive"] or (gap["p_value"] is not None and not minor):
+            asked = len(differences) < 8 and not (minor and base in differences)
+            if asked or metric == result["decisive"] or (gap["p_value"] is not None and not minor):
                 values = (page.number(model["metrics"][metric]["value"]) for model in (first, result["models"][name]))
                 verdict = say(f"mark_{gap['verdict']}") if gap["verdict"] else ""
                 rows.append(
@@ -163,7 +170,7 @@ def _show_understanding(page: Page, result: Json) -> None:
     how = say("split_" + split["method"].replace(" ", "_"), rows=split["validation"])
     lines = [sentences.task(result), classes, say("split_sizes", **split), how]
     page.section(say("title_rows"), lines + [say("split_promise", rows=split["promise"])] * bool(split["promise"]))
-    model, method = result["model"], result["calibration"]["method"]
+    model = result["model"]
     rivals = [
         say("rival_loss", name=name, loss=loss) for name, loss in model["validation_loss"].items() if loss is not None
     ]
@@ -171,7 +178,7 @@ def _show_understanding(page: Page, result: Json) -> None:
     lines += [say("model_rivals", rivals=rivals)] * (len(rivals) > 1)
     page.section(
         say("title_model"),
-        [*lines, say("calibrated_none") if method == "none" else say("calibrated_by", method=method)],
+        [*lines, *sentences.calibration(result)],
     )
 
 

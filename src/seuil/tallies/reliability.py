@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from seuil.arrays import Bools, Floats
+from seuil.arrays import Array, Floats
 from seuil.tallies.sweep import Sweep
 
 BINS = 10
@@ -21,7 +21,7 @@ class Bins:
     hits: Floats
 
     @classmethod
-    def of(cls, hits: Bools, probabilities: Floats, weights: Floats | None) -> Self:
+    def of(cls, hits: Array, probabilities: Floats, weights: Floats | None) -> Self:
         """Bin k holds k/10 ≤ p < (k+1)/10, and the last one also 1."""
         columns = 1 if probabilities.ndim == 1 else probabilities.shape[1]
         bins = np.minimum((probabilities * BINS).astype(np.intp), BINS - 1)

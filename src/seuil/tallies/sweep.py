@@ -14,6 +14,8 @@ Result = TypeVar("Result")
 
 # Under this many rows NumPy has finished before Numba has loaded.
 COMPILED_FROM = 50_000
+# With fewer, threads queue for the interpreter between short NumPy calls; with more, a range leaves the cache.
+_BUCKETS_AT_ONCE = 5
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,17 @@ class Sweep:
         thresholds, neg, pos, fp, tp, neg_squares, pos_squares = (cell[..., ::-1] for cell in cells)
         return Sweep(thresholds, neg, pos, fp, tp, neg_squares, pos_squares, self.positives, self.negatives)
 
+    def corners(self) -> "Sweep":
+        """A large sweep with its runs of negatives merged, which changes nothing that is read at the positives."""
+        unweighted = self.neg_squares is self.neg  # then differences of running counts are exact
+        if not unweighted or len(self.neg) < 10_000 or self.positives > self.negatives / 3:
+            return self
+        hit = np.append(self.pos > 0, True)
+        ends = (hit[:-1] | hit[1:]).nonzero()[0]
+        fp, pos = self.fp[ends], self.pos[ends]
+        neg = np.diff(fp, prepend=self.fp[0] - self.neg[0])
+        return Sweep(self.thresholds[ends], neg, pos, fp, self.tp[ends], neg, pos, self.negatives, self.positives)
+
     def take(self, cells: Ints) -> Self:
         """Some of the thresholds."""
         return replace(self, **{name: getattr(self, name)[cells] for name in _BY_CELL})
@@ -88,33 +101,32 @@ def over_ranges(
     """`read` on each range of the sweep, best first. A large sweep never exists whole."""
     if len(scores) < COMPILED_FROM:
         return [read(_small_sweep(positive, scores, weights))]
+    if np.ptp(scores[:: len(scores) // 100].clip(-1e300, 1e300)) == 0 and (scores == scores[0]).all():
+        return [read(_one_tie(positive, scores[:1], weights))]
     from seuil.kernels.sorting import partition
 
     buckets = partition(positive, scores, weights)
     above = np.concatenate([np.zeros((1, 2)), buckets.totals.cumsum(axis=0)])
     negatives, positives = above[-1]
 
-    def read_some(span: slice) -> list[Result]:
-        results = []
-        for bucket in filled[span]:
-            thresholds, neg, pos, fp, tp, *squares = buckets.cells(bucket, *above[bucket])
-            neg_squares, pos_squares = squares or (neg, pos)
-            results.append(read(Sweep(thresholds, neg, pos, fp, tp, neg_squares, pos_squares, negatives, positives)))
-        return results
+    def read_some(span: slice) -> Result:
+        thresholds, neg, pos, fp, tp, *squares = buckets.cells(filled[span], above)
+        neg_squares, pos_squares = squares or (neg, pos)
+        return read(Sweep(thresholds, neg, pos, fp, tp, neg_squares, pos_squares, negatives, positives))
 
     filled = np.flatnonzero(np.diff(buckets.bounds))
-    return [result for some in spread(read_some, blocks(len(filled), len(filled) // 16)) for result in some]
+    return spread(read_some, blocks(len(filled), _BUCKETS_AT_ONCE))
 
 
 def tie_starts(ranked: Floats) -> Ints:
     """Where each run of equal scores begins."""
     starts = np.ones(len(ranked), np.bool_)
     np.not_equal(ranked[1:], ranked[:-1], out=starts[1:])
-    return np.flatnonzero(starts)
+    return starts.nonzero()[0]
 
 
 def _small_sweep(positive: Bools, scores: Floats, weights: Floats | None) -> Sweep:
-    order = scores.argsort()[::-1]
+    order = (-scores).argsort()
     ranked, pos = scores[order], positive[order].astype(np.float64)
     amounts = [1 - pos, pos]
     if weights is not None:
@@ -124,6 +136,14 @@ def _small_sweep(positive: Bools, scores: Floats, weights: Floats | None) -> Swe
     if len(starts) < len(ranked):
         ranked, amounts = ranked[starts], [np.add.reduceat(amount, starts) for amount in amounts]
     return Sweep.of_cells(ranked, *amounts)
+
+
+def _one_tie(positive: Bools, score: Floats, weights: Floats | None) -> Sweep:
+    if weights is None:
+        hits = np.count_nonzero(positive)
+        return Sweep.of_cells(score + 0.0, *np.array([[len(positive) - hits], [hits]], np.float64))
+    sums = [np.bincount(positive, power, 2) for power in (weights, weights * weights)]
+    return Sweep.of_cells(score + 0.0, *np.concatenate(sums)[:, None])
 
 
 def _rest(total: Floats, part: Floats) -> Floats:

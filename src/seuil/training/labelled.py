@@ -1,5 +1,6 @@
 """A table's usable rows, with their truth."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -11,7 +12,7 @@ from seuil.classifier.target import Target
 from seuil.errors import SeuilError
 from seuil.files.table import Table
 from seuil.inputs.gather import scaled_weights
-from seuil.inputs.labels import Labels, LabelSets
+from seuil.inputs.labels import Labels, LabelSets, sorted_labels
 from seuil.inputs.predictions import Predictions
 from seuil.inputs.space import LabelSpace, obvious_positive
 from seuil.training.checks import check_target, suspect_lists
@@ -71,20 +72,26 @@ class Labelled:
         return Predictions(space, self.truth, None, scores, scale, None, weights, unit, self.groups)
 
 
-def label_space(rows: Labelled, target: Target, positive: Any, must_be_named: bool) -> LabelSpace:
-    """The classes, as a frame's own integers or booleans if it has those; the rarer of two is positive by default."""
-    classes, table = list(rows.labels.names), rows.table
+def native_classes(names: Sequence[Label], table: Table, target: Target) -> list[Label]:
+    """Classes as a frame's own integers or booleans, if it has those. In a file they are always text."""
     dtype: Any = table[target.columns[0]].dtype
     dtype = dtype.inner if isinstance(dtype, pl.List) else dtype
-    if table.in_memory and len(target.columns) == 1 and dtype == pl.Boolean:
-        classes = [name == "True" for name in classes]
-    elif (
-        table.in_memory
-        and len(target.columns) == 1
-        and dtype.is_numeric()
-        and all(str(c).lstrip("-").isdecimal() for c in classes)
-    ):
-        classes = sorted(int(name) for name in classes)
+    if not table.in_memory or len(target.columns) > 1:
+        return list(names)
+    if dtype == pl.Boolean:
+        return [name == "True" for name in names]
+    whole = dtype.is_numeric() and all(str(name).lstrip("-").isdecimal() for name in names)
+    return [int(name) if whole else name for name in names]
+
+
+def label_space(rows: Labelled, target: Target, positive: Any, must_be_named: bool) -> LabelSpace:
+    """The classes; the rarer of two is positive by default."""
+    table = rows.table
+    classes = (
+        sorted_labels(native_classes(rows.labels.names, table, target))
+        if len(target.columns) == 1
+        else rows.labels.names
+    )
     if not target.multilabel and len(classes) < 2:
         raise SeuilError("one_class_in", place=table.place(*target.columns).whole(), value=classes[0])
     if target.multilabel or len(classes) > 2:

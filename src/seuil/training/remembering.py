@@ -10,6 +10,8 @@ from seuil.features.fingerprints import cell_hashes, distinctive
 from seuil.training.labelled import Labelled
 from seuil.training.split import Split
 
+_MOST_REMEMBERED = 1_000_000
+
 
 def remember(rows: Labelled, split: Split, columns: Sequence[Column], left_out: Mapping[str, str]) -> Memory:
     """Rows are known by their features and their time; where features tell few rows apart, by all that can help."""
@@ -30,3 +32,11 @@ def remember(rows: Labelled, split: Split, columns: Sequence[Column], left_out: 
     prints = fingerprints([hashes[order] for hashes in cells], rows.labels.take(order) if counted else None)
     unsealed = len(order) - len(split.sealed)
     return Memory(tuple(known), counted, np.unique(prints[:unsealed]), np.unique(prints[unsealed:]))
+
+
+def remember_all(rows: Labelled, columns: Sequence[Column]) -> Memory:
+    """For rows that all served to choose. Past a million, fingerprints would dwarf the model, and none is kept."""
+    if len(rows.table) > _MOST_REMEMBERED:
+        return Memory.blank()
+    none = np.arange(0)
+    return remember(rows, Split(np.arange(len(rows.table)), [], none, none, ""), columns, {})

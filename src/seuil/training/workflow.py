@@ -19,7 +19,7 @@ from seuil.features.columns import Column, Values
 from seuil.features.encoder import Encoder
 from seuil.files.reading import read_table, stack_tables
 from seuil.files.table import DateOrder, ReadOptions
-from seuil.inputs.options import check_whole, number_in
+from seuil.inputs.options import check_whole, number_in, picked
 from seuil.inputs.space import LabelSpace
 from seuil.messages import Message, say
 from seuil.models.examples import Examples
@@ -91,17 +91,8 @@ def train(
 
     Each option is the command line's, by the same name. The result's `validation` holds the figures and the warnings.
     """
-    aim = Aim.of(
-        costs=costs,
-        gains=gains,
-        maximize=maximize,
-        require=require,
-        rule=rule,
-        review_cost=review_cost,
-        review_class=review_class,
-        confidence=confidence,
-        beta=beta,
-    )
+    given = dict(locals())
+    aim = Aim.among(given)
     options, share = IntervalOptions(confidence, seed=seed), sealed_share(test_size)
     check_choice("algorithm", algorithm, ALGORITHMS)
     check_choice("calibration", calibration, METHODS)
@@ -110,9 +101,9 @@ def train(
     if time is not None and ordered:
         raise SeuilError("options_clash", one="time", other="ordered")
 
-    reading = ReadOptions(no_header, separator, encoding, decimal, dates, exact_labels)
+    reading = picked(ReadOptions, given)
     table = read_table(data, reading)
-    truth = Target.of(table, target, multilabel, label_separator, weights, groups)
+    truth = Target.among(table, given)
     jobs = {truth.weights: "weights", truth.groups: "groups", None if time is None else table.find(time): "time"}
     reserved = {name: job for name, job in jobs.items() if name} | dict.fromkeys(truth.columns, "target")
     plan = plan_columns(table, reserved, ignore, use, type)

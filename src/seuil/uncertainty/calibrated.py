@@ -33,8 +33,9 @@ def calibrated_ranges(result: Tally, scale: Scale, confidence: float, seed: int)
 
     columns = [forecast.outline for forecast in result.forecasts if forecast.outline]
     multiclass, count = result.sums.space.task == "multiclass", len(columns)
-    trials = int(np.clip(200_000 // sum(len(column.tp) for column in columns), 3, 300))
+    trials = int(np.clip(100_000 // sum(len(column.tp) for column in columns), 3, 300))
     parts = np.array([_briers(*simulate(c, scale, result.effective_rows, trials, rng)) for c in columns])
+    parts[:, 1] -= np.array([_unseen_fit(column, scale, result.effective_rows) for column in columns])[:, None]
     drawn = Reliability(bins, *parts.transpose(1, 0, 2))
     for name in ("miscalibration", "discrimination", "uncertainty"):
         values = CATALOG[name].formula(drawn) / (1 if multiclass else count)
@@ -69,6 +70,18 @@ def simulate(
         rates,
         isotonic((rates - drops).ravel(), np.tile(sizes, trials))[0].reshape(rates.shape) + drops,
     )
+
+
+def _unseen_fit(outline: Outline, scale: Scale, rows: float) -> float:
+    """What an isotonic fit gains by ending its steps between an outline's points, which a simulation on them misses.
+
+    Watched only every m rows, a random walk's peak is lower by 0.5826 σ √m (Siegmund's correction).
+    """
+    reached = outline.fp + outline.tp
+    untied = (np.diff(reached, prepend=0.0) - outline.tied).clip(0) * (rows / reached[-1])
+    chances = sigmoid(outline.thresholds) if scale == "logit" else outline.thresholds
+    spread = np.sqrt(chances * (1 - chances)) * (np.sqrt(untied + 1) - 1)
+    return float(2 * 0.5826 * (-np.diff(chances, prepend=chances[0]) * spread).sum() / rows)
 
 
 def _briers(chances: Floats, sizes: Floats, rates: Floats, fitted: Floats) -> list[Floats]:
