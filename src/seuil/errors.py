@@ -2,7 +2,8 @@
 
 import difflib
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -28,6 +29,15 @@ def warn(messages: Iterable[Message]) -> None:
     """Issue messages as Python warnings, attributed to the caller's caller."""
     for message in messages:
         warnings.warn(SeuilWarning(message), stacklevel=3)
+
+
+@contextmanager
+def needing(extra: str) -> Iterator[None]:
+    """Around the imports of an extra: say how to install it if it is missing."""
+    try:
+        yield
+    except ImportError as error:
+        raise SeuilError("missing_extra", extra=extra, module=error.name) from None
 
 
 def suggest(name: object, known: Iterable[object]) -> Message:

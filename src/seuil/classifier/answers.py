@@ -5,7 +5,7 @@ import math
 import numpy as np
 import polars as pl
 
-from seuil.arrays import Bools, Floats
+from seuil.arrays import Array, Bools, Floats, Label
 from seuil.decisions.prices import Decisions
 from seuil.decisions.rules import ActionRule, Rule
 from seuil.errors import SeuilError
@@ -17,7 +17,7 @@ from seuil.messages import say
 DEFAULT_PREFIX = "seuil_"
 
 
-def answer_frame(decisions: Decisions, probabilities: Floats, rule: Rule) -> pl.DataFrame:
+def answer_frame(decisions: Decisions, probabilities: Floats, rule: Rule, lang: str) -> pl.DataFrame:
     """`decision` is null unless the row is decided."""
     space, rows = rule.space, len(probabilities)
     review = np.zeros(rows, np.bool_) if decisions.review is None else decisions.review
@@ -25,12 +25,11 @@ def answer_frame(decisions: Decisions, probabilities: Floats, rule: Rule) -> pl.
     if space.task == "multilabel":
         decision = _lists(decisions.guess, space)
     else:
-        names = rule.actions if isinstance(rule, ActionRule) and decisions.action is not None else space.classes
-        codes = decisions.guess if decisions.action is None else decisions.action
+        names, codes = decision_names(decisions, rule)
         decision = pl.Series(names, strict=False).gather(codes)
     if review.any():
         decision = decision.zip_with(pl.Series(~review), decision.clear(rows))
-        reason = reason.scatter(np.flatnonzero(review), _reasons(decisions, rule, review))
+        reason = reason.scatter(np.flatnonzero(review), reasons(decisions, rule, lang))
     status = pl.Series("status", ["decided", "review"]).gather(review.view(np.uint8))
     shares = pl.from_numpy(probabilities, [f"p_{name}" for name in space.classes], orient="row")
     return pl.DataFrame([decision.alias("decision"), status, reason]).hstack(shares)
@@ -73,10 +72,23 @@ def _lists(flags: Bools, space: LabelSpace) -> pl.Series:
     return pl.Series(listed, dtype=pl.List(names.dtype)).gather(which.ravel())
 
 
-def _reasons(decisions: Decisions, rule: Rule, review: Bools) -> list[str]:
+def decision_names(decisions: Decisions, rule: Rule) -> tuple[tuple[Label, ...], Array]:
+    """Outside multilabel: what can be decided, and each row's code among that."""
+    if isinstance(rule, ActionRule) and decisions.action is not None:
+        return rule.actions, decisions.action
+    return rule.space.classes, decisions.guess
+
+
+def reasons(decisions: Decisions, rule: Rule, lang: str) -> list[str]:
+    """Why, for each row that goes to review."""
+    classes, review = rule.space.classes, decisions.review
     if decisions.doubtful is not None:
-        listed = _lists(decisions.doubtful[review], rule.space).cast(pl.List(pl.String)).list.join("|")
-        return [say("doubtful_labels", labels=labels).text() for labels in listed]
-    doubtful, always = say("doubtful").text(), rule.notes.get("review_class")
-    names = [say("review_class", name=name).text() if name == always else doubtful for name in rule.space.classes]
-    return [names[code] for code in decisions.guess[review]]
+        distinct, codes = np.unique(decisions.doubtful[review], axis=0, return_inverse=True)
+        why = [
+            say("doubtful_labels", labels="|".join(str(classes[k]) for k in np.flatnonzero(row))) for row in distinct
+        ]
+    else:
+        always, codes = rule.notes.get("review_class"), decisions.guess[review]
+        why = [say("review_class", name=name) if name == always else say("doubtful") for name in classes]
+    texts = {code: why[code].text(lang) for code in np.unique(codes).tolist()}
+    return [texts[code] for code in codes.ravel().tolist()]

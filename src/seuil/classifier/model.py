@@ -13,8 +13,10 @@ from seuil import storage
 from seuil.arrays import Floats, Label, Task
 from seuil.calibration.calibrator import Calibrator, by_class
 from seuil.classifier.answers import answer_frame, flag_best
+from seuil.classifier.explaining import explanations
 from seuil.classifier.memory import Memory
 from seuil.classifier.scorers import ForeignScores, OwnScores
+from seuil.classifier.single import answer_one
 from seuil.classifier.target import Target
 from seuil.decisions.aim import Aim
 from seuil.decisions.prices import Prices, prices_of
@@ -85,19 +87,22 @@ class Classifier:
             file.write(content)
         self.paths[:] = [Path(path).resolve()]
 
-    def predict(self, data: Any, *, top: int | str | None = None, **reading: Any) -> pl.DataFrame:
+    def predict(
+        self, data: Any, *, top: int | str | None = None, explain: bool = False, **reading: Any
+    ) -> pl.DataFrame:
         """A row for each row: `decision`, `status`, `reason`, and `p_<class>` for each class.
 
         `top`, a number of rows or a share such as "5%", flags a batch's likeliest positives in place of the rule.
+        `explain` adds the words or columns that weighed most.
         """
         table = self.read(data, reading)
-        answers = self.answer(table, top)
+        answers = self.answer(table, top, explain)
         warn(table.warnings)
         return answers
 
     def predict_one(self, row: Mapping[str, Any] | str) -> dict[str, Any]:
         """One row's answer as a plain dict, from a dict of its cells, or from a text if that is all the model reads."""
-        return self.predict([row]).row(0, named=True)
+        return answer_one(self, row)
 
     def test(
         self,
@@ -129,7 +134,9 @@ class Classifier:
         table.place(*self.columns)
         return table
 
-    def answer(self, table: Table, top: int | str | None = None) -> pl.DataFrame:
+    def answer(
+        self, table: Table, top: int | str | None = None, explain: bool = False, lang: str = "en"
+    ) -> pl.DataFrame:
         """The answers for a table."""
         scores = self.scorer.scores(table, self.space)
         logits = self.calibrator.logits(scores)
@@ -137,7 +144,12 @@ class Classifier:
             decisions = self.rule.decide(logits, self.prices(table) if getattr(self.rule, "by_row", False) else None)
         else:
             decisions = flag_best(scores, top, self.space, table)
-        return answer_frame(decisions, by_class(logits, self.space), self.rule)
+        answers = answer_frame(decisions, by_class(logits, self.space), self.rule, lang)
+        if not explain:
+            return answers
+        if not isinstance(self.scorer, OwnScores):
+            raise SeuilError("cannot_explain")
+        return answers.with_columns(explanations(self.scorer, table, decisions.guess, logits, self.space))
 
     def prices(self, table: Table) -> Prices | None:
         """The model's costs, for a table's rows."""

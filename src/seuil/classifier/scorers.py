@@ -1,19 +1,25 @@
 """Where a classifier's scores come from: its own network, or the columns of another model."""
 
+from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
 
 from seuil.arrays import Floats, Scale
+from seuil.errors import Place
+from seuil.features.columns import Values
 from seuil.features.encoder import Encoder
 from seuil.files.numbers import strict_numbers
 from seuil.files.table import Table
 from seuil.inputs.scores import check_sums, checked_scores, positive_score
 from seuil.inputs.space import LabelSpace
-from seuil.kernels.threads import blocks
+from seuil.kernels.threads import blocks, serial_blas, spread
+from seuil.messages import Message
 from seuil.models.network import Network
 
-_BLOCK_ROWS = 50_000
+_BLOCK_ROWS = 8_000
+_TEXT_BLOCK_ROWS = 800
 
 
 @dataclass(frozen=True)
@@ -34,9 +40,18 @@ class OwnScores:
 
     def scores(self, table: Table, space: LabelSpace) -> Floats:
         """Each row's logits."""
-        values, logits = self.encoder.read(table), np.empty((len(table), space.outputs))
-        for span in blocks(len(table), _BLOCK_ROWS):
+        return self.of_values(self.encoder.read(table), space)
+
+    def of_values(self, values: Sequence[Values], space: LabelSpace) -> Floats:
+        """The logits of cells that have been read."""
+        logits = np.empty((len(values[0]), space.outputs))
+
+        def score(span: slice) -> None:
             logits[span] = self.network.logits(self.encoder.transform([cells[span] for cells in values]))
+
+        spans = blocks(len(logits), _TEXT_BLOCK_ROWS if self.encoder.sparse else _BLOCK_ROWS)
+        with serial_blas() if len(spans) > 1 else nullcontext():
+            spread(score, spans)
         return logits[:, 0] if space.task == "binary" else logits
 
 
@@ -49,9 +64,12 @@ class ForeignScores:
 
     def scores(self, table: Table, space: LabelSpace) -> Floats:
         """Each row's scores, checked."""
-        place = table.place(*self.columns)
         values = np.column_stack([strict_numbers(table, name) for name in self.columns])
-        values = checked_scores(values, self.scale, place, table.warnings)
+        return self.checked(values, space, table.place(*self.columns), table.warnings)
+
+    def checked(self, values: Floats, space: LabelSpace, place: Place, warnings: list[Message]) -> Floats:
+        """Scores from a column for each of `columns`."""
+        values = checked_scores(values, self.scale, place, warnings)
         if space.task == "multilabel":
             return values
         if len(self.columns) > 1 and self.scale == "probability":

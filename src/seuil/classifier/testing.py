@@ -8,6 +8,7 @@ import numpy as np
 from seuil.arrays import Bools, Hashes
 from seuil.calibration.prevalence import reweighted
 from seuil.classifier.log import record_test
+from seuil.classifier.mistakes import with_mistakes
 from seuil.decisions.prices import Decisions, PairPrices, Prices
 from seuil.decisions.promises import verdicts
 from seuil.decisions.rules import decided
@@ -51,6 +52,7 @@ def test(
     if known.all() and p.space == model.space:
         result = with_rule_curves(assess(p, settings, options), p, model.rule, prices)
         result = with_baselines(result, p, prices, model.aim.figure(p.space), options)
+        result = with_mistakes(result, p, table, model.columns)
     else:
         result = _with_new_classes(model, p, known, settings, options)
     context: dict[str, Any] = {"sample": "sealed test" if left_out else "test", "learnt_rows_left_out": left_out}

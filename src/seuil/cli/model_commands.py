@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         "Columns and model",
         option("algorithm", "auto|linear|mlp", "auto, the default, picks on validation loss."),
         option("hidden", "256,128", "The network's hidden layers."),
+        option("embeddings", "NAME", "Add a sentence encoder's vectors: a folder, or a model on the Hugging Face hub."),
         option("ignore", "COL", "Leave a column out. Repeats.", Repeated),
         option("use", "COL", "Learn from these columns only. Repeats.", Repeated),
         option("type", "COL=ROLE", "text, category, number or date. Repeats.", Repeated),
@@ -82,6 +83,7 @@ def test(output: Output, model: Path, **keywords: Any) -> None:
     *(o.MODEL, o.DATA),
     option("out", "FILE", "A .csv, .tsv, .xlsx, .parquet or .jsonl file; else standard output.", Path),
     option("top", "500|5%", "Flag only the batch's best rows."),
+    option("explain", None, "Add the words or columns that weighed most for each row."),
     option("prefix", "TEXT", "Put before the new columns' names."),
     option("verbatim", None, "Do not escape CSV cells that look like formulas."),
     *o.READING[:-1],
@@ -92,6 +94,7 @@ def predict(
     data: str,
     out: Path | None = None,
     top: str | None = None,
+    explain: bool = False,
     prefix: str | None = None,
     verbatim: bool = False,
     **reading: Any,
@@ -106,7 +109,7 @@ def predict(
         output.reserve(out)
     classifier = load(model)
     table = classifier.read(data, reading)
-    answers = classifier.answer(table, top)
+    answers = classifier.answer(table, top, explain, output.lang)
     frame = beside(table, answers, prefix)
     if out is None:
         writing.write_stream(frame, sys.stdout, table, verbatim=verbatim)

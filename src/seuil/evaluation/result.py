@@ -46,6 +46,7 @@ class Evaluation:
     slices: "dict[str, Evaluation]" = field(default_factory=dict)
     # Further keys of the JSON form: which rows these are, the costs, the baselines, the verdict on each promise.
     context: dict[str, Any] = field(default_factory=dict)
+    excerpts: tuple[str, ...] = field(default=(), metadata={"stored": False})  # of the rows in `mistakes`
 
     @property
     def task(self) -> Task:

@@ -1,6 +1,7 @@
 """Categories, one feature each."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -36,11 +37,17 @@ class CategoryEncoder:
         """How many features it gives."""
         return len(self.values)
 
-    def codes(self, cells: pl.Series) -> Array:
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {value: k for k, value in enumerate(self.values)}
+
+    def codes(self, cells: pl.Series | list[str]) -> Array:
         """Each cell's feature, or −1."""
+        if isinstance(cells, list):
+            return np.array([self._positions.get(cell, -1) for cell in cells], np.int32)
         return cells.cast(pl.Enum(self.values), strict=False).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
 
-    def transform(self, cells: pl.Series) -> Matrix:
+    def transform(self, cells: pl.Series | list[str]) -> Matrix:
         """A sparse row for each cell."""
         codes = self.codes(cells)
         known = codes >= 0

@@ -40,7 +40,7 @@ class Column:
         cells = table[self.name]
         if self.role in ("category", "text"):
             text = as_text(cells).fill_null("")
-            return text.replace(_BOOLEANS) if self.role == "category" else text
+            return text.replace(BOOLEANS) if self.role == "category" else text
         parsed = (
             parse_numbers(table, self.name) if self.role == "number" else parse_dates(table, self.name, self.order)[0]
         )
@@ -55,7 +55,7 @@ class Column:
 
 
 # Each program spells these in its own way.
-_BOOLEANS = {
+BOOLEANS = {
     spelling: word
     for word, spellings in (("true", ("True", "TRUE", "VRAI")), ("false", ("False", "FALSE", "FAUX")))
     for spelling in spellings

@@ -1,16 +1,17 @@
 """All of a table's columns, side by side in one matrix."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 from scipy import sparse
 
-from seuil.arrays import Ints, Matrix
+from seuil.arrays import Bools, Ints, Matrix
 from seuil.features.categories import CategoryEncoder
 from seuil.features.columns import Column, Values
+from seuil.features.embeddings import SentenceEncoder
 from seuil.features.numeric import DateEncoder, NumberEncoder
 from seuil.features.text import TextEncoder
 from seuil.files.table import Table
@@ -35,7 +36,9 @@ class Encoder:
             raise ValueError("an encoder does not suit its column")
 
     @classmethod
-    def fit(cls, columns: Sequence[Column], values: Sequence[Values], outputs: int) -> Self:
+    def fit(
+        cls, columns: Sequence[Column], values: Sequence[Values], outputs: int, embeddings: str | None = None
+    ) -> Self:
         """Fit on the features alone: labels play no part."""
         roles = [column.role for column in columns]
         rows = len(values[0])
@@ -44,7 +47,9 @@ class Encoder:
 
         def fitted(role: str, cells: Values) -> Part:
             if role == "text":
-                return TextEncoder.fit(cells.to_list(), grams)
+                texts = cells.to_list()
+                sentences = SentenceEncoder.fit(embeddings, texts) if embeddings else None
+                return replace(TextEncoder.fit(texts, grams), sentences=sentences)
             if role == "category":
                 return CategoryEncoder.fit(cells)
             return NumberEncoder.fit(cells, pieces) if role == "number" else DateEncoder.fit(cells, pieces)
@@ -67,6 +72,11 @@ class Encoder:
         categories = sum(part.width for part in self.parts if isinstance(part, CategoryEncoder))
         return categories > _DENSE_CATEGORIES or any(isinstance(part, TextEncoder) for part in self.parts)
 
+    @property
+    def from_text(self) -> Bools:
+        """Which features come from text."""
+        return np.repeat([column.role == "text" for column in self.columns], np.diff(self.bounds))
+
     def read(self, table: Table) -> list[Values]:
         """The cells of the columns that it needs."""
         return [column.read(table) for column in self.columns]
@@ -74,7 +84,10 @@ class Encoder:
     def transform(self, values: Sequence[Values]) -> Matrix:
         """Single-precision features, a row for each row."""
         pairs = zip(self.parts, values, strict=True)
-        blocks = (part.transform(cells.to_list() if isinstance(part, TextEncoder) else cells) for part, cells in pairs)
+        blocks = (
+            part.transform(cells.to_list() if isinstance(part, TextEncoder) and not isinstance(cells, list) else cells)
+            for part, cells in pairs
+        )
         if self.sparse:
             return next(blocks) if len(self.parts) == 1 else sparse.hstack(list(map(sparse.csr_array, blocks)), "csr")
         matrix = np.empty((len(values[0]), self.width), np.float32)

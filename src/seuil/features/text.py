@@ -1,21 +1,24 @@
 """Free text as TF-IDF of word and character n-grams, in any script, accents and case aside."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack
 
-from seuil.arrays import Array, Ints, Matrix, Singles
+from seuil.arrays import Array, Floats, Ints, Matrix, Singles
+from seuil.features.embeddings import SentenceEncoder
 from seuil.kernels import grams
 from seuil.kernels.threads import spread, thread_count
 
 _BLOCK_CHARACTERS = 1 << 17
 _FEW_TEXTS = 2_000
+_PIECES = re.compile(r"(?:[\u3040-\u9fff]|[^\s\u3040-\u9fff]+)\s*")  # words, or single ideographs
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ class TextEncoder:
 
     slots: NDArray[np.int32]
     rarity: Singles
+    sentences: SentenceEncoder | None = None  # its vectors follow the n-grams
 
     def __post_init__(self) -> None:
         if self.slots.ndim != 1 or self.slots.shape != self.rarity.shape:
@@ -54,10 +58,14 @@ class TextEncoder:
     @property
     def width(self) -> int:
         """How many features it gives."""
-        return len(self.slots)
+        return len(self.slots) + (self.sentences.width if self.sentences else 0)
 
     def transform(self, texts: Sequence[str]) -> Matrix:
         """A sparse row for each text."""
+        counted = self._weighed(texts)
+        return hstack([counted, csr_array(self.sentences.transform(texts))], "csr") if self.sentences else counted
+
+    def _weighed(self, texts: Sequence[str]) -> Matrix:
         spans, wave = _spans(texts), 8 * thread_count()
         starts, indices, values = np.zeros(len(texts) + 1, np.int64), np.empty(0, np.int32), np.empty(0, np.float32)
         # The arrays grow in place, a wave of blocks at a time, so that the matrix never exists twice.
@@ -70,16 +78,35 @@ class TextEncoder:
                 starts[span.start : span.stop + 1] = at + ends
                 indices[at : at + len(columns)], values[at : at + len(columns)] = columns, weights
         pointers = starts.astype(np.int32) if len(values) < 2**31 else starts
-        return csr_array((values, indices, pointers), shape=(len(texts), self.width))
+        return csr_array((values, indices, pointers), shape=(len(texts), len(self.slots)))
 
     def rows(self, texts: Sequence[str]) -> tuple[Ints, Array, Singles]:
         """A few texts' rows, as the three arrays of a CSR matrix."""
         return grams.weigh_texts(*_characters(texts), _kinds(), self._columns, self.rarity, self._words)
 
+    def by_word(self, text: str, features: Array, amounts: Floats) -> list[tuple[str, float]]:
+        """Share out amounts among a text's words. `features` rise, and include those of all the text's n-grams."""
+        pieces = _PIECES.findall(text)
+        characters, bounds = _characters(pieces)
+        slots, places = grams.locate_grams(characters, _kinds())
+        owners = (bounds.searchsorted(places, side="right") - 1).clip(max=len(pieces) - 1)
+        # After the first word, word grams alternate: a word, then its pair with the word before, which gets half.
+        words, others = np.flatnonzero(slots < grams.SLOTS // 2), owners.copy()
+        others[words[2::2]] = owners[words[:-2:2]]
+        columns = self._columns[slots].astype(np.int64) - 1
+        known = columns >= 0
+        at = features.searchsorted(columns[known]).clip(max=len(features) - 1)
+        halves = amounts[at] * (features[at] == columns[known]) / np.bincount(at)[at] / 2
+        totals = sum(np.bincount(side[known], halves, len(pieces)) for side in (owners, others))
+        return list(zip(pieces, np.asarray(totals).tolist(), strict=True))
+
+    def __getstate__(self) -> dict[str, object]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}  # without the large lookup table
+
     @cached_property
     def _columns(self) -> Array:
         columns = np.zeros(grams.SLOTS, np.uint32)
-        columns[self.slots] = np.arange(1, self.width + 1)
+        columns[self.slots] = np.arange(1, len(self.slots) + 1)
         return columns
 
     @cached_property

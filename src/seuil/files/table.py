@@ -79,6 +79,10 @@ class Table:
         """Some rows, which keep their numbers in messages."""
         return replace(self, frame=self.frame[rows], rows=rows if self.rows is None else self.rows[rows])
 
+    def number(self, index: int) -> int:
+        """A row's number in its source, from 1."""
+        return 1 + (index if self.rows is None else int(self.rows[index]))
+
     def warn(self, code: str, /, **values: Any) -> None:
         """Note something about the table, once."""
         if (message := say(code, **values)) not in self.warnings:

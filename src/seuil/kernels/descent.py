@@ -21,11 +21,11 @@ def sparse_epoch(
     bias: Singles,
     first_rate: float,
     last_rate: float,
-    keep: float,
+    keep: Singles,
     bias_share: float,
     seed: np.uint64,
 ) -> float:
-    """One step for each of `rows`, on a random share of its features; return the summed weighted loss.
+    """One step for each of `rows`, on features that each show with the chance `keep`; return the summed weighted loss.
 
     With `codes` the link is a softmax; otherwise `flags` holds a 0/1 target for each sigmoid.
     """
@@ -36,14 +36,16 @@ def sparse_epoch(
         longest = max(longest, starts[row + 1] - starts[row])
     kept, amounts = np.empty(longest + 4, np.uint32), np.empty(longest + 4, np.float32)
     z = np.zeros(width, np.float32)
-    odds, boost = np.uint64(keep * 2.0**32), np.float32(1 / keep)
     state, loss = seed, 0.0
     for step in range(len(rows)):
         row, count = rows[step], 0
         for at in range(starts[row], starts[row + 1]):
             state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-            kept[np.uint64(count)], amounts[np.uint64(count)] = columns[np.uint64(at)], values[np.uint64(at)] * boost
-            count += int((state >> np.uint64(32)) < odds)
+            column = np.uint32(columns[np.uint64(at)])
+            kept[np.uint64(count)], amounts[np.uint64(count)] = column, values[np.uint64(at)]
+            count += int(np.float32(np.int32(state >> np.uint64(40))) < keep[column] * np.float32(1 << 24))
+        for i in range(count):
+            amounts[i] /= keep[kept[i]]
         kept[count : count + 4], amounts[count : count + 4] = 0, 0
         z[:outputs] = bias
         for i in range(0, count, 4):

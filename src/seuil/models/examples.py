@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from seuil import losses
-from seuil.arrays import Array, Floats, Ints, Matrix
+from seuil.arrays import Array, Bools, Floats, Ints, Matrix
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,7 @@ class Examples:
     targets: Array
     outputs: int
     weights: Floats
+    redundant: Bools | None = None  # the features that come from text; None if that is unknown
 
     @property
     def softmax(self) -> bool:

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import minimize, root
 
 from seuil.arrays import Floats, Ints
 from seuil.kernels.descent import sparse_epoch
 from seuil.models.examples import Examples
 from seuil.models.network import Network
+
+_KEEP_OTHERS = 0.9
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,9 @@ class Ridge:
         # The search runs on centred features, each scaled by its curvature: the same optimum, in far fewer steps.
         centre = np.asarray(shares @ x, np.float64) * (not data.sparse)
         x = x if data.sparse else x - centre.astype(x.dtype)
-        squares = np.asarray(shares @ (x * x), np.float64)
-        scale = 1 / np.sqrt(np.append(0.1 * squares + strength + 1e-300, 0.1))[:, None]
+        shrink = 2.0**-500 * (float(max(x.max(), -x.min())) > 1e150) or 1.0  # or the squares would overflow
+        sizes = np.sqrt(np.asarray(shares @ (x * x if shrink == 1 else (x * shrink) ** 2), np.float64) / 10) / shrink
+        scale = 1 / np.append(np.hypot(sizes, strength**0.5 + 1e-150), 0.1**0.5)[:, None]
         curve: list[float] = []
 
         def objective(flat: Floats) -> tuple[float, Floats]:
@@ -46,7 +49,13 @@ class Ridge:
             first = np.vstack([start.weights[0], start.biases[0] + centre @ start.weights[0]])
         options = {"gtol": self.tolerance, "ftol": self.tolerance**2 * 10, "maxiter": self.iterations}
         found = minimize(objective, (first / scale).ravel(), jac=True, method="L-BFGS-B", options=options)
-        theta = found.x.reshape(-1, data.outputs) * scale
+        best, steps = found.x, len(curve)
+        if self.tolerance < 1e-8:  # so near the optimum the loss no longer tells steps apart, but its gradient does
+            with np.errstate(all="ignore"):
+                options = {"fatol": 1e-13, "ftol": 0, "maxfev": 100}
+                polished = root(lambda flat: objective(flat)[1], best, method="df-sane", options=options)
+            best = polished.x if np.abs(polished.fun).max() < np.abs(found.jac).max() else best
+        theta, curve = best.reshape(-1, data.outputs) * scale, curve[:steps]
         return Network((theta[:-1],), (theta[-1] - centre @ theta[:-1],)), curve
 
 
@@ -79,11 +88,16 @@ class Descent:
         relative = data.weights / data.weights[rows].mean()
         visits = np.ceil(relative / 2).clip(1)
         importance, schedule = (relative / visits).astype(np.float32), rows.repeat(visits[rows].astype(np.int64))
+        # A number or a category has no neighbours that say the same, as an n-gram has, so it is seldom dropped.
+        keep = np.full(x.shape[1], 1 - self.dropout, np.float32)
+        if data.redundant is not None:
+            keep[~data.redundant] = max(_KEEP_OTHERS, 1 - self.dropout)
         curve = []
         for epoch in range(self.epochs):
             order, state = rng.permutation(schedule).astype(np.int64), rng.integers(2**63, dtype=np.uint64)
-            pace = (rates[epoch], rates[epoch + 1], 1.0 - self.dropout, 0.01 * squared_length)
-            curve.append(
-                sparse_epoch(*matrix, order, codes, flags, importance, weights, bias, *pace, state) / len(rows)
+            first, last, bias_share = rates[epoch], rates[epoch + 1], 0.01 * squared_length
+            loss = sparse_epoch(
+                *matrix, order, codes, flags, importance, weights, bias, first, last, keep, bias_share, state
             )
+            curve.append(loss / len(rows))
         return Network((np.ascontiguousarray(weights[:, : data.outputs]),), (bias,)), curve

@@ -11,6 +11,8 @@ from scipy.sparse import issparse
 
 from seuil.arrays import Array, Floats, Matrix
 
+_PATH_STEPS = 8
+
 
 @dataclass(frozen=True)
 class Network:
@@ -42,6 +44,26 @@ class Network:
         for weights, bias in zip(others, self.biases[1:], strict=True):
             z = np.maximum(z, 0) @ weights + bias
         return np.asarray(z)
+
+    def shares(self, features: Matrix, toward: Floats) -> Matrix:
+        """Each feature's part in `toward` · logits: its value times the mean slope on the way from a row of zeros."""
+        first, *others = self._working
+        pull = toward
+        if others:
+            pull, reach = np.zeros((len(toward), first.shape[1])), features @ first
+            for step in (np.arange(_PATH_STEPS) + 0.5) / _PATH_STEPS:
+                units, slope = [step * reach + self.biases[0]], toward
+                for weights, bias in zip(others[:-1], self.biases[1:], strict=False):
+                    units.append(np.maximum(units[-1], 0) @ weights + bias)
+                for weights, z in zip(others[::-1], units[::-1], strict=True):
+                    slope = (slope @ weights.T) * (z > 0)
+                pull += slope / _PATH_STEPS
+        if not issparse(features):
+            return features * (pull @ first.T)
+        found, ends = features.astype(np.float64), features.indptr
+        for row, own in enumerate(pull.astype(first.dtype)):
+            found.data[ends[row] : ends[row + 1]] *= first[found.indices[ends[row] : ends[row + 1]]] @ own
+        return found
 
     def compact(self) -> "Network":
         """With a very large first layer in half precision, which halves the file and barely moves a score."""

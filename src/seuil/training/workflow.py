@@ -9,7 +9,9 @@ from seuil import progress
 from seuil.arrays import Floats, Ints
 from seuil.calibration.choice import METHODS
 from seuil.calibration.prevalence import class_shares
+from seuil.classifier.explaining import strongest
 from seuil.classifier.memory import Memory
+from seuil.classifier.mistakes import with_mistakes
 from seuil.classifier.model import Classifier, table_prices
 from seuil.classifier.scorers import OwnScores
 from seuil.classifier.target import Target
@@ -19,17 +21,17 @@ from seuil.features.columns import Column, Values
 from seuil.features.encoder import Encoder
 from seuil.files.reading import read_table, stack_tables
 from seuil.files.table import DateOrder, ReadOptions
-from seuil.inputs.options import check_whole, number_in, picked
+from seuil.inputs.options import number_in, picked
 from seuil.inputs.space import LabelSpace
 from seuil.messages import Message, say
 from seuil.models.examples import Examples
-from seuil.models.recipes import ALGORITHMS, ladders
+from seuil.models.recipes import ALGORITHMS, ladders, layer_sizes
 from seuil.models.search import Fold, refit, search
 from seuil.training import checks
 from seuil.training.deciding import Decider
 from seuil.training.labelled import Labelled, label_space
 from seuil.training.remembering import remember
-from seuil.training.roles import ColumnPlan, find_roles, listed, plan_columns
+from seuil.training.roles import ColumnPlan, find_roles, plan_columns
 from seuil.training.split import Split, identify, split_rows
 from seuil.training.timing import row_times
 from seuil.uncertainty.intervals import IntervalOptions
@@ -48,6 +50,7 @@ class Job:
     algorithm: str = "auto"
     hidden: tuple[int, ...] | None = None
     calibration: str = "auto"
+    embeddings: str | None = None
 
 
 def train(
@@ -71,6 +74,7 @@ def train(
     calibration: str = "auto",
     algorithm: str = "auto",
     hidden: Any = None,
+    embeddings: Any = None,
     ignore: Any = None,
     use: Any = None,
     type: Any = None,
@@ -121,7 +125,18 @@ def train(
     ]
     who = identify(found, rows.truth, rows.groups, moments, seed)
     split = split_rows(who, rows.truth, share, bool(aim.promises), None if validation is None else numbers >= own_rows)
-    job = Job(truth, plan, aim, options, positive, prevalence, algorithm, _layers(hidden), calibration)
+    job = Job(
+        truth,
+        plan,
+        aim,
+        options,
+        positive,
+        prevalence,
+        algorithm,
+        layer_sizes(hidden),
+        calibration,
+        embeddings and str(embeddings),
+    )
     return learn(rows, split, job, moments)
 
 
@@ -154,6 +169,10 @@ def learn(rows: Labelled, split: Split, job: Job, moments: Floats | None = None)
         calibrator, rule = decider.fit(validated, judged if len(split.kept) else None)
         p = decider.calibrated(judged[0], calibrator)
         result = decider.evaluate(p, rule.decide(p.given_scores, judged[1]), judged[1], calibrator, rule)
+        result = with_mistakes(
+            result, decider.calibrated(validated[0], calibrator), learnt.table.take(held), scorer.columns
+        )
+        fitting["strongest"] = strongest(scorer, values, learnt.truth, space)
 
     left_out = {column.name: flaw for column, flaw in roles if flaw} | job.plan.set_aside
     warnings = _warnings(columns, values, learnt, space, left_out, None if moments is None else moments[split.learnt])
@@ -185,13 +204,15 @@ def fit_scorer(
     columns: list[Column], values: list[Values], rows: Labelled, space: LabelSpace, folds: list[Fold], job: Job
 ) -> tuple[OwnScores, Floats, dict[str, Any]]:
     """The encoder and network, the held-out logits of the folds, and an account of the choice."""
+    if job.embeddings and all(column.role != "text" for column in columns):
+        raise SeuilError("embeddings_need_text")
     with progress.stage(say("stage_encoding")):
-        encoder = Encoder.fit(columns, values, space.outputs)
+        encoder = Encoder.fit(columns, values, space.outputs, job.embeddings)
         if not encoder.width:
             raise SeuilError("no_features", source=rows.table.source)
         targets = (rows.truth == space.positive)[:, None] if space.task == "binary" else rows.truth
         weights = np.ones(len(targets)) if rows.weights is None else rows.weights / rows.weights.max()
-        data = Examples(encoder.transform(values), targets, space.outputs, weights / weights.mean())
+        data = Examples(encoder.transform(values), targets, space.outputs, weights / weights.mean(), encoder.from_text)
     candidates = ladders(data, job.algorithm, job.hidden)
     with progress.stage(say("stage_fitting"), 1 + sum(1 + len(ladder.directions) for ladder in candidates)) as advance:
         trials = search(data, folds, candidates, job.options.seed, advance)
@@ -212,14 +233,6 @@ def sealed_share(test_size: Any) -> float:
     if not 0 <= (share := number_in(test_size, "test-size")) < 1:
         raise SeuilError("bad_test_size", value=test_size)
     return share
-
-
-def _layers(hidden: Any) -> tuple[int, ...] | None:
-    sizes = [size.strip() for size in hidden.split(",")] if isinstance(hidden, str) else listed(hidden)
-    layers = tuple(check_whole(int(s) if str(s).isdecimal() else s, "hidden", 1) for s in sizes)
-    if sum(layers) > 16_384:
-        raise SeuilError("network_too_large", units=sum(layers))
-    return layers or None
 
 
 def _warnings(

@@ -1,0 +1,65 @@
+"""One row's answer, in plain Python and NumPy: quick, and safe in threads and after a fork."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from seuil.arrays import Floats
+from seuil.calibration.calibrator import by_class
+from seuil.classifier.answers import decision_names, reasons
+from seuil.classifier.scorers import OwnScores
+from seuil.decisions.prices import prices_of
+from seuil.errors import Place, SeuilError, suggest
+from seuil.features.cells import read_cell
+from seuil.features.columns import Column
+from seuil.files.table import name_key
+from seuil.messages import say
+
+if TYPE_CHECKING:
+    from seuil.classifier.model import Classifier
+
+
+def answer_one(model: "Classifier", row: Mapping[str, Any] | str) -> dict[str, Any]:
+    """The row of `predict`, as a dict."""
+    if isinstance(row, str):
+        if len(model.columns) != 1:
+            raise SeuilError("text_for_table", names=model.columns)
+        row = {model.columns[0]: row}
+    elif not isinstance(row, Mapping):
+        raise SeuilError("not_a_row", kind=type(row).__name__)
+    space, scorer, prices = model.space, model.scorer, None
+
+    def number(name: str) -> Floats:
+        if np.isnan(value := np.array([read_cell(Column(name, "number"), _cell(row, name))])):
+            raise SeuilError("empty_cell", place=say("place_cell", column=name))
+        return value
+
+    if isinstance(scorer, OwnScores):
+        cells = [read_cell(column, _cell(row, column.name)) for column in scorer.encoder.columns]
+        scores = scorer.of_values([[cell] if isinstance(cell, str) else np.array([cell]) for cell in cells], space)
+    else:
+        given = np.column_stack([number(name) for name in scorer.columns])
+        scores = scorer.checked(given, space, Place("row", tuple(scorer.columns)), [])
+    if model.aim.costs and getattr(model.rule, "by_row", False):
+        prices = prices_of(model.aim.costs, space, 1, number)
+    logits = model.calibrator.logits(scores)
+    decisions = model.rule.decide(logits, prices)
+    answer: dict[str, Any] = {"decision": None, "status": "decided", "reason": None}
+    if decisions.review is not None and decisions.review[0]:
+        answer |= {"status": "review", "reason": reasons(decisions, model.rule, "en")[0]}
+    elif space.task == "multilabel":
+        answer["decision"] = [space.classes[k] for k in np.flatnonzero(decisions.guess[0])]
+    else:
+        names, codes = decision_names(decisions, model.rule)
+        answer["decision"] = names[codes[0]]
+    return answer | {f"p_{name}": p for name, p in zip(space.classes, by_class(logits, space)[0].tolist(), strict=True)}
+
+
+def _cell(row: Mapping[str, Any], name: str) -> Any:
+    if name in row:
+        return row[name]
+    for key, cell in row.items():
+        if name_key(str(key)) == name_key(name):
+            return cell
+    raise SeuilError("missing_column", source="row", name=name, hint=suggest(name, row))

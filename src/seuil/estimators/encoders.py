@@ -1,0 +1,111 @@
+"""Texts and tables to features."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+
+from seuil.arrays import Array, Matrix
+from seuil.errors import Place, SeuilError, warn
+from seuil.features.encoder import Encoder
+from seuil.features.text import TextEncoder
+from seuil.files.reading import read_table
+from seuil.files.table import Table
+from seuil.inputs.columns import as_array, column_names, is_missing
+from seuil.inputs.options import check_whole
+from seuil.training.roles import find_roles, plan_columns
+
+
+class TextVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """TF-IDF of word 1-2-grams and in-word character 2-5-grams, accents and case aside. N-grams are hashed."""
+
+    def __init__(self, max_features: int = 500_000) -> None:
+        self.max_features = max_features
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Keep the commonest n-grams of these texts."""
+        self.encoder_ = TextEncoder.fit(_texts(X), check_whole(self.max_features, "max_features", 1))
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Matrix:
+        """Both steps, reading the texts once."""
+        return self.fit(texts := _texts(X)).encoder_.transform(texts)
+
+    def transform(self, X: Any) -> Matrix:
+        """A sparse row for each text. A missing text is an empty one."""
+        check_is_fitted(self)
+        return self.encoder_.transform(_texts(X))
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Each n-gram's hash: the n-grams themselves are not kept."""
+        check_is_fitted(self)
+        return np.array([f"gram{slot}" for slot in self.encoder_.slots], object)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        return tags
+
+
+class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Numbers, categories, dates and text, with missing values, as `seuil.train` encodes them.
+
+    `type` maps a column to its role, and `ignore` lists columns to leave out. Empty, constant and identifier columns
+    are left out too. An array's columns are named 1, 2, 3...
+    """
+
+    def __init__(self, *, type: Any = None, ignore: Any = None) -> None:
+        self.type = type
+        self.ignore = ignore
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Find each column's role, and fit its encoder."""
+        table = self._table(X, reset=True)
+        found = find_roles(table, plan_columns(table, {}, self.ignore, None, self.type))
+        columns = [column for column, flaw in found if flaw is None] or [column for column, _ in found]
+        self.roles_ = {column.name: column.role for column in columns}
+        self.encoder_ = Encoder.fit(columns, [column.read(table) for column in columns], 1)
+        self._names = table.frame.columns
+        warn(table.warnings)
+        return self
+
+    def transform(self, X: Any) -> Matrix:
+        """Single-precision features: sparse if there is text or very many categories."""
+        check_is_fitted(self)
+        table = self._table(X, reset=False)
+        features = self.encoder_.transform(self.encoder_.read(table))
+        warn(table.warnings)
+        return features
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Each feature as its column, then its category or its number within the column."""
+        check_is_fitted(self)
+        pairs = zip(self.encoder_.columns, self.encoder_.parts, strict=True)
+        return np.array(
+            [f"{c.name}_{v}" for c, part in pairs for v in getattr(part, "values", range(part.width))], object
+        )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
+
+    def _table(self, data: Any, *, reset: bool) -> Table:
+        if column_names(data) is None:
+            data = check_array(data, dtype=None, ensure_all_finite=False)
+        validate_data(self, data, reset=reset, skip_check_array=True)
+        by_position = isinstance(data, np.ndarray) and not reset
+        return read_table(dict(zip(self._names, data.T, strict=True)) if by_position else data)
+
+
+def _texts(values: Any) -> list[str]:
+    place = Place("X")
+    texts = values if isinstance(values, list) else as_array(values, place).tolist()
+    if set(map(type, texts)) <= {str}:
+        return texts
+    for row, text in enumerate(texts):
+        if not isinstance(text, str) and not is_missing(text):
+            raise SeuilError("not_a_text", place=place.at(row), value=text)
+    return [str(text) if isinstance(text, str) else "" for text in texts]

@@ -1,0 +1,169 @@
+"""The linear model and the ReLU network."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import csr_array, issparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from seuil.arrays import Array, Floats, Ints, Matrix
+from seuil.calibration.calibrator import by_class
+from seuil.errors import SeuilError
+from seuil.estimators.targets import read_target, read_weights
+from seuil.inputs.options import check_whole, number_in
+from seuil.kernels.threads import serial_blas, spread
+from seuil.models.examples import Examples
+from seuil.models.linear import Ridge
+from seuil.models.mlp import Perceptron
+from seuil.models.network import Network, average
+from seuil.models.recipes import layer_sizes, plain_descent, plain_network
+
+_SOLVED_FEATURES = 2_000
+
+
+class _NetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from dense or sparse rows. `y` is a label a row, or a 0/1 matrix for multilabel."""
+        features, y = validate_data(self, X, y, accept_sparse="csr", dtype=(np.float64, np.float32), multi_output=True)
+        self._space, self.classes_, truth = read_target(y)
+        weights = read_weights(sample_weight, len(truth))
+        targets = (truth == 1)[:, None] if self._space.task == "binary" else truth
+        data = Examples(csr_array(features) if issparse(features) else features, targets, self._space.outputs, weights)
+        with serial_blas():
+            self.network_, self.loss_curve_ = self._fit(data, np.flatnonzero(weights))
+        self.n_iter_ = len(self.loss_curve_)
+        return self
+
+    def decision_function(self, X: Any) -> Floats:
+        """Logits: one a row for two classes, else one for each class."""
+        check_is_fitted(self)
+        features = validate_data(self, X, accept_sparse="csr", dtype=(np.float64, np.float32), reset=False)
+        logits = self.network_.logits(features)
+        return logits[:, 0] if self._space.task == "binary" else logits
+
+    def predict_proba(self, X: Any) -> Floats:
+        """A probability for each class."""
+        return by_class(self.decision_function(X), self._space)
+
+    def predict(self, X: Any) -> Array:
+        """The most probable class; in multilabel, a 0/1 matrix of the labels at 0.5 or more."""
+        logits = self.decision_function(X)
+        if self._space.task == "multilabel":
+            return (logits >= 0).astype(np.int64)
+        return np.asarray(self.classes_[logits.argmax(axis=1) if logits.ndim == 2 else (logits >= 0).astype(np.intp)])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.classifier_tags.multi_label = True
+        return tags
+
+    def _fit(self, data: Examples, rows: Ints) -> tuple[Network, list[float]]:
+        raise NotImplementedError
+
+
+class LinearClassifier(_NetworkClassifier):
+    """Logistic or softmax regression.
+
+    With `C`, it minimises C × the summed loss + ‖w‖² / 2 to convergence, as `LogisticRegression` does. Without, it does
+    so with C = 1, except on wide sparse rows such as text: there it descends stochastically with inputs dropped at
+    random, which is far quicker and predicts better.
+    """
+
+    def __init__(self, C: float | None = None, *, random_state: int | None = 0) -> None:
+        self.C = C
+        self.random_state = random_state
+
+    @property
+    def coef_(self) -> Array:
+        """Outputs × features."""
+        check_is_fitted(self)
+        return self.network_.weights[0].T
+
+    @property
+    def intercept_(self) -> Array:
+        """Each output's bias."""
+        check_is_fitted(self)
+        return self.network_.biases[0]
+
+    def _fit(self, data: Examples, rows: Ints) -> tuple[Network, list[float]]:
+        if self.C is None and data.sparse and data.features.shape[1] > _SOLVED_FEATURES:
+            return plain_descent(data).fit(data, rows, _seed(self.random_state))
+        if not (strength := 1.0 if self.C is None else number_in(self.C, "C")) > 0:
+            raise SeuilError("must_be_positive", option="C", value=self.C)
+        small = data.features.size * data.outputs < 20_000_000
+        data = replace(data, features=data.features.astype(np.float64, copy=False))
+        return (Ridge(1 / strength, 1e-9, 5_000) if small else Ridge(1 / strength, 1e-5, 500)).fit(data, rows, 0)
+
+
+class MLPClassifier(_NetworkClassifier):
+    """A ReLU network, or the mean of `members` of them. Settings left at None follow the size of the data.
+
+    Dense columns are standardised inside, so they need no scaler. `lasso` pulls useless inputs to 0.
+    """
+
+    def __init__(
+        self,
+        hidden: Any = (256, 128),
+        *,
+        epochs: int | None = None,
+        rate: float | None = None,
+        dropout: float | None = None,
+        lasso: float | None = None,
+        members: int = 1,
+        random_state: int | None = 0,
+    ) -> None:
+        self.hidden = hidden
+        self.epochs = epochs
+        self.rate = rate
+        self.dropout = dropout
+        self.lasso = lasso
+        self.members = members
+        self.random_state = random_state
+
+    @property
+    def coefs_(self) -> list[Array]:
+        """Each layer's weights, inputs × outputs."""
+        check_is_fitted(self)
+        return list(self.network_.weights)
+
+    @property
+    def intercepts_(self) -> list[Array]:
+        """Each layer's biases."""
+        check_is_fitted(self)
+        return list(self.network_.biases)
+
+    def _recipe(self, data: Examples) -> Perceptron:
+        given: dict[str, Any] = {} if self.epochs is None else {"epochs": check_whole(self.epochs, "epochs", 1)}
+        for name in ("rate", "dropout", "lasso"):
+            if (value := getattr(self, name)) is not None:
+                given[name] = number_in(value, name)
+                if not 0 <= given[name] < 1:
+                    raise SeuilError("must_be_share", option=name, value=value)
+        return replace(plain_network(data, layer_sizes(self.hidden) or (256, 128)), **given)
+
+    def _fit(self, data: Examples, rows: Ints) -> tuple[Network, list[float]]:
+        x, recipe, seed = data.features, self._recipe(data), _seed(self.random_state)
+        centre, scale = _standardisation(x[rows])
+        scaled = csr_array(x.multiply(1 / scale)) if data.sparse else (x - centre) / scale
+        data = replace(data, features=scaled.astype(np.float32))
+        fits = spread(lambda m: recipe.fit(data, rows, seed + m), range(check_whole(self.members, "members", 1)))
+        mean = average([network for network, _ in fits])
+        first = mean.weights[0] / scale[:, None]
+        return Network((first, *mean.weights[1:]), (mean.biases[0] - centre @ first, *mean.biases[1:])), fits[0][1]
+
+
+def _standardisation(x: Matrix) -> tuple[Floats, Floats]:
+    """Sparse columns keep their zeros, and shrink only if they pass 1. A constant column is set to 0."""
+    if issparse(x):
+        return np.zeros(x.shape[1]), np.maximum(abs(x).max(axis=0).toarray().ravel(), 1.0).astype(np.float64)
+    size = np.maximum(np.abs(x).max(axis=0), 1e-300, dtype=np.float64)
+    spread_of = (x / size).std(axis=0)
+    return (x / size).mean(axis=0) * size, np.where(spread_of > 1e-12, spread_of * size, np.inf)
+
+
+def _seed(random_state: Any) -> int:
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31))
+    return int(np.random.default_rng(random_state).integers(2**31))

@@ -1,0 +1,39 @@
+"""scikit-learn's targets and weights, as seuil's."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.utils.multiclass import check_classification_targets, type_of_target
+from sklearn.utils.validation import assert_all_finite, column_or_1d
+
+from seuil.arrays import Array, Floats
+from seuil.errors import Place, SeuilError
+from seuil.inputs.columns import as_numbers, check_weights
+from seuil.inputs.space import LabelSpace
+
+
+def read_target(y: Any) -> tuple[LabelSpace, Array, Array]:
+    """The task over class numbers, `classes_`, and the truth as codes or a yes/no matrix."""
+    if y is None:
+        raise SeuilError("needs_y")
+    assert_all_finite(y if issparse(y) else np.asarray(y), input_name="y")
+    check_classification_targets(y)
+    if type_of_target(y) == "multilabel-indicator":
+        flags = np.asarray(y.toarray() if issparse(y) else y) > 0
+        return LabelSpace("multilabel", tuple(range(flags.shape[1]))), np.arange(flags.shape[1]), flags
+    classes, codes = np.unique(column_or_1d(y, warn=True), return_inverse=True)
+    if len(classes) < 2:
+        raise SeuilError("one_class_in", place="y", value=classes[0] if len(classes) else "")
+    return LabelSpace("binary" if len(classes) == 2 else "multiclass", tuple(range(len(classes)))), classes, codes
+
+
+def read_weights(sample_weight: Any, rows: int) -> Floats:
+    """A weight for each row."""
+    if sample_weight is None:
+        return np.ones(rows)
+    weights = as_numbers(sample_weight, place := Place("sample_weight"))
+    if len(weights) != rows:
+        raise SeuilError("lengths_differ", place=place.whole(), found=len(weights), expected=rows)
+    check_weights(weights, place)
+    return weights
