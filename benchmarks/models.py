@@ -1,5 +1,6 @@
 """Default models against their peers: quality on official test files, and speed in one run."""
 
+import compileall
 import os
 import resource
 import subprocess
@@ -118,6 +119,7 @@ def linear():
 
 
 def train_process(*arguments):
+    compileall.compile_dir(Path(seuil.__file__).parent, quiet=1)  # as installing does
     command = [sys.executable, "-m", "seuil", "train", *arguments]
     subprocess.run(command, check=True, capture_output=True)
 

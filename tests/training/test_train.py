@@ -110,7 +110,7 @@ def test_multiclass_and_multilabel_text(algorithm):
         ["secret", "urgent"],
         [],
     ]
-    assert len(set(tags.rule.threshold.values())) == 2
+    assert all(0.01 < threshold < 0.99 for threshold in tags.rule.threshold.values())
 
 
 def test_repeated_targets_are_labels():

@@ -19,7 +19,7 @@ from seuil.kernels.threads import blocks
 
 _SHOWN = 5
 _STRONGEST = 8
-_SURVEYED_ROWS = 2_500
+_SURVEYED_ROWS = 1_200
 _SURVEYED_CHARACTERS = 1_000_000
 _LEAST_ROWS = 3  # a word of fewer rows may be a person's name, and stays out of the model file
 _EDGES = re.compile(r"^\W+(?=\w)|(?<=\w)[^\w\u0300-\u1dff]+$")
@@ -57,7 +57,7 @@ def strongest(
     rows, classes = np.nonzero(truth) if truth.ndim == 2 else (np.arange(len(truth)), truth)
     order = np.argsort(classes, kind="stable")
     turn = np.arange(len(order)) - classes[order].searchsorted(classes[order])
-    chosen = order[turn < max(_LEAST_ROWS, surveyed // space.size)][: 4 * _SURVEYED_ROWS]
+    chosen = order[turn < max(_LEAST_ROWS, surveyed // space.size)][: 8 * _SURVEYED_ROWS]
     rows, classes = rows[chosen], classes[chosen]
     sample = [cells[rows] for cells in values]
     sums: list[defaultdict[str, float]] = [defaultdict(float) for _ in space.classes]

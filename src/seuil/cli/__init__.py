@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
 
+import gc
 from typing import Annotated
 
 import typer
@@ -37,4 +38,5 @@ def _root(
 
 def main() -> None:
     """Run the command that the process was given."""
+    gc.set_threshold(200_000)  # loading the libraries makes many objects and no garbage
     app(prog_name="seuil")

@@ -21,6 +21,8 @@ Merit = Callable[[Sweep], Floats]
 _BINARY = LabelSpace("binary", (False, True))
 _LEVELS = outline_levels(400)
 
+_SURE_LOGIT = 8.0
+
 
 @dataclass(frozen=True)
 class Contest:
@@ -108,8 +110,12 @@ def close_cuts(contest: Contest, best: Optimum, confidence: float) -> tuple[floa
 
 
 def between(upper: Array, lower: Array) -> Floats:
-    """A cut that the upper score reaches and the lower one does not: halfway, to leave room on both sides."""
-    top, bottom = np.clip(upper, -1e308, 1e308), np.clip(lower, -1e308, 1e308)
+    """A cut that the upper score reaches and the lower one does not: halfway, to leave room on both sides.
+
+    Across 0, far ends count as near ones: halfway between the logits −30 and 200 would demand certainty.
+    """
+    reach = np.where((lower < 0) & (upper > 0), _SURE_LOGIT, 1e308)
+    top, bottom = np.clip(upper, -reach, reach), np.clip(lower, -reach, reach)
     middle = np.where(
         np.isinf(upper),
         bottom + np.maximum(1, np.abs(bottom) / 2),

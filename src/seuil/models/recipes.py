@@ -64,7 +64,7 @@ def plain_network(data: Examples, hidden: tuple[int, ...]) -> Perceptron:
 
 
 def _descent(data: Examples) -> Ladder:
-    return Ladder(plain_descent(data), ((times(rate=2.5),) * 3, (times(rate=0.4),) * 2), 0.005, members=4)
+    return Ladder(plain_descent(data), ((times(rate=2.5),) * 3, (times(rate=0.4),) * 2), 0.005, members=3)
 
 
 def _network(data: Examples, hidden: tuple[int, ...] | None) -> Ladder:

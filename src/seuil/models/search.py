@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import final
+from functools import partial
+from typing import Any, final
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -58,7 +59,7 @@ def search(
             advance()
         # A network is judged as the ensemble that it would become, unless it is too far behind for that to matter.
         close = all(trial.loss < other.loss * 1.05 for other in best)
-        best.append(_completed(data, folds, replace(trial, members=ladder.members), seed) if close else trial)
+        best.append(_completed(data, folds, replace(trial, members=ladder.members), seed)[0] if close else trial)
     return sorted(best, key=lambda trial: trial.loss)
 
 
@@ -76,30 +77,32 @@ def try_recipe(data: Examples, folds: Sequence[Fold], recipe: Recipe, seed: int,
 
 def refit(data: Examples, folds: Sequence[Fold], trial: Trial, seed: int) -> tuple[Network, Floats, list[float]]:
     """The final network on every row, the held-out logits that stand for it, and its loss curve."""
-    rows = np.arange(len(data.targets))
-    with serial_blas():
-        fits = spread(lambda m: trial.recipe.fit(data, rows, seed + 100 * m, trial.networks[0]), range(trial.members))
-    logits = np.vstack(_completed(data, folds, trial, seed).by_fold())
-    return average([network for network, _ in fits]).compact(), logits, fits[0][1]
+    rows, start = np.arange(len(data.targets)), trial.networks[0]
+    finals = [partial(trial.recipe.fit, data, rows, seed + 100 * m, start) for m in range(trial.members)]
+    trial, fits = _completed(data, folds, trial, seed, finals)
+    return average([network for network, _ in fits]).compact(), np.vstack(trial.by_fold()), fits[0][1]
 
 
-def _completed(data: Examples, folds: Sequence[Fold], trial: Trial, seed: int) -> Trial:
-    """With every fold fitted. A mean of networks is less sure than one, so each fold gets as many as the final model.
+def _completed(
+    data: Examples, folds: Sequence[Fold], trial: Trial, seed: int, beside: Sequence[Callable[[], Any]] = ()
+) -> tuple[Trial, list[Any]]:
+    """With every fold fitted, and the results of other work that shares the threads.
 
-    The mean of linear fits only loses their noise, and one stands for it.
+    A mean of networks is less sure than one, so each fold gets as many as the final model. The mean of linear fits
+    only loses their noise, and one stands for it.
     """
     members = trial.members if trial.recipe.algorithm == "mlp" else 1
     missing = [(k, m) for k in range(len(folds)) for m in range(members) if (k, m) not in trial.logits]
 
-    def fit(job: tuple[int, int]) -> Floats:
-        k, member = job
+    def fit(k: int, member: int) -> Floats:
         return _held_out(data, trial.recipe.fit(data, folds[k][0], seed + 100 * member + k + 1)[0], folds[k])
 
-    if not missing:
-        return trial
     with serial_blas():
-        trial = replace(trial, logits=trial.logits | dict(zip(missing, spread(fit, missing), strict=True)))
-        return replace(trial, loss=_loss(data, folds, trial.by_fold()))
+        done = spread(lambda work: work(), [*beside, *(partial(fit, *job) for job in missing)])
+        trial = replace(trial, logits=trial.logits | dict(zip(missing, done[len(beside) :], strict=True)))
+        if missing and not beside:
+            trial = replace(trial, loss=_loss(data, folds, trial.by_fold()))
+    return trial, done[: len(beside)]
 
 
 def _held_out(data: Examples, network: Network, fold: Fold) -> Floats:
