@@ -1,11 +1,13 @@
 """What the benchmarks share: the public data sets, timing, and a table of results against their targets."""
 
+import compileall
 import os
 import sys
 import time
 import warnings
 from pathlib import Path
 
+import seuil
 from seuil.files.reading import read_table
 from seuil.files.table import ReadOptions
 
@@ -15,6 +17,12 @@ DATA = Path(os.environ.get("SEUIL_DATA", "../shared/data"))
 def frame(path, *, header=True):
     """A public data file, with every cell as text."""
     return read_table(DATA / path, ReadOptions(no_header=not header)).frame
+
+
+def compiled():
+    """The start of a command line, with the package's bytecode written as installing writes it."""
+    compileall.compile_dir(Path(seuil.__file__).parent, quiet=1)
+    return [sys.executable, "-m", "seuil"]
 
 
 def timed(work, repeats=3):

@@ -1,10 +1,8 @@
 """Default models against their peers: quality on official test files, and speed in one run."""
 
-import compileall
 import os
 import resource
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -12,7 +10,7 @@ import corpora
 import generated
 import numpy as np
 import polars as pl
-from harness import DATA, frame, run, show, timed
+from harness import DATA, compiled, frame, run, show, timed
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -119,8 +117,7 @@ def linear():
 
 
 def train_process(*arguments):
-    compileall.compile_dir(Path(seuil.__file__).parent, quiet=1)  # as installing does
-    command = [sys.executable, "-m", "seuil", "train", *arguments]
+    command = [*compiled(), "train", *arguments]
     subprocess.run(command, check=True, capture_output=True)
 
 

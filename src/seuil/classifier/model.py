@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,21 +11,21 @@ import polars as pl
 
 from seuil import storage
 from seuil.arrays import Floats, Label, Task
-from seuil.calibration.calibrator import Calibrator, by_class
-from seuil.classifier.answers import answer_frame, flag_best
-from seuil.classifier.explaining import explanations
+from seuil.calibration.calibrator import Calibrator
+from seuil.classifier.intake import labelled_table, reading_options
 from seuil.classifier.memory import Memory
+from seuil.classifier.predicting import Prediction
 from seuil.classifier.scorers import ForeignScores, OwnScores
 from seuil.classifier.single import answer_one
 from seuil.classifier.target import Target
 from seuil.decisions.aim import Aim
-from seuil.decisions.prices import Prices, prices_of
+from seuil.decisions.prices import Decisions, Prices, prices_of
 from seuil.decisions.rules import ActionRule, ThresholdRule
 from seuil.errors import SeuilError, warn
 from seuil.evaluation.result import Evaluation
 from seuil.files.atomic import replacing
+from seuil.files.documents import Documents
 from seuil.files.numbers import strict_numbers
-from seuil.files.reading import read_table
 from seuil.files.table import ReadOptions, Table
 from seuil.inputs.space import LabelSpace
 
@@ -43,6 +43,7 @@ class Classifier:
     memory: Memory
     prevalence: Floats | None
     validation: Evaluation
+    documents: Documents | None = None
     # Where it was last saved to or loaded from: its log of tests lies beside that file.
     paths: list[Path] = field(default_factory=list, metadata={"stored": False})
 
@@ -74,6 +75,13 @@ class Classifier:
     @property
     def columns(self) -> list[str]:
         """The columns that a prediction needs."""
+        return [
+            self.documents.paths if self.documents and name == self.documents.text else name for name in self.inputs
+        ]
+
+    @property
+    def inputs(self) -> list[str]:
+        """The same, with the documents' text in place of their paths."""
         by_row = self.aim.costs.columns if self.aim.costs and getattr(self.rule, "by_row", False) else []
         return list(dict.fromkeys([*self.scorer.columns, *by_row]))
 
@@ -95,13 +103,13 @@ class Classifier:
         `top`, a number of rows or a share such as "5%", flags a batch's likeliest positives in place of the rule.
         `explain` adds the words or columns that weighed most.
         """
-        table = self.read(data, reading)
-        answers = self.answer(table, top, explain)
-        warn(table.warnings)
+        run = Prediction(self, top, explain)
+        answers = pl.concat(answers for _, answers in run.run(data, reading_options(self, reading)))
+        warn(run.warnings)
         return answers
 
-    def predict_one(self, row: Mapping[str, Any] | str) -> dict[str, Any]:
-        """One row's answer as a plain dict, from a dict of its cells, or from a text if that is all the model reads."""
+    def predict_one(self, row: Mapping[str, Any] | str | os.PathLike[str]) -> dict[str, Any]:
+        """One row's answer as a plain dict, from a dict of its cells; or from a text, or the `Path` of a document."""
         return answer_one(self, row)
 
     def test(
@@ -118,38 +126,17 @@ class Classifier:
         """The final evaluation. On the training file, or a grown one, the rows that were learnt are left out."""
         from seuil.classifier.testing import test
 
-        return test(self, self.read(data, reading), all_rows, by, beta, confidence, seed)
+        return test(
+            self, labelled_table(self, data, reading_options(self, reading)), all_rows, by, beta, confidence, seed
+        )
 
-    def read(self, data: Any, reading: Mapping[str, Any]) -> Table:
-        """Data as a table that has the columns needed. Files are taken to have a header if the training file had."""
-        if isinstance(data, pl.Series | list | tuple) and all(cell is None or isinstance(cell, str) for cell in data):
-            if len(self.columns) != 1:
-                raise SeuilError("text_for_table", names=self.columns)
-            data = {self.columns[0]: pl.Series(data, dtype=pl.String)}
-        given = {name: value for name, value in reading.items() if value is not None}
-        remembered = ReadOptions(no_header=self.reading.no_header, exact_labels=self.reading.exact_labels)
-        table = read_table(data, replace(remembered, **given))
-        if len(absent := [name for name in self.columns if not table.has(name)]) > 1:
-            raise SeuilError("missing_columns", source=table.source, names=absent, present=table.frame.columns)
-        table.place(*self.columns)
-        return table
+    def decide(self, logits: Floats, table: Table) -> Decisions:
+        """The rule's decisions on a table's calibrated logits."""
+        return self.rule.decide(logits, self.prices(table) if getattr(self.rule, "by_row", False) else None)
 
-    def answer(
-        self, table: Table, top: int | str | None = None, explain: bool = False, lang: str = "en"
-    ) -> pl.DataFrame:
-        """The answers for a table."""
-        scores = self.scorer.scores(table, self.space)
-        logits = self.calibrator.logits(scores)
-        if top is None:
-            decisions = self.rule.decide(logits, self.prices(table) if getattr(self.rule, "by_row", False) else None)
-        else:
-            decisions = flag_best(scores, top, self.space, table)
-        answers = answer_frame(decisions, by_class(logits, self.space), self.rule, lang)
-        if not explain:
-            return answers
-        if not isinstance(self.scorer, OwnScores):
-            raise SeuilError("cannot_explain")
-        return answers.with_columns(explanations(self.scorer, table, decisions.guess, logits, self.space))
+    def excerpted(self, table: Table) -> list[str]:
+        """The columns that show a row in a report."""
+        return [name for name in dict.fromkeys([*self.columns, *self.inputs]) if table.has(name)]
 
     def prices(self, table: Table) -> Prices | None:
         """The model's costs, for a table's rows."""

@@ -1,6 +1,6 @@
 """Another model's answers, as columns of a table."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,10 +9,13 @@ import polars as pl
 
 from seuil.arrays import Bools, Floats, Label, Scale
 from seuil.classifier.target import Target
+from seuil.decisions.costs import Costs
 from seuil.errors import Place, SeuilError
 from seuil.files.numbers import strict_numbers
+from seuil.files.reading import Wanted, only
 from seuil.files.table import Table, as_text, name_key
 from seuil.inputs.labels import Labels, LabelSets
+from seuil.inputs.options import listed
 from seuil.inputs.space import LabelSpace
 
 
@@ -30,7 +33,7 @@ class ScoreColumns:
         names = [table.find(name) for name in named]
         names = names or [n for n in table.frame.columns if n.casefold().startswith(start) and n not in target.columns]
         if not names:
-            raise SeuilError("no_prefixed_column", source=table.source, prefix=prefix, names=table.frame.columns)
+            raise SeuilError("no_prefixed_column", source=table.source, prefix=prefix, names=table.names)
         if len(names) == 1 and prefix is None:
             return cls(names, None)
         return cls(names, [name[len(start) :].strip() if name.casefold().startswith(start) else name for name in names])
@@ -63,6 +66,14 @@ class ScoreColumns:
         negative = str(space.negative_class) if space.task == "binary" and len(self.names) == 1 else None
         if negative and (self.names[0] == negative or self.names[0].endswith(f"p_{negative}")):
             table.warn("score_of_negative", name=self.names[0], positive=space.positive_class)
+
+
+def needed_columns(options: Mapping[str, Any], costs: Costs | None) -> Wanted:
+    """Those that a command's options name."""
+    names = [
+        name for key in ("target", "score", "predicted", "weights", "groups", "by") for name in listed(options.get(key))
+    ]
+    return only([*names, *(costs.columns if costs else ())], listed(options.get("score_prefix")))
 
 
 def judged_rows(table: Table, target: Target, answer_columns: Sequence[str]) -> Table:

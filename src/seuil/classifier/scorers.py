@@ -38,6 +38,11 @@ class OwnScores:
         """The columns that it reads."""
         return [column.name for column in self.encoder.columns]
 
+    @property
+    def roles(self) -> list[str]:
+        """What each of them is."""
+        return [column.role for column in self.encoder.columns]
+
     def scores(self, table: Table, space: LabelSpace) -> Floats:
         """Each row's logits."""
         return self.of_values(self.encoder.read(table), space)
@@ -61,6 +66,11 @@ class ForeignScores:
 
     columns: list[str]
     scale: Scale
+
+    @property
+    def roles(self) -> list[str]:
+        """What each of them is."""
+        return ["score"] * len(self.columns)
 
     def scores(self, table: Table, space: LabelSpace) -> Floats:
         """Each row's scores, checked."""

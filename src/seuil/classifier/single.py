@@ -1,6 +1,8 @@
 """One row's answer, in plain Python and NumPy: quick, and safe in threads and after a fork."""
 
+import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,21 +15,20 @@ from seuil.decisions.prices import prices_of
 from seuil.errors import Place, SeuilError, suggest
 from seuil.features.cells import read_cell
 from seuil.features.columns import Column
+from seuil.files.extraction import extract
 from seuil.files.table import name_key
-from seuil.messages import say
+from seuil.messages import Message, say
 
 if TYPE_CHECKING:
     from seuil.classifier.model import Classifier
 
 
-def answer_one(model: "Classifier", row: Mapping[str, Any] | str) -> dict[str, Any]:
+def answer_one(model: "Classifier", given: Mapping[str, Any] | str | os.PathLike[str]) -> dict[str, Any]:
     """The row of `predict`, as a dict."""
-    if isinstance(row, str):
-        if len(model.columns) != 1:
-            raise SeuilError("text_for_table", names=model.columns)
-        row = {model.columns[0]: row}
-    elif not isinstance(row, Mapping):
-        raise SeuilError("not_a_row", kind=type(row).__name__)
+    row = _cells(model, given)
+    if isinstance(row, Message):
+        chances = {f"p_{name}": None for name in model.classes}
+        return {"decision": None, "status": "unreadable", "reason": row.text(), **chances}
     space, scorer, prices = model.space, model.scorer, None
 
     def number(name: str) -> Floats:
@@ -39,8 +40,8 @@ def answer_one(model: "Classifier", row: Mapping[str, Any] | str) -> dict[str, A
         cells = [read_cell(column, _cell(row, column.name)) for column in scorer.encoder.columns]
         scores = scorer.of_values([[cell] if isinstance(cell, str) else np.array([cell]) for cell in cells], space)
     else:
-        given = np.column_stack([number(name) for name in scorer.columns])
-        scores = scorer.checked(given, space, Place("row", tuple(scorer.columns)), [])
+        stated = np.column_stack([number(name) for name in scorer.columns])
+        scores = scorer.checked(stated, space, Place("row", tuple(scorer.columns)), [])
     if model.aim.costs and getattr(model.rule, "by_row", False):
         prices = prices_of(model.aim.costs, space, 1, number)
     logits = model.calibrator.logits(scores)
@@ -54,6 +55,25 @@ def answer_one(model: "Classifier", row: Mapping[str, Any] | str) -> dict[str, A
         names, codes = decision_names(decisions, model.rule)
         answer["decision"] = names[codes[0]]
     return answer | {f"p_{name}": p for name, p in zip(space.classes, by_class(logits, space)[0].tolist(), strict=True)}
+
+
+def _cells(model: "Classifier", row: Any) -> Mapping[str, Any] | Message:
+    """Only a `Path` is ever opened, so that a service's callers cannot name its files."""
+    documents, path = model.documents, None
+    if isinstance(row, str | os.PathLike):
+        if len(model.columns) != 1:
+            raise SeuilError("text_for_table", names=model.columns)
+        name, path, row = model.inputs[0], None if isinstance(row, str) else row, {model.inputs[0]: row}
+    elif not isinstance(row, Mapping):
+        raise SeuilError("not_a_row", kind=type(row).__name__)
+    elif documents and documents.text not in row:
+        name, path = documents.text, _cell(row, documents.paths)
+        if not isinstance(path, os.PathLike):
+            raise SeuilError("path_as_text", name=documents.paths, text=documents.text)
+    if path is None:
+        return row  # type: ignore[no-any-return]
+    text = extract(Path(path))
+    return text if isinstance(text, Message) else {**row, name: text}
 
 
 def _cell(row: Mapping[str, Any], name: str) -> Any:

@@ -31,7 +31,7 @@ class Target:
         target, separator, weights, groups = map(options.get, ("target", "label_separator", "weights", "groups"))
         multilabel = bool(options.get("multilabel"))
         if target is None:
-            raise SeuilError("which_target", source=table.source, names=table.frame.columns)
+            raise SeuilError("which_target", source=table.source, names=table.names)
         columns = tuple(dict.fromkeys(map(table.find, target if isinstance(target, list | tuple) else [target])))
         lists = multilabel or separator is not None or len(columns) > 1 or table[columns[0]].dtype.is_nested()
         found = cls(

@@ -52,7 +52,7 @@ def test(
     if known.all() and p.space == model.space:
         result = with_rule_curves(assess(p, settings, options), p, model.rule, prices)
         result = with_baselines(result, p, prices, model.aim.figure(p.space), options)
-        result = with_mistakes(result, p, table, model.columns)
+        result = with_mistakes(result, p, table, model.excerpted(table))
     else:
         result = _with_new_classes(model, p, known, settings, options)
     context: dict[str, Any] = {"sample": "sealed test" if left_out else "test", "learnt_rows_left_out": left_out}
@@ -90,7 +90,7 @@ def predictions(model: "Classifier", table: Table, truth: Labels | LabelSets) ->
         table.warn("new_classes", place=place.whole(), found=new, count=strange)
     scores = model.scorer.scores(table, space)
     logits = model.calibrator.logits(scores)
-    decisions = model.rule.decide(logits, model.prices(table) if getattr(model.rule, "by_row", False) else None)
+    decisions = model.decide(logits, table)
     if new and space.task == "binary":
         codes = np.where(known, codes, 1 - decisions.guess).astype(np.uint8)
     elif new:

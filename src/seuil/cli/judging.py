@@ -4,7 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from seuil.classifier.outside import ScoreColumns, judged_rows, marked, table_arguments, with_best_guesses
+from seuil.classifier.outside import (
+    ScoreColumns,
+    judged_rows,
+    marked,
+    needed_columns,
+    table_arguments,
+    with_best_guesses,
+)
 from seuil.classifier.target import Target
 from seuil.decisions.costs import stated_costs
 from seuil.errors import SeuilError
@@ -44,7 +51,7 @@ class Sitting:
         names = o.get("metrics") and [name.strip() for given in o["metrics"] for name in given.split(",")]
         costs = stated_costs(o.get("costs"), o.get("gains"))
         judge = Judge(picked(Settings, o), picked(IntervalOptions, o), names, o.get("threshold"), costs)
-        table = read_table(o["data"], picked(ReadOptions, o))
+        table = read_table(o["data"], picked(ReadOptions, o), needed_columns(o, costs))
         return cls(table, Target.among(table, o), judge, o)
 
     def evaluate(self, answers: Answers) -> Evaluation:

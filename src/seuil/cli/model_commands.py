@@ -1,6 +1,7 @@
 """The commands that make a model or use one."""
 
 import sys
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
         option("algorithm", "auto|linear|mlp", "auto, the default, picks on validation loss."),
         option("hidden", "256,128", "The network's hidden layers."),
         option("embeddings", "NAME", "Add a sentence encoder's vectors: a folder, or a model on the Hugging Face hub."),
+        option("documents", "COL", "A column of paths to documents, whose text is learnt from."),
         option("ignore", "COL", "Leave a column out. Repeats.", Repeated),
         option("use", "COL", "Learn from these columns only. Repeats.", Repeated),
         option("type", "COL=ROLE", "text, category, number or date. Repeats.", Repeated),
@@ -101,25 +103,26 @@ def predict(
 ) -> None:
     """Write each row with its decision and its probabilities."""
     from seuil.classifier.answers import beside
+    from seuil.classifier.intake import reading_options
     from seuil.classifier.model import load
+    from seuil.classifier.predicting import Prediction
     from seuil.files import writing
 
     if out is not None:
         writing.check_format(out)
         output.reserve(out)
     classifier = load(model)
-    table = classifier.read(data, reading)
-    answers = classifier.answer(table, top, explain, output.lang)
-    frame = beside(table, answers, prefix)
+    run = Prediction(classifier, top, explain, output.lang)
+    batches = run.run(data, reading_options(classifier, reading))
+    first = next(batches)
+    frames = (beside(table, answers, prefix) for table, answers in chain([first], batches))
     if out is None:
-        writing.write_stream(frame, sys.stdout, table, verbatim=verbatim)
+        writing.write_stream(frames, sys.stdout, first[0], verbatim=verbatim)
     else:
-        writing.write_table(frame, out, table, verbatim=verbatim)
-    output.warn(table.warnings)
+        writing.write_table(frames, out, first[0], verbatim=verbatim)
+    output.warn(run.warnings)
     if out is not None:
-        output.tell(
-            say("predictions_saved", rows=len(frame), path=out, review=int((answers["status"] == "review").sum()))
-        )
+        output.tell(say("predictions_saved", rows=run.rows, path=out, review=run.review))
 
 
 def _deliver(model: "Classifier", out: Path, output: Output) -> None:

@@ -106,6 +106,7 @@ OUTPUT = [JSON]
 READING = panel(
     "Reading files",
     option("no_header", None, "Without a header, columns are 1, 2, 3…"),
+    option("sheet", "NAME", "Of a workbook that has several."),
     option("separator", "MARK", "Between cells: a character, tab or space."),
     option("encoding", "NAME", "If not UTF-8, UTF-16 or Windows-1252."),
     option("decimal", ".|,", "The decimal mark, where 1,234 could be either."),

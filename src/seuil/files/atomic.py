@@ -1,9 +1,10 @@
 """Files appear whole or not at all."""
 
+import glob
 import os
 import secrets
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -30,7 +31,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     except OSError as error:
         raise SeuilError("cannot_write", path=path, why=error.strerror or str(error)) from None
     finally:
-        if temporary.exists():
+        with suppress(OSError):
             temporary.unlink()
 
 
@@ -39,5 +40,8 @@ def check_destination(path: Path, inputs: Iterable[object]) -> None:
     if path.is_dir() or not path.parent.is_dir():
         raise SeuilError("bad_destination", path=path)
     for source in inputs:
-        if isinstance(source, str | Path) and path.exists() and Path(source).exists() and path.samefile(source):
-            raise SeuilError("would_overwrite", path=path)
+        if isinstance(source, str | Path) and path.is_file():
+            with suppress(OSError):
+                named = [source] if Path(source).exists() else glob.glob(str(source), recursive=True)  # noqa: PTH207
+                if any(map(path.samefile, named)):
+                    raise SeuilError("would_overwrite", path=path)

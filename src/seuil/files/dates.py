@@ -1,5 +1,7 @@
 """Cells as moments, in seconds since 1970. Times with an offset are brought to UTC."""
 
+from typing import cast
+
 import numpy as np
 import polars as pl
 
@@ -50,8 +52,11 @@ def parse_dates(table: Table, name: str, usual: DateOrder | None = None) -> tupl
     if not order and proofs[0].any() and proofs[1].any():
         one, other = (first_true(text.is_in(cells.filter(proof).implode())) for proof in proofs)
         raise SeuilError("mixed_dates", place=table.place(name).at(max(one, other)), one=text[one], other=text[other])
-    order = order or ("day-first" if proofs[0].any() else "month-first" if proofs[1].any() else usual)
-    if not order and (doubtful := (day_first != month_first).fill_null(False)).any():
+    proven: DateOrder | None = "day-first" if proofs[0].any() else "month-first" if proofs[1].any() else None
+    order = order or proven or cast(DateOrder | None, table.settled(name)) or usual
+    doubtful = (day_first != month_first).fill_null(False)
+    table.settled(name, order if proven or doubtful.any() else None)
+    if not order and doubtful.any():
         row = first_true(text.is_in(cells.filter(doubtful).implode()))
         raise SeuilError("ambiguous_date", place=table.place(name).at(row), value=text[row])
     chosen = month_first if order == "month-first" else day_first

@@ -10,6 +10,7 @@ import polars as pl
 
 from seuil.arrays import Bools
 from seuil.errors import SeuilError
+from seuil.files.limits import LABELS
 from seuil.files.table import Table, as_text, first_true
 
 _LIST_SEPARATORS = ",;|"
@@ -23,6 +24,8 @@ def label_columns(table: Table, names: Sequence[str], known: Iterable[str] = ())
         if table[name].dtype.is_nested():
             raise SeuilError("labels_are_lists", place=table.place(name).whole())
     distinct = [_text_or_raw(table, name).value_counts(name="rows\0") for name in names]
+    for name, counts in zip(names, distinct, strict=True):
+        _check_count(table, name, len(counts))
     clean = [as_text(counts[:, 0]) for counts in distinct]
     uses: Counter[str] = Counter()
     for counts, labels in zip(distinct, clean, strict=True):
@@ -43,8 +46,11 @@ def label_lists(
 ) -> tuple[list[list[list[str]]], str | None]:
     """Columns of any number of labels a row, and the separator that they use. An empty cell means no labels."""
     texts = {name: as_text(table[name]) for name in names if not table[name].dtype.is_nested()}
+    written = {name for name in texts if name.endswith("decision") and table.has(name[: -len("decision")] + "status")}
     if separator is None:
-        plain = {name: text.filter(~text.str.contains(r"^[\[{(].*[\]})]$")) for name, text in texts.items()}
+        plain = {
+            n: text.filter(~text.str.contains(r"^[\[{(].*[\]})]$")) for n, text in texts.items() if n not in written
+        }
         used = [m for m in _LIST_SEPARATORS if any(t.str.contains(m, literal=True).any() for t in plain.values())]
         if len(used) > 1:
             raise SeuilError("which_label_separator", place=table.place(*names).whole(), marks=used)
@@ -52,12 +58,14 @@ def label_lists(
     columns = []
     for name in names:
         if name in texts:
-            split = {cell: _split(cell, separator) for cell in texts[name].unique()}
+            split = {cell: _split(cell, "|" if name in written else separator) for cell in texts[name].unique()}
             columns.append([split[cell] for cell in texts[name]])
         else:
             columns.append([_tidy(cell or []) for cell in table[name].to_list()])
-    spelling = _spellings(table, Counter(label for column in columns for row in column for label in row), known)
-    if spelling:
+    uses = Counter(label for column in columns for row in column for label in row)
+    if names:
+        _check_count(table, names[0], len(uses))
+    if spelling := _spellings(table, uses, known):
         columns = [[[spelling.get(label, label) for label in row] for row in column] for column in columns]
     return columns, separator
 
@@ -69,6 +77,11 @@ def flag_column(table: Table, name: str) -> Bools:
         row = first_true(odd)
         raise SeuilError("not_a_flag", place=table.place(name).at(row), value=table[name][row])
     return text.is_in(_YES).fill_null(False).to_numpy()
+
+
+def _check_count(table: Table, name: str, count: int) -> None:
+    if count > LABELS:
+        raise SeuilError("too_many_labels", place=table.place(name).whole(), count=count, most=LABELS)
 
 
 def _text_or_raw(table: Table, name: str) -> pl.Series:

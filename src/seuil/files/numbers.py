@@ -51,14 +51,16 @@ def parse_numbers(table: Table, name: str) -> Parsed:
     if column.dtype == pl.String and table.options.decimal != ",":
         plain = column.cast(pl.Float64, strict=False)
         if plain.null_count() == column.null_count() and (table.separator != ";" or not _may_be_grouped(column)):
+            if table.habits.marks is not None and not table.options.decimal and (plain % 1 != 0).any():
+                table.settled(name, ".")
             return Parsed.clean(plain)
     text = filled_text(column)
     cells = text.unique().drop_nulls()
     dot, comma = _both_readings(cells)
     doubtful = (dot != comma).fill_null(False)
-    mark = table.options.decimal
+    mark = table.options.decimal or _proven_mark(dot, comma)
     if doubtful.any() and not mark:
-        mark = _proven_mark(dot, comma) or decimal_mark(table)
+        mark = table.settled(name) or decimal_mark(table)
         if not mark and not cells.filter(dot.is_not_null() | comma.is_not_null()).str.contains(",").any():
             mark = "."
         elif not mark and table.separator == ";" and not cells.str.contains(".", literal=True).any():
@@ -66,6 +68,7 @@ def parse_numbers(table: Table, name: str) -> Parsed:
         elif not mark:
             row = first_true(text.is_in(cells.filter(doubtful).implode()))
             raise SeuilError("ambiguous_number", place=table.place(name).at(row), value=text[row])
+    table.settled(name, mark)
     chosen = comma.fill_null(dot) if mark == "," else dot.fill_null(comma)
     values = text.replace_strict(cells, chosen, default=None, return_dtype=pl.Float64)
     return Parsed(values.to_numpy(), (values.is_null() & text.is_not_null()).to_numpy())
@@ -86,7 +89,9 @@ def number_share(cells: pl.Series) -> float:
 def decimal_mark(table: Table) -> str | None:
     """The decimal mark that the table's number columns prove, if they agree."""
     marks = set()
-    for column in table.frame.head(_SAMPLE).select(pl.col(pl.String)):
+    for column in (table.frame.head(_SAMPLE) if table.habits.sample is None else table.habits.sample).select(
+        pl.col(pl.String)
+    ):
         cells = filled_text(column).drop_nulls()
         if number_share(cells.head(20)) > 0.8:
             marks.add(_proven_mark(*_both_readings(cells)))

@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from seuil.errors import Place, SeuilError, check_choice, suggest
 from seuil.messages import Message, say
 
 DateOrder = Literal["day-first", "month-first"]
+Lines = Ints | range
 
 
 @dataclass(frozen=True)
@@ -26,12 +28,21 @@ class ReadOptions:
     decimal: str | None = None
     dates: DateOrder | None = None
     exact_labels: bool = False
+    sheet: str | int | None = None
 
     def __post_init__(self) -> None:
         if self.decimal is not None:
             check_choice("decimal", self.decimal, (".", ","))
         if self.dates is not None:
             check_choice("dates", self.dates, ("day-first", "month-first"))
+
+
+@dataclass
+class Habits:
+    """How a source writes its numbers and dates, shared by all its batches so that they are read alike."""
+
+    sample: pl.DataFrame | None = None  # its first rows, with every column
+    marks: dict[str, str] | None = None  # each column's decimal mark or date order so far; None for a whole table
 
 
 @dataclass(frozen=True)
@@ -43,16 +54,25 @@ class Table:
     options: ReadOptions = field(default_factory=ReadOptions)
     separator: str | None = None
     in_memory: bool = False
-    lines: Ints | None = None  # the line of the file on which each of the source's rows starts
+    lines: Lines | None = None  # the line of the file on which each of the source's rows starts
     rows: Ints | None = None  # which of the source's rows these are, when not all
     parts: "tuple[Table, ...]" = ()  # the tables that were stacked to make this one
     warnings: list[Message] = field(default_factory=list)
+    offset: int = 0  # the source's rows before this batch
+    unread: tuple[str, ...] = ()  # the source's other columns
+    folder: Path | None = None  # where paths in its cells start from
+    habits: Habits = field(default_factory=Habits)
 
     def __len__(self) -> int:
         return self.frame.height
 
     def __getitem__(self, name: str) -> pl.Series:
         return self.frame.get_column(self.find(name))
+
+    @property
+    def names(self) -> list[str]:
+        """All the source's columns, read or not."""
+        return [*self.frame.columns, *self.unread]
 
     def has(self, name: str) -> bool:
         """Whether a column has that name, but for case and spaces."""
@@ -68,7 +88,7 @@ class Table:
         if matches:
             raise SeuilError("ambiguous_column", source=self.source, name=name, names=matches)
         headless = str(name).isdecimal() and self.separator and not self.options.no_header
-        hint = say("try_no_header") if headless else suggest(name, self.frame.columns)
+        hint = say("try_no_header") if headless else suggest(name, self.names)
         raise SeuilError("missing_column", source=self.source, name=name, hint=hint)
 
     def place(self, *names: str) -> Place:
@@ -81,7 +101,16 @@ class Table:
 
     def number(self, index: int) -> int:
         """A row's number in its source, from 1."""
-        return 1 + (index if self.rows is None else int(self.rows[index]))
+        row = index if self.rows is None else int(self.rows[index])
+        return self.offset + row + 1
+
+    def settled(self, name: str, habit: str | None = None) -> str | None:
+        """A column's decimal mark or date order in earlier batches. To state another `habit` for it is an error."""
+        if (marks := self.habits.marks) is None:
+            return None
+        if habit and marks.setdefault(name, habit) != habit:
+            raise SeuilError("habit_changes", place=self.place(name).at(0), before=marks[name], now=habit)
+        return marks.get(name)
 
     def warn(self, code: str, /, **values: Any) -> None:
         """Note something about the table, once."""
@@ -99,15 +128,12 @@ class Table:
         row = index if self.rows is None else int(self.rows[index])
         for part in self.parts:
             if row < len(part):
-                return (
-                    part._locate(row)
-                    if part is self.parts[0]
-                    else say("row_in", row=part._locate(row), source=part.source)
-                )
+                found = part._locate(row)
+                return found if part.source == self.source else say("row_in", row=found, source=part.source)
             row -= len(part)
         if self.lines is not None:
-            return say("row_of_file", row=row + 1, line=int(self.lines[row]))
-        return say("row_of_array", row=row + 1, index=row) if self.in_memory else say("row", row=row + 1)
+            return say("row_of_file", row=self.offset + row + 1, line=int(self.lines[row]))
+        return say("row_of_array", row=row + 1, index=row) if self.in_memory else say("row", row=self.offset + row + 1)
 
 
 def name_key(name: str) -> str:
@@ -122,8 +148,11 @@ def column_names(header: Sequence[str | None], source: str, warnings: list[Messa
         name = wanted = unicodedata.normalize("NFC", (cell or "").strip()) or str(position)
         while name in names:
             name = f"{name}_{position}"
-        if name != wanted:
-            warnings.append(say("repeated_column", source=source, name=wanted, renamed=name))
+        if (
+            name != wanted
+            and (repeat := say("repeated_column", source=source, name=wanted, renamed=name)) not in warnings
+        ):
+            warnings.append(repeat)
         names[name] = None
     return list(names)
 

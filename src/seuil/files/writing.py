@@ -1,7 +1,8 @@
-"""Tables written for people: in the format that the name asks for, with their text still text."""
+"""Tables written for people, a batch at a time: in the format that the name asks for, with their text still text."""
 
-import codecs
 import io
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
@@ -9,66 +10,84 @@ import polars as pl
 
 from seuil.errors import SeuilError
 from seuil.files.atomic import replacing
+from seuil.files.formulas import escaped
 from seuil.files.numbers import decimal_mark
 from seuil.files.table import Table
 from seuil.messages import printable
 
-_DELIMITED = (".csv", ".tsv", ".txt", "")
-_FORMATS = (*_DELIMITED, ".parquet")
-
-# A cell that a spreadsheet would run as a formula. A signed number is not one.
-_FORMULA = r"^(?:\s*[=@＝＠]|[\t\r]|\s*[+\-＋－].*[^\d\s.,%\p{Sc}eE+\-'’])"
+_FORMATS = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".jsonl", ".ndjson")
 
 
 def check_format(path: Path) -> None:
     """Refuse an extension that names no format."""
-    if path.suffix.lower() not in _FORMATS:
-        raise SeuilError("unknown_format", path=path, formats=[suffix for suffix in _FORMATS if suffix])
+    if path.suffix and path.suffix.lower() not in _FORMATS:
+        raise SeuilError("unknown_format", path=path, formats=_FORMATS)
 
 
-def write_table(frame: pl.DataFrame, path: Path, like: Table, *, verbatim: bool = False) -> None:
-    """Write by the path's extension."""
+def write_table(frames: Iterable[pl.DataFrame], path: Path, like: Table, *, verbatim: bool = False) -> None:
+    """Write by the path's extension. Delimited text has the separator and decimal mark of the table `like`."""
     check_format(path)
     suffix = path.suffix.lower()
     with replacing(path) as file:
         if suffix == ".parquet":
-            frame.write_parquet(file)
+            _write_parquet(iter(frames), file)
+        elif suffix == ".xlsx":
+            from seuil.files.workbooks import write_workbook
+
+            write_workbook(map(_flat, frames), file, path)
+        elif suffix in (".jsonl", ".ndjson"):
+            for frame in frames:
+                file.write(frame.with_columns(pl.col(pl.Binary).bin.encode("hex")).write_ndjson().encode())
         else:
-            write_delimited(frame, file, like, verbatim=verbatim, separator="\t" if suffix == ".tsv" else None)
+            separator = "\t" if suffix == ".tsv" else _separator(like)
+            # Excel, which is where semicolon files go, reads UTF-8 only behind a byte-order mark.
+            file.write("\ufeff".encode() * (separator == ";"))
+            file.writelines(_delimited(frames, like, separator, verbatim))
 
 
-def write_delimited(
-    frame: pl.DataFrame, file: BinaryIO, like: Table, *, verbatim: bool = False, separator: str | None = None
-) -> None:
-    """Write with the separator and decimal mark of the table that the rows came from."""
-    separator = separator or (like.separator if like.separator in (";", "\t", "|") else ",")
-    mark = like.options.decimal or (like.separator and decimal_mark(like))
-    flat = pl.DataFrame([_flat(column) for column in frame])
-    if not verbatim:
-        flat = flat.with_columns(pl.col(pl.String).str.replace(f"(?s)({_FORMULA})", "'${1}"))
-        flat.columns = pl.Series(flat.columns).str.replace(f"(?s)({_FORMULA})", "'${1}").to_list()
-    # Excel, which is where semicolon files go, reads UTF-8 only behind a byte-order mark.
-    flat.write_csv(file, separator=separator, decimal_comma=mark == ",", include_bom=separator == ";")
-
-
-def _flat(column: pl.Series) -> pl.Series:
-    if isinstance(column.dtype, pl.List | pl.Array) and not column.dtype.inner.is_nested():
-        return column.cast(pl.List(pl.String)).list.join("|")
-    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration):
-        return pl.Series(column.name, [None if cell is None else str(cell) for cell in column.to_list()], pl.String)
-    return column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum) else column
-
-
-def write_stream(frame: pl.DataFrame, stream: TextIO, like: Table, *, verbatim: bool = False) -> None:
+def write_stream(frames: Iterable[pl.DataFrame], stream: TextIO, like: Table, *, verbatim: bool = False) -> None:
     """Write to standard output. A terminal is sent no control character of the users'."""
-    write_delimited(frame, content := io.BytesIO(), like, verbatim=verbatim)
-    if stream.isatty():
-        stream.write(
-            "\n".join(
-                "\t".join(map(printable, line.split("\t")))
-                for line in content.getvalue().decode("utf-8-sig").split("\n")
-            )
+    stream.flush()
+    for content in _delimited(frames, like, _separator(like), verbatim):
+        if stream.isatty():
+            lines = content.decode().split("\n")
+            stream.write("\n".join("\t".join(map(printable, line.split("\t"))) for line in lines))
+        else:
+            stream.buffer.write(content)
+    stream.flush()
+
+
+def _separator(like: Table) -> str:
+    return like.separator if like.separator in (";", "\t", "|") else ","
+
+
+def _delimited(frames: Iterable[pl.DataFrame], like: Table, separator: str, verbatim: bool) -> Iterator[bytes]:
+    mark = like.options.decimal or (like.separator and decimal_mark(like))
+    for number, frame in enumerate(map(_flat, frames)):
+        content = io.BytesIO()
+        (frame if verbatim else escaped(frame)).write_csv(
+            content, separator=separator, decimal_comma=mark == ",", include_header=not number
         )
-    else:
-        stream.flush()
-        stream.buffer.write(content.getvalue().removeprefix(codecs.BOM_UTF8))
+        yield content.getvalue()
+
+
+def _write_parquet(frames: Iterator[pl.DataFrame], file: BinaryIO) -> None:
+    from pyarrow.parquet import ParquetWriter
+
+    first = next(frames)
+    with ParquetWriter(file, first.head(0).to_arrow().schema, compression="zstd") as writer:
+        for frame in chain([first], frames):
+            if odd := [name for name, kind in frame.schema.items() if kind not in (first.schema[name], pl.Null)]:
+                raise SeuilError("types_differ", names=odd)
+            writer.write_table(frame.cast(first.schema).to_arrow())
+
+
+def _flat(frame: pl.DataFrame) -> pl.DataFrame:
+    def flat(column: pl.Series) -> pl.Series:
+        if isinstance(column.dtype, pl.List | pl.Array) and not column.dtype.inner.is_nested():
+            return column.cast(pl.List(pl.String)).list.join("|")
+        if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration):
+            return pl.Series(column.name, [None if cell is None else str(cell) for cell in column.to_list()], pl.String)
+        return column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum) else column
+
+    return pl.DataFrame(list(map(flat, frame)))

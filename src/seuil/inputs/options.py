@@ -3,7 +3,7 @@
 import math
 import numbers
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from typing import Any, TypeVar
 
@@ -62,3 +62,10 @@ def picked(kind: type[Options], given: Mapping[str, Any]) -> Options:
     """A dataclass of options, from those of a call that are its fields and have a value."""
     names = [field.name for field in fields(kind)]  # type: ignore[arg-type]
     return kind(**{name: given[name] for name in names if given.get(name) is not None})
+
+
+def listed(given: Any) -> list[Any]:
+    """An option that may be given once or several times."""
+    if given is None:
+        return []
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]

@@ -98,7 +98,8 @@ def _completed(
         return _held_out(data, trial.recipe.fit(data, folds[k][0], seed + 100 * member + k + 1)[0], folds[k])
 
     with serial_blas():
-        done = spread(lambda work: work(), [*beside, *(partial(fit, *job) for job in missing)])
+        jobs: list[Callable[[], Any]] = [*beside, *(partial(fit, *job) for job in missing)]
+        done = spread(lambda job: job(), jobs)
         trial = replace(trial, logits=trial.logits | dict(zip(missing, done[len(beside) :], strict=True)))
         if missing and not beside:
             trial = replace(trial, loss=_loss(data, folds, trial.by_fold()))

@@ -1,12 +1,14 @@
 """Which columns a model learns from, and as what."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from seuil.errors import SeuilError, check_choice
 from seuil.features.columns import ROLES, Column, Flaw, Role, understand
+from seuil.files.documents import Documents
 from seuil.files.table import Table
+from seuil.inputs.options import listed
 
 
 @dataclass(frozen=True)
@@ -18,8 +20,15 @@ class ColumnPlan:
     wanted: set[str]  # named in `use` or `type`, so kept even if they look like identifiers
     set_aside: dict[str, str]  # with the reason
 
+    @property
+    def paths(self) -> list[str]:
+        """The column that holds the paths of documents, if there is one."""
+        return [name for name, why in self.set_aside.items() if why == "documents"]
 
-def plan_columns(table: Table, reserved: Mapping[str, str], ignore: Any, use: Any, types: Any) -> ColumnPlan:
+
+def plan_columns(
+    table: Table, reserved: Mapping[str, str], ignore: Any, use: Any, types: Any, documents: Documents | None = None
+) -> ColumnPlan:
     """`reserved` gives the columns that have another job, such as `target`."""
     ignored, used = ([table.find(name) for name in listed(names)] for names in (ignore, use))
     pairs = types.items() if isinstance(types, Mapping) else (str(item).rpartition("=")[::2] for item in listed(types))
@@ -27,6 +36,9 @@ def plan_columns(table: Table, reserved: Mapping[str, str], ignore: Any, use: An
     for name, role in pairs:
         check_choice("type", role, ROLES)
         roles[table.find(name)] = role
+    if documents:
+        used = [name for name in used if name != documents.paths] + [documents.text] * bool(used)
+        reserved, roles[documents.text] = {**reserved, documents.paths: "documents"}, "text"
     for name in used:
         if name in ignored or name in reserved:
             raise SeuilError("column_has_two_jobs", name=name, job=reserved.get(name, "ignore"))
@@ -48,10 +60,3 @@ def find_roles(table: Table, plan: ColumnPlan) -> list[tuple[Column, Flaw | None
         else (column, flaw)
         for column, flaw in found
     ]
-
-
-def listed(names: Any) -> list[Any]:
-    """An option that may be given once or several times."""
-    return (
-        [] if names is None else list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
-    )

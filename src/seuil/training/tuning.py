@@ -8,7 +8,7 @@ from seuil.arrays import Scale
 from seuil.calibration.choice import METHODS
 from seuil.calibration.prevalence import class_shares
 from seuil.classifier.model import Classifier, table_prices
-from seuil.classifier.outside import ScoreColumns, judged_rows
+from seuil.classifier.outside import ScoreColumns, judged_rows, needed_columns
 from seuil.classifier.scorers import ForeignScores
 from seuil.classifier.target import Target
 from seuil.decisions.aim import Aim
@@ -17,14 +17,13 @@ from seuil.features.columns import Column
 from seuil.files.reading import read_table
 from seuil.files.table import DateOrder, ReadOptions
 from seuil.inputs.gather import gather
-from seuil.inputs.options import picked
+from seuil.inputs.options import listed, picked
 from seuil.inputs.space import LabelSpace
 from seuil.messages import say
 from seuil.training.crossing import cross_validated
 from seuil.training.deciding import Decider
 from seuil.training.labelled import Labelled, native_classes
 from seuil.training.remembering import remember_all
-from seuil.training.roles import listed
 from seuil.uncertainty.intervals import IntervalOptions
 
 
@@ -53,6 +52,7 @@ def tune(
     confidence: float = 0.95,
     seed: int = 0,
     no_header: bool = False,
+    sheet: str | int | None = None,
     separator: str | None = None,
     encoding: str | None = None,
     decimal: str | None = None,
@@ -66,7 +66,7 @@ def tune(
     given = dict(locals())
     aim = Aim.among(given)
     check_choice("calibration", calibration, METHODS)
-    table = read_table(data, picked(ReadOptions, given))
+    table = read_table(data, picked(ReadOptions, given), needed_columns(given, aim.costs))
     truth = Target.among(table, given)
     if score is None and score_prefix is None:
         raise SeuilError("name_the_scores")

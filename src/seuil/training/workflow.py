@@ -19,9 +19,11 @@ from seuil.decisions.aim import Aim
 from seuil.errors import SeuilError, check_choice
 from seuil.features.columns import Column, Values
 from seuil.features.encoder import Encoder
+from seuil.files.documents import LABEL, PATH, TEXT, Documents, document_table, holds_documents
+from seuil.files.limits import TRAINED_CLASSES
 from seuil.files.reading import read_table, stack_tables
-from seuil.files.table import DateOrder, ReadOptions
-from seuil.inputs.options import number_in, picked
+from seuil.files.table import DateOrder, ReadOptions, Table
+from seuil.inputs.options import listed, number_in, picked
 from seuil.inputs.space import LabelSpace
 from seuil.messages import Message, say
 from seuil.models.examples import Examples
@@ -75,6 +77,7 @@ def train(
     algorithm: str = "auto",
     hidden: Any = None,
     embeddings: Any = None,
+    documents: str | None = None,
     ignore: Any = None,
     use: Any = None,
     type: Any = None,
@@ -85,6 +88,7 @@ def train(
     confidence: float = 0.95,
     seed: int = 0,
     no_header: bool = False,
+    sheet: str | int | None = None,
     separator: str | None = None,
     encoding: str | None = None,
     decimal: str | None = None,
@@ -106,15 +110,15 @@ def train(
         raise SeuilError("options_clash", one="time", other="ordered")
 
     reading = picked(ReadOptions, given)
-    table = read_table(data, reading)
+    table, files, given["target"] = training_table(data, reading, target, documents)
     truth = Target.among(table, given)
     jobs = {truth.weights: "weights", truth.groups: "groups", None if time is None else table.find(time): "time"}
     reserved = {name: job for name, job in jobs.items() if name} | dict.fromkeys(truth.columns, "target")
-    plan = plan_columns(table, reserved, ignore, use, type)
+    plan = plan_columns(table, reserved, ignore, use, type, files)
     own_rows = len(table)
     if validation is not None:
         needed = [*plan.candidates, *reserved, *(aim.costs.columns if aim.costs else ())]
-        table = stack_tables([table, read_table(validation, reading)], needed)
+        table = stack_tables([table, training_table(validation, reading, target, documents)[0]], needed)
     rows, numbers = Labelled.of(table, truth)
 
     moments = row_times(rows.table, time, ordered)
@@ -137,13 +141,32 @@ def train(
         calibration,
         embeddings and str(embeddings),
     )
-    return learn(rows, split, job, moments)
+    model = learn(rows, split, job, moments)
+    return replace(model, documents=files) if files and files.text in model.inputs else model
+
+
+def training_table(
+    data: Any, reading: ReadOptions, target: Any, paths: str | None
+) -> tuple[Table, Documents | None, Any]:
+    """The table, its documents if it has any, and the target: a folder's is the name of each subfolder."""
+    if holds_documents(data):
+        target = listed(target)[0] if target else LABEL
+        table, paths = document_table(data, reading, PATH, target), PATH
+    else:
+        table = read_table(data, reading)
+    if paths is None:
+        return table, None, target
+    documents = Documents(table.find(paths), f"{table.find(paths)}_{TEXT}" if table.has(TEXT) else TEXT)
+    return documents.readable(table), documents, target
 
 
 def learn(rows: Labelled, split: Split, job: Job, moments: Floats | None = None) -> Classifier:
     """Every stage after the split. Of the sealed rows, it takes only the fingerprints."""
     unsealed = rows.take(np.concatenate([split.learnt, split.kept])).narrowed()
     space = label_space(unsealed, job.target, job.positive, job.aim.stated or job.prevalence is not None)
+    if space.size > TRAINED_CLASSES:
+        place = rows.table.place(*job.target.columns).whole()
+        raise SeuilError("too_many_labels", place=place, count=space.size, most=TRAINED_CLASSES)
     unsealed = unsealed.in_order_of(space, job.target)
     shares = None if job.prevalence is None else class_shares(job.prevalence, space)
     weighted = unsealed.weights is not None and np.ptp(unsealed.weights) > 0
@@ -170,7 +193,10 @@ def learn(rows: Labelled, split: Split, job: Job, moments: Floats | None = None)
         p = decider.calibrated(judged[0], calibrator)
         result = decider.evaluate(p, rule.decide(p.given_scores, judged[1]), judged[1], calibrator, rule)
         result = with_mistakes(
-            result, decider.calibrated(validated[0], calibrator), learnt.table.take(held), scorer.columns
+            result,
+            decider.calibrated(validated[0], calibrator),
+            learnt.table.take(held),
+            [*job.plan.paths, *scorer.columns],
         )
         fitting["strongest"] = strongest(scorer, values, learnt.truth, space)
 

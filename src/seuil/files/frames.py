@@ -1,0 +1,68 @@
+"""Frames of any library, dicts of columns and lists of dicts, as Polars frames. No cell is lost to a type."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from seuil.errors import SeuilError
+
+
+def as_frame(data: Any) -> pl.DataFrame:
+    """A Polars, pandas or Arrow frame, a matrix, a dict of columns or a list of dicts."""
+    if isinstance(data, pl.DataFrame | pl.LazyFrame):
+        return data.collect() if isinstance(data, pl.LazyFrame) else data
+    if hasattr(data, "iloc") and hasattr(data, "columns"):
+        data = {str(name): _from_pandas(column) for name, column in data.items()}
+    elif isinstance(data, np.ndarray) and data.ndim == 2:
+        data = {str(position): column for position, column in enumerate(data.T, start=1)}
+    elif isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
+        data = {name: [row.get(name) for row in data] for name in {name: None for row in data for name in row}}
+    elif not isinstance(data, Mapping) and not hasattr(data, "column_names"):
+        raise SeuilError("not_a_table", kind=type(data).__name__)
+    try:
+        if isinstance(data, Mapping):
+            return pl.DataFrame({str(name): _series(cells) for name, cells in data.items()})
+        return pl.DataFrame(data)
+    except (pl.exceptions.PolarsError, TypeError, ValueError) as error:
+        raise SeuilError("bad_frame", why=str(error).partition("\n")[0]) from None
+
+
+def _from_pandas(column: Any) -> Any:
+    """Column by column, which survives columns of mixed objects."""
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        return column.to_numpy()
+    return column.astype(object).where(column.notna(), None).tolist()
+
+
+def _series(cells: Any) -> pl.Series:
+    """Cells of several kinds become text."""
+    if isinstance(cells, pl.Series) or (isinstance(cells, np.ndarray) and cells.dtype != object):
+        return pl.Series(cells)
+    if isinstance(cells, str):
+        raise TypeError("a column must be a list of cells, not one text")
+    items = list(map(_plain, cells))
+    kinds = {type(cell) for cell in items} - {type(None)}
+    with suppress(pl.exceptions.PolarsError, TypeError, ValueError, OverflowError):
+        if kinds == {int, float}:
+            return pl.Series([None if cell is None else float(cell) for cell in items])
+        if len(kinds) < 2 and dict not in kinds and (series := pl.Series(items)).dtype != pl.Object:
+            return series
+    if kinds == {list}:
+        return pl.Series([cell and [str(item) for item in cell] for cell in items], dtype=pl.List(pl.String))
+    return pl.Series([None if cell is None else _text(cell) for cell in items], dtype=pl.String)
+
+
+def _plain(cell: Any) -> Any:
+    if isinstance(cell, np.generic | np.ndarray):
+        cell = cell.tolist()
+    if isinstance(cell, set | frozenset | tuple):
+        return list(cell)
+    return None if isinstance(cell, float) and cell != cell else str(cell) if isinstance(cell, PathLike) else cell
+
+
+def _text(cell: Any) -> str:
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)

@@ -1,0 +1,36 @@
+"""Sizes past which a file is refused, quickly and by name. Each is well above real use."""
+
+import zipfile
+from typing import IO
+
+from seuil.errors import SeuilError
+
+CELL_CHARACTERS = 20_000_000
+COLUMNS = 20_000
+LABELS = 20_000
+TRAINED_CLASSES = 5_000
+SHEET_CELLS = 40_000_000
+DOCUMENT_BYTES = 200_000_000
+DOCUMENT_CHARACTERS = 5_000_000
+_EXPANDED_BYTES = 256_000_000
+_EXPANSION = 100
+
+
+def check_expansion(packed: int, expanded: int, source: str) -> None:
+    """Refuse an archive that is both large once expanded, and far larger than it looks."""
+    if expanded > max(_EXPANDED_BYTES, _EXPANSION * packed):
+        raise SeuilError("expands_too_much", source=source, megabytes=_EXPANDED_BYTES // 10**6, times=_EXPANSION)
+
+
+def checked_zip(file: IO[bytes], source: str) -> zipfile.ZipFile:
+    """A workbook or a Word document, as the archive that it is."""
+    archive = zipfile.ZipFile(file)
+    members = archive.infolist()
+    check_expansion(sum(m.compress_size for m in members), sum(m.file_size for m in members), source)
+    return archive
+
+
+def check_columns(count: int, source: str) -> None:
+    """Refuse a table that is too wide."""
+    if count > COLUMNS:
+        raise SeuilError("too_many_columns", source=source, count=count, most=COLUMNS)
