@@ -130,6 +130,13 @@ def test_a_sheet_keeps_precision_codes_and_types(read):
     assert label_columns(table, ["label"])[0].to_list() == ["4", "x"]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("rows", [1, 2, 119, 120])
+def test_accents_among_codes_and_figures_survive(read, encoding, rows):
+    content = "client,score\n" + "".join(f"é{row},{row * 0.37:.4f}\n" for row in range(rows))
+    assert read(content.encode(encoding))["client"].to_list() == [f"é{row}" for row in range(rows)]
+
+
 def test_json_loses_no_cell_to_a_type(read):
     table = read(
         '[{"a": 1, "b": ["x"], "c": 100000000000000000000000000000000000000000}, {"a": true, "b": [2], "d": 1}]'

@@ -118,6 +118,7 @@ class Classifier:
         *,
         all_rows: bool = False,
         by: str | None = None,
+        boundary: Any = None,
         beta: float | None = None,
         confidence: float = 0.95,
         seed: int = 0,
@@ -127,7 +128,14 @@ class Classifier:
         from seuil.classifier.testing import test
 
         return test(
-            self, labelled_table(self, data, reading_options(self, reading)), all_rows, by, beta, confidence, seed
+            self,
+            labelled_table(self, data, reading_options(self, reading)),
+            all_rows,
+            by,
+            boundary,
+            beta,
+            confidence,
+            seed,
         )
 
     def decide(self, logits: Floats, table: Table) -> Decisions:

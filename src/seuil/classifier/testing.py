@@ -5,16 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from seuil.arrays import Bools, Hashes
+from seuil.arrays import Bools, Floats, Hashes
 from seuil.calibration.prevalence import reweighted
 from seuil.classifier.log import record_test
 from seuil.classifier.mistakes import with_mistakes
+from seuil.classifier.plane import plane
 from seuil.decisions.prices import Decisions, PairPrices, Prices
 from seuil.decisions.promises import verdicts
 from seuil.decisions.rules import decided
 from seuil.errors import SeuilError
 from seuil.evaluation.assess import assess, assess_slices
-from seuil.evaluation.decisions import with_baselines, with_rule_curves
+from seuil.evaluation.decisions import with_baselines, with_rule_curves, with_uncalibrated
 from seuil.evaluation.estimates import ClassEstimates
 from seuil.evaluation.result import Evaluation
 from seuil.files.table import Table, as_text
@@ -30,7 +31,14 @@ if TYPE_CHECKING:
 
 
 def test(
-    model: "Classifier", table: Table, all_rows: bool, by: str | None, beta: float | None, confidence: float, seed: int
+    model: "Classifier",
+    table: Table,
+    all_rows: bool,
+    by: str | None,
+    boundary: Any,
+    beta: float | None,
+    confidence: float,
+    seed: int,
 ) -> Evaluation:
     """Judge a model on a table."""
     options, settings = IntervalOptions(confidence, seed=seed), Settings(model.aim.beta if beta is None else beta)
@@ -45,7 +53,8 @@ def test(
     elif seen.any():
         table.warn("learnt_rows_scored", source=table.source, count=int(seen.sum()))
 
-    p, decisions, known = predictions(model, table, truth)
+    scores = model.scorer.scores(table, model.space)
+    p, decisions, known = predictions(model, table, truth, scores)
     prices = model.prices(table)
     unweighted = decided(p, decisions, prices and _padded(prices, p.space.size))
     p = reweighted(unweighted, model.prevalence)
@@ -53,6 +62,9 @@ def test(
         result = with_rule_curves(assess(p, settings, options), p, model.rule, prices)
         result = with_baselines(result, p, prices, model.aim.figure(p.space), options)
         result = with_mistakes(result, p, table, model.excerpted(table))
+        result = replace(result, plane=plane(model, table, p.truth, boundary))
+        if model.calibrator.method != "none":
+            result = with_uncalibrated(result, replace(p, scores=scores, scale=model.calibrator.scale))
     else:
         result = _with_new_classes(model, p, known, settings, options)
     context: dict[str, Any] = {"sample": "sealed test" if left_out else "test", "learnt_rows_left_out": left_out}
@@ -73,7 +85,9 @@ def test(
     return replace(result, rule=model.rule.to_dict(), context=context | result.context, warnings=warnings)
 
 
-def predictions(model: "Classifier", table: Table, truth: Labels | LabelSets) -> tuple[Predictions, Decisions, Bools]:
+def predictions(
+    model: "Classifier", table: Table, truth: Labels | LabelSets, scores: Floats
+) -> tuple[Predictions, Decisions, Bools]:
     """The model's scores and decisions beside the truth, and which rows have a class that it knows.
 
     New classes are added after the model's own. In a binary task, a row of one is given the class that was not guessed.
@@ -88,7 +102,6 @@ def predictions(model: "Classifier", table: Table, truth: Labels | LabelSets) ->
         raise SeuilError("labels_mismatch", place=place.whole(), found=new, classes=own)
     if new:
         table.warn("new_classes", place=place.whole(), found=new, count=strange)
-    scores = model.scorer.scores(table, space)
     logits = model.calibrator.logits(scores)
     decisions = model.decide(logits, table)
     if new and space.task == "binary":

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from seuil.cli import demo, model_commands, score_commands
+from seuil.cli import define, demo, model_commands, score_commands
 from seuil.cli.session import guarded
 from seuil.version import __version__
 
@@ -21,6 +21,7 @@ for _command in (
     model_commands.tune,
 ):
     app.command(no_args_is_help=True)(guarded(_command))
+app.command()(guarded(define.define))
 
 
 def _show_version(asked: bool) -> None:

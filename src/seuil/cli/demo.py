@@ -5,15 +5,15 @@ from pathlib import Path
 
 import typer
 
-from seuil.cli.options import option, takes
+from seuil.cli.options import LANG, option, takes
 from seuil.cli.session import Output
 from seuil.errors import SeuilError
-from seuil.messages import say
+from seuil.messages import number, say
 
 _NEW_ROWS = 5
 
 
-@takes(option("out", "DIR", "Where to put its files; seuil-demo by default.", Path))
+@takes(option("out", "DIR", "Where to put its files; seuil-demo by default.", Path), LANG)
 def demo(output: Output, out: Path = Path("seuil-demo")) -> None:
     """Train, test and predict on real data, showing each command."""
     import polars as pl
@@ -28,9 +28,8 @@ def demo(output: Output, out: Path = Path("seuil-demo")) -> None:
         raise SeuilError("cannot_write", path=out, why=error.strerror) from None
     source = load_breast_cancer()
     frame = pl.DataFrame(source.data, [name.replace(" ", "_") for name in source.feature_names], orient="row")
-    data, new, model, decisions = (
-        out / name for name in ("biopsies.csv", "new.csv", "biopsies.seuil", "decisions.csv")
-    )
+    names = ("biopsies.csv", "new.csv", "biopsies.seuil", "decisions.csv", "report.html")
+    data, new, model, decisions, report = (out / name for name in names)
     with replacing(data) as file:
         frame.with_columns(diagnosis=source.target_names[source.target])[:-_NEW_ROWS].write_csv(file)
     with replacing(new) as file:
@@ -38,12 +37,13 @@ def demo(output: Output, out: Path = Path("seuil-demo")) -> None:
     output.tell(say("demo_intro", path=data))
     for command in (
         ["train", data, "--target", "diagnosis", "--positive", "malignant", "--costs", "fp=1,fn=10", "--out", model],
-        ["test", model, data],
+        ["test", model, data, "--report", report],
         ["predict", model, new, "--out", decisions],
     ):
-        arguments = list(map(str, command))
+        arguments = [*map(str, command), *["--lang", output.lang] * (output.lang != "en")]
         typer.secho(f"\n$ seuil {shlex.join(arguments)}", bold=True)
         if code := app(arguments, prog_name="seuil", standalone_mode=False):
             raise typer.Exit(code)
     for decision, chance in pl.read_csv(decisions, columns=["decision", "p_malignant"]).iter_rows():
-        typer.echo(f"  {decision:<10} p_malignant = {chance:.4f}")
+        typer.echo(f"  {decision:<10} p_malignant = {number(chance, '.4f', output.lang)}")
+    output.tell(say("demo_end", path=report))

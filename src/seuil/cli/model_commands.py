@@ -35,7 +35,7 @@ if TYPE_CHECKING:
         option("time", "COL", "Validate and test on the latest rows."),
         option("ordered", None, "The same, for rows that run from oldest to newest."),
     ),
-    *panel("Figures", *o.OUTPUT, *o.FIGURES),
+    *panel("Figures", *o.OUTPUT, *o.EXAMPLES, *o.FIGURES),
     *o.READING,
 )
 def train(output: Output, out: Path, **keywords: Any) -> None:
@@ -71,7 +71,7 @@ def tune(output: Output, out: Path, **keywords: Any) -> None:
     *(o.MODEL, o.DATA, o.BY),
     option("all_rows", None, "Also score the rows that the model learnt from."),
     *o.OUTPUT,
-    *panel("Figures", *o.FIGURES),
+    *panel("Figures", *o.EXAMPLES, *o.FIGURES),
     *o.READING,
 )
 def test(output: Output, model: Path, **keywords: Any) -> None:
@@ -88,6 +88,7 @@ def test(output: Output, model: Path, **keywords: Any) -> None:
     option("explain", None, "Add the words or columns that weighed most for each row."),
     option("prefix", "TEXT", "Put before the new columns' names."),
     option("verbatim", None, "Do not escape CSV cells that look like formulas."),
+    o.LANG,
     *o.READING[:-1],
 )
 def predict(

@@ -102,7 +102,12 @@ JUDGING = [
     option("intervals", "auto|bootstrap|none", "How error bars are made."),
     option("resamples", "N", "Of the bootstrap; by default up to 1,000.", int),
 ]
-OUTPUT = [JSON]
+REPORT = option("report", "FILE.html", "Also write a report that opens offline.", Path)
+OUTPUT = [JSON, REPORT, LANG]
+EXAMPLES = [
+    option("no_examples", None, "Keep the rows' content out of the report."),
+    option("boundary", "COL,COL", "The two columns of numbers through which the report draws the boundary."),
+]
 READING = panel(
     "Reading files",
     option("no_header", None, "Without a header, columns are 1, 2, 3…"),

@@ -3,6 +3,7 @@
 import functools
 import io
 import json
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -13,8 +14,8 @@ from typing import Any
 import typer
 
 from seuil import progress
-from seuil.errors import SeuilError
-from seuil.messages import Message, say
+from seuil.errors import SeuilError, check_choice
+from seuil.messages import LANGUAGES, Message, say
 
 _INPUTS = ("data", "model", "validation", "costs", "gains")
 
@@ -25,7 +26,15 @@ class Output:
 
     inputs: list[object]
     json: bool = False
-    lang: str = "en"
+    asked_lang: str | None = None
+    report: Path | None = None
+    examples: bool = True
+
+    @property
+    def lang(self) -> str:
+        """The language of `--lang`, or else of `SEUIL_LANG`, or else English."""
+        lang = self.asked_lang or os.environ.get("SEUIL_LANG")
+        return lang if lang in LANGUAGES else "en"
 
     def reserve(self, path: Path) -> None:
         """Refuse, before long work, a file that cannot be written or that the command reads."""
@@ -56,6 +65,9 @@ class Output:
             show(Page(Console(highlight=False, width=None if sys.stdout.isatty() else 120), self.lang), plain)
             typer.echo()
         self.warn(w for w in result.warnings if self.json or w.code not in HEADLINE_WARNINGS)
+        if self.report is not None:
+            result.to_html(self.report, lang=self.lang, examples=self.examples)
+            self.tell(say("report_saved", path=self.report))
 
     @contextmanager
     def stage(self, title: Message, steps: int | None) -> Iterator[Callable[[], None]]:
@@ -81,11 +93,17 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
         given = {name: value for name, value in options.items() if value is not None}
         named = [given[name] for name in _INPUTS if name in given]
         inputs = [path for value in named for path in (value if isinstance(value, list) else [value])]
-        output = Output(inputs, given.pop("json", False))
+        shown = (given.pop("json", False), given.pop("lang", None), given.pop("report", None))
+        output = Output(inputs, *shown, examples=not given.pop("no_examples", False))
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="backslashreplace")
         try:
+            check_choice("lang", output.asked_lang or "en", LANGUAGES)
+            if output.report is not None:
+                output.reserve(output.report)
+                if "out" in given and given["out"].resolve() == output.report.resolve():
+                    raise SeuilError("options_clash", one="out", other="report")
             with progress.listening(output):
                 command(output, **given)
         except (SeuilError, MemoryError) as error:

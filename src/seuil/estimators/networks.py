@@ -12,8 +12,10 @@ from seuil.arrays import Array, Floats, Ints, Matrix
 from seuil.calibration.calibrator import by_class
 from seuil.errors import SeuilError
 from seuil.estimators.targets import read_target, read_weights
-from seuil.inputs.options import check_whole, number_in
+from seuil.inputs.options import check_share, check_whole, number_in
 from seuil.kernels.threads import serial_blas, spread
+from seuil.links import logit
+from seuil.models.boundary import boundary
 from seuil.models.examples import Examples
 from seuil.models.linear import Ridge
 from seuil.models.mlp import Perceptron
@@ -53,6 +55,54 @@ class _NetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if self._space.task == "multilabel":
             return (logits >= 0).astype(np.int64)
         return np.asarray(self.classes_[logits.argmax(axis=1) if logits.ndim == 2 else (logits >= 0).astype(np.intp)])
+
+    def boundary(
+        self, box: Any, threshold: float = 0.5, *, features: Any = (0, 1), at: Any = None, label: int = 0
+    ) -> Floats:
+        """The exact decision boundary within `box`, ((x low, x high), (y low, y high)), as segments of shape (n, 2, 2).
+
+        The probability along them is `threshold`; in multilabel, that of the `label`. With several classes, they are
+        where the likeliest one changes. With more than two features, the others keep their values in the row `at`.
+        """
+        check_is_fitted(self)
+        limits = np.asarray(box, np.float64)
+        if limits.shape != (2, 2) or not (np.isfinite(limits).all() and (limits[:, 0] < limits[:, 1]).all()):
+            raise SeuilError("bad_plane")
+        corners = np.column_stack([limits[0, [0, 1, 1, 0]], limits[1, [0, 0, 1, 1]]])
+        output = None if self._space.task == "multiclass" else label
+        level = float(logit(check_share(threshold, "threshold")))
+        return boundary(self.network_, corners, self._rows(corners, features, at), output, level)
+
+    def plot_boundary(self, X: Any, y: Any, threshold: float = 0.5, *, features: Any = (0, 1), lang: str = "en") -> Any:
+        """An Altair chart of the rows, the probability and the boundary. Other features are held at their medians."""
+        from seuil.evaluation.plane import Plane, grid_over
+        from seuil.report.charts import boundary_chart
+        from seuil.report.specs import as_altair
+        from seuil.report.words import Words
+
+        rows, axes = np.asarray(X, np.float64), list(features)
+        if (grid := grid_over(rows[:, axes])) is None:
+            raise SeuilError("bad_plane")
+        at, nodes = np.median(rows, axis=0), np.column_stack([side.ravel() for side in np.meshgrid(*grid)])
+        chances = by_class(self.network_.logits(self._rows(nodes, axes, at)).squeeze(), self._space)
+        shade = (
+            chances.max(axis=1) if self._space.task == "multiclass" else chances[:, int(self._space.task == "binary")]
+        )
+        segments = self.boundary([side[[0, -1]] for side in grid], threshold, features=axes, at=at)
+        names = [str(self.feature_names_in_[k]) if hasattr(self, "feature_names_in_") else f"x{k + 1}" for k in axes]
+        truth = np.asarray(y) if self._space.task == "multilabel" else self.classes_.searchsorted(y)
+        space = replace(self._space, classes=tuple(self.classes_.tolist()))
+        plane = Plane.of(names, grid, shade, segments, rows[:, axes], truth, space)
+        return as_altair(boundary_chart(vars(plane), Words(lang)))
+
+    def _rows(self, points: Floats, features: Any, at: Any) -> Floats:
+        width, axes = self.n_features_in_, list(features)
+        base = np.zeros(2) if at is None else np.asarray(at, np.float64)
+        if base.shape != (width,) or len(axes) != 2 or len(set(axes) & set(range(width))) != 2:
+            raise SeuilError("bad_plane")
+        rows = np.tile(base, (len(points), 1))
+        rows[:, axes] = points
+        return rows
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -85,6 +85,7 @@ def summarise(result: Tally, figures: Sequence[Figure], options: IntervalOptions
             float(result.effective_rows),
             tuple(forecast.outline for forecast in result.forecasts if forecast.outline),
             tuple(forecast.pools for forecast in result.forecasts if forecast.pools),
+            bins=result.reliability.bins if result.reliability else None,
         ),
         options.confidence,
         sums.settings,

@@ -10,8 +10,10 @@ import numpy as np
 from seuil.arrays import Label, Scale
 from seuil.decisions.costs import stated_costs
 from seuil.errors import Place, SeuilError
+from seuil.evaluation.evidence import evidence
 from seuil.evaluation.judge import Case, Judge, metric_names
 from seuil.evaluation.result import JSON_FORMAT, Evaluation, MissingFigureError, as_json, missing_figure
+from seuil.evaluation.shown import Shown
 from seuil.inputs.columns import column_names
 from seuil.inputs.gather import gather
 from seuil.inputs.labels import Labels, LabelSets, read_labels, sorted_labels
@@ -48,7 +50,7 @@ class Difference:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Comparison:
+class Comparison(Shown):
     """With two models, `result["roc_auc"]` is their difference; with more, `result[model]["roc_auc"]`."""
 
     models: dict[str, Evaluation]
@@ -66,10 +68,8 @@ class Comparison:
             raise MissingFigureError("which_model", name=name, models=list(self.differences))
         raise missing_figure(name, next(iter(self.models.values())).task)
 
-    def __repr__(self) -> str:
-        from seuil.report.terminal import as_text
-
-        return as_text(self.to_dict())
+    def _evidence(self, examples: bool, label: Any) -> dict[str, Any]:
+        return {"models": {name: evidence(result, examples, label) for name, result in self.models.items()}}
 
     @property
     def verdicts(self) -> dict[str, Message]:

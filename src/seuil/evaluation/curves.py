@@ -13,8 +13,9 @@ from seuil.metrics.catalog import CATALOG
 from seuil.metrics.figures import Settings, class_rate
 from seuil.tallies.confusion import Counts
 from seuil.tallies.outline import Outline
-from seuil.tallies.reliability import Pools
+from seuil.tallies.reliability import Bins, Pools
 from seuil.uncertainty.calibrated import simulate
+from seuil.uncertainty.closed import wilson, z_score
 
 _PAIRS = {"roc": ("fpr", "recall"), "precision_recall": ("recall", "precision")}
 _BAND_TRIALS = 300
@@ -30,6 +31,7 @@ class Curves:
     pools: tuple[Pools, ...] = ()
     # Curves that need the rows themselves, and so were drawn while those were at hand.
     drawn: dict[str, dict[str, Floats]] = field(default_factory=dict)
+    bins: Bins | None = None
 
     def get(self, name: str, label: Any, space: LabelSpace, settings: Settings, confidence: float) -> dict[str, Floats]:
         """A curve's columns."""
@@ -45,7 +47,7 @@ class Curves:
         if space.task == "binary" and label is not None and space.find(label, "label") != space.positive:
             raise SeuilError("curve_of_positive", positive=space.positive_class)
         if name == "reliability":
-            return self._reliability(k, confidence)
+            return self.reliability(k, confidence)
         thresholds, counts = self.counts(k)
         if name in ("accuracy", "error_rate"):
             right = class_rate(CATALOG["recall"], counts.with_rest().pooled(), settings)
@@ -64,7 +66,7 @@ class Curves:
         """Scores as thresholds are given: as probabilities, unless they are only ranks."""
         return sigmoid(scores) if self.scale == "logit" else scores
 
-    def _reliability(self, k: int, confidence: float) -> dict[str, Floats]:
+    def reliability(self, k: int, confidence: float) -> dict[str, Floats]:
         """The isotonic fit, and the band that the fit of a calibrated model stays in."""
         rng, pools = np.random.default_rng(0), self.pools[k]
         chances, sizes, _, fits = simulate(self.outlines[k], self.scale, self.effective_rows, _BAND_TRIALS, rng)
@@ -72,3 +74,13 @@ class Curves:
         observed = pools.rates[np.searchsorted(-self.shown(pools.lowest), -chances).clip(0, len(pools.lowest) - 1)]
         columns = {"probability": chances, "observed": observed, "band_low": low, "band_high": high, "rows": sizes}
         return {name: values[::-1] for name, values in columns.items()}
+
+
+def binned_reliability(bins: Bins, rows: float, confidence: float) -> dict[str, Floats]:
+    """The observed rate in each bin, over all the score columns, and the band that a calibrated model's stays in."""
+    weights, expected, hits = (side.sum(axis=0) for side in (bins.weights, bins.expected, bins.hits))
+    used = weights > 0
+    chances, sizes = (expected[used] / weights[used]).clip(0, 1), weights[used] * (rows / bins.weights[0].sum())
+    band = wilson(chances, sizes, z_score(confidence))
+    observed = hits[used] / weights[used]
+    return {"probability": chances, "observed": observed, "band_low": band.low, "band_high": band.high, "rows": sizes}

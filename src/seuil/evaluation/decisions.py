@@ -9,6 +9,8 @@ from seuil.arrays import Floats
 from seuil.decisions.prices import FLAG, LEAVE, ActionPrices, Decisions, PairPrices, Prices
 from seuil.decisions.rules import Rule, decided, plain_rule
 from seuil.decisions.thresholds import cost_contest
+from seuil.evaluation.assess import assess
+from seuil.evaluation.curves import binned_reliability
 from seuil.evaluation.result import Evaluation
 from seuil.inputs.predictions import Predictions
 from seuil.messages import say
@@ -16,7 +18,7 @@ from seuil.metrics.catalog import CATALOG
 from seuil.metrics.figures import Figure, Settings
 from seuil.metrics.formulas import accuracy
 from seuil.metrics.ranking import Reading, rank
-from seuil.metrics.tally import class_weights, tally
+from seuil.metrics.tally import class_weights, probability_bins, tally
 from seuil.tallies.outline import Outline, outline_levels
 from seuil.uncertainty.intervals import IntervalOptions
 from seuil.uncertainty.paired import differences
@@ -69,7 +71,22 @@ def with_rule_curves(result: Evaluation, p: Predictions, rule: Rule, prices: Pri
     if p.review is not None:
         line = _outline(accuracy(p) > 0, rule.sureness(p.given_scores, p.decisions), p.weights)
         drawn["coverage"] = {"coverage": (line.fp + line.tp) / total, "error_rate": line.fp / (line.fp + line.tp)}
-    return replace(result, curves=replace(result.curves, drawn=drawn))
+    return replace(result, curves=replace(result.curves, drawn=result.curves.drawn | drawn))
+
+
+def with_uncalibrated(result: Evaluation, raw: Predictions) -> Evaluation:
+    """Add the reliability that the scores had before calibration."""
+    if raw.scale == "rank":
+        return result
+    if raw.space.task == "binary":
+        raw = replace(raw, ranks=None, decided=None)
+        before = assess(raw, Settings(), IntervalOptions(intervals="none"), ["ece"]).curves.reliability(
+            0, result.confidence
+        )
+    else:
+        before = binned_reliability(probability_bins(raw), len(raw), result.confidence)
+    curve = {name: before[name] for name in ("probability", "observed")}
+    return replace(result, curves=replace(result.curves, drawn=result.curves.drawn | {"uncalibrated": curve}))
 
 
 def _outline(positive: Any, scores: Floats, weights: Floats | None) -> Outline:

@@ -11,6 +11,9 @@ from seuil.arrays import Floats, Label, Task
 from seuil.errors import SeuilError
 from seuil.evaluation.curves import Curves
 from seuil.evaluation.estimates import ClassEstimates, Estimate
+from seuil.evaluation.evidence import evidence
+from seuil.evaluation.plane import Plane
+from seuil.evaluation.shown import Shown
 from seuil.inputs.space import LabelSpace
 from seuil.messages import Message
 from seuil.metrics.figures import Settings, find_figure
@@ -28,7 +31,7 @@ class MissingFigureError(SeuilError, KeyError):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Evaluation:
+class Evaluation(Shown):
     """Figures by name, as in `result["roc_auc"].value`, with the tables and curves behind them."""
 
     space: LabelSpace
@@ -47,6 +50,7 @@ class Evaluation:
     # Further keys of the JSON form: which rows these are, the costs, the baselines, the verdict on each promise.
     context: dict[str, Any] = field(default_factory=dict)
     excerpts: tuple[str, ...] = field(default=(), metadata={"stored": False})  # of the rows in `mistakes`
+    plane: Plane | None = field(default=None, metadata={"stored": False})
 
     @property
     def task(self) -> Task:
@@ -88,10 +92,8 @@ class Evaluation:
     def __iter__(self) -> Iterator[str]:
         return iter(self.metrics)
 
-    def __repr__(self) -> str:
-        from seuil.report.terminal import as_text
-
-        return as_text(self.to_dict())
+    def _evidence(self, examples: bool, label: Any) -> dict[str, Any]:
+        return evidence(self, examples, label)
 
     def curve(self, name: str, label: Any = None) -> "pl.DataFrame":
         """A curve as a frame: `roc`, `precision_recall`, `reliability`, `coverage`, `cost`, or any count metric.

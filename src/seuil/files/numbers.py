@@ -115,6 +115,7 @@ def _both_readings(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Each cell's value with a decimal point, and with a decimal comma; null where it has no such reading."""
     bare = (
         pl.col("cell")
+        .str.replace_many(list("０１２３４５６７８９．，－％"), list("0123456789.,-%"))
         .str.replace_all(_CURRENCY, "")
         .str.replace("^[−–]", "-")
         .str.replace(r"^(?:\((.+)\)|(.*\d)-)$", "-${1}${2}")

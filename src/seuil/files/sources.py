@@ -19,7 +19,6 @@ from seuil.files.limits import check_expansion
 STANDARD_INPUT = Path("-")
 BLOCK_BYTES = 1 << 22
 _TABLES = (".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".parquet", ".pq", ".json", ".jsonl", ".ndjson", ".gz")
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 _CLUTTER = ("thumbs.db", "desktop.ini", "__macosx", "icon\r")
 
 
@@ -115,9 +114,11 @@ def texts(file: IO[bytes], source: str, encoding: str | None = None) -> Iterator
 def _encoding_of(content: bytes, source: str) -> str:
     from charset_normalizer import from_bytes
 
-    if (best := from_bytes(content, cp_isolation=_ENCODINGS, threshold=9).best()) is None:
+    # Codes and figures look like noise in any encoding, so of those that decode, UTF-8 is believed first.
+    possible = ["utf_16", *(["utf_16_le", "utf_16_be"] if b"\0" in content else ["utf_8", "cp1252"])]
+    if not (matches := from_bytes(content, cp_isolation=possible, threshold=9)):
         raise SeuilError("not_text", source=source)
-    return best.encoding
+    return min(matches, key=lambda match: (match.encoding != "utf_8", match)).encoding
 
 
 def _visible(name: str) -> bool:

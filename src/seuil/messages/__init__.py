@@ -1,8 +1,9 @@
 """Everything seuil says to users: a code, its values, and a template in each language's catalog.
 
-Templates are `str.format` strings, with four additions:
+Templates are `str.format` strings, with these additions:
 
 - `{name!q}` quotes a user's text, or a list of them, and disarms control characters;
+- `{metric!m}` names a figure, or a list of them, as the glossary does;
 - `{n:row|rows}` gives a count with its noun;
 - numbers follow the language's conventions;
 - an option between backticks is spelt for the command line or for Python, whichever the reader uses.
@@ -19,6 +20,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+LANGUAGES = ("en", "fr")
+AVERAGES = ("macro", "weighted", "micro", "samples", "ovo")
 _LISTED = 8
 _QUOTED = 80
 _OPTION = re.compile(r"`--([a-z-]+) ?([^`]*)`")
@@ -36,7 +39,7 @@ class Message:
         """The sentence, with options spelt as flags or as Python keywords."""
         template = _OPTION.sub(_as_flag if command_line else _as_keyword, catalog(lang)[self.code])
         template = template if command_line else template.replace("--{", "{")
-        return _Writer(lang, command_line).vformat(template, (), self.values)
+        return fill(template, self.values, lang, command_line=command_line)
 
     def __str__(self) -> str:
         return self.text()
@@ -51,6 +54,30 @@ def say(code: str, /, **values: Any) -> Message:
 def catalog(lang: str) -> dict[str, str]:
     """The templates of a language, by code."""
     return tomllib.loads(Path(__file__).with_name(f"{lang}.toml").read_text(encoding="utf-8"))
+
+
+@cache
+def terms(lang: str) -> dict[str, dict[str, Any]]:
+    """The glossary of a language, by key."""
+    return tomllib.loads(Path(__file__).with_name(f"glossary.{lang}.toml").read_text(encoding="utf-8"))
+
+
+def fill(template: str, values: Mapping[str, Any], lang: str, *, command_line: bool = False) -> str:
+    """A template with its values."""
+    return _Writer(lang, command_line).vformat(template, (), values)
+
+
+def split_figure(name: str) -> tuple[str, str | None]:
+    """`f1_macro` as its metric and its average."""
+    metric, _, average = name.rpartition("_")
+    return (metric, average) if average in AVERAGES else (name, None)
+
+
+def figure_name(name: str, lang: str) -> str:
+    """A figure's name in words."""
+    metric, average = split_figure(name)
+    words = terms(lang)[metric]["name"] if metric in terms(lang) else metric
+    return f"{words} ({say(f'average_{average}').text(lang)})" if average else str(words)
 
 
 def printable(text: object) -> str:
@@ -77,6 +104,7 @@ def _as_keyword(option: re.Match[str]) -> str:
     name, value = option[1].replace("-", "_"), option[2].strip("'")
     if not value:
         return name
+    name = name.replace("from", "from_")
     return f"{name}={value}" if re.fullmatch(r"[\d.]+|\{.*!q\}", value) else f'{name}="{value}"'
 
 
@@ -85,18 +113,23 @@ class _Writer(string.Formatter):
         self.lang, self.command_line = lang, command_line
 
     def convert_field(self, value: Any, conversion: str | None) -> Any:
-        if conversion != "q":
+        if conversion is None:
             return value
         if isinstance(value, list | tuple):
-            return [self.convert_field(item, "q") for item in value]
+            return [self.convert_field(item, conversion) for item in value]
+        if conversion == "m":
+            return figure_name(value, self.lang)
         text = str(value)
-        return f'"{text[:_QUOTED]}{"…" * (len(text) > _QUOTED)}"'
+        return catalog(self.lang)["quoted"].format(text=text[:_QUOTED] + "…" * (len(text) > _QUOTED))
 
     def format_field(self, value: Any, format_spec: str) -> str:
         if isinstance(value, Message):
             return value.text(self.lang, command_line=self.command_line)
         if isinstance(value, list | tuple):
-            listed = ", ".join(self.format_field(item, format_spec) for item in value[:_LISTED])
+            commas_taken = self.lang == "fr" and all(isinstance(item, numbers.Real) for item in value)
+            listed = (" ; " if commas_taken else ", ").join(
+                self.format_field(item, format_spec) for item in value[:_LISTED]
+            )
             rest = len(value) - _LISTED
             return say("and_more", listed=listed, count=rest).text(self.lang) if rest > 0 else listed
         if "|" in format_spec:

@@ -15,8 +15,6 @@ from seuil.metrics import formulas
 from seuil.metrics.catalog import CATALOG, Metric, Needs
 from seuil.tallies.confusion import Counts
 
-AVERAGES = ("macro", "weighted", "micro", "samples", "ovo")
-
 # Above this many scores, figures that sort them all once more are given only when asked for by name.
 _COSTLY_FROM = 2_000_000
 

@@ -7,10 +7,10 @@ from seuil.arrays import Scale
 from seuil.errors import SeuilError, check_choice, warn
 from seuil.inputs.gather import gather
 from seuil.inputs.predictions import Predictions
-from seuil.messages import say
+from seuil.messages import AVERAGES, say
 from seuil.metrics.catalog import CATALOG, Metric
 from seuil.metrics.caveats import average_caveats, reason
-from seuil.metrics.figures import AVERAGES, Figure, Settings, figures_of, supplies
+from seuil.metrics.figures import Figure, Settings, figures_of, supplies
 from seuil.metrics.tally import plain_value, tally
 
 _PLAIN = Settings()

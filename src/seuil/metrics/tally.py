@@ -20,6 +20,7 @@ from seuil.tallies.outline import outline_levels
 from seuil.tallies.reliability import Bins, Reliability
 from seuil.tallies.sweep import COMPILED_FROM, Sweep
 
+HISTOGRAM_EDGES = np.arange(21) / 20
 _BLOCK_VALUES = 1 << 16
 _EXACT_OUTLINE_ROWS = 2_000
 _FEW_CLASSES = 64
@@ -145,7 +146,7 @@ def _average_rows(p: Predictions, figures: list[Figure], binned: bool, result: T
 
     def read(block: Predictions) -> list[Moments | Bins]:
         moments = [Moments.of(row_values(block, figure, result.sums.settings), block.weights) for figure in figures]
-        return [*moments, _bins(block)] if binned else [*moments]
+        return [*moments, probability_bins(block)] if binned else [*moments]
 
     spans = row_blocks(p)
     parts = [read(p)] if len(spans) == 1 else spread(lambda span: read(p.take(span)), spans)
@@ -155,7 +156,7 @@ def _average_rows(p: Predictions, figures: list[Figure], binned: bool, result: T
     return totals[-1] if binned else None
 
 
-def _bins(p: Predictions) -> Bins:
+def probability_bins(p: Predictions) -> Bins:
     """With several classes, what is binned is the confidence in the most probable one."""
     if p.space.task != "multiclass":
         return Bins.of(p.targets, p.probabilities, p.weights)
@@ -178,6 +179,7 @@ def _rank(p: Predictions, figures: list[Figure], calibration: bool, detailed: bo
         # Isotonic steps grow in number as the cube root of the rows, and an outline must stay finer than they are.
         points = max(10 * round(len(p) ** (1 / 3)), 400 * binary)
         levels, marks = outline_levels(points), np.sin(np.arange(1, points) / points * np.pi / 2) ** 2
+        marks = np.union1d(marks, HISTOGRAM_EDGES[1:-1])
         marks = None if p.scale == "rank" else logit(marks) if p.scale == "logit" else marks
     both_ways = binary and any(figure.average for figure in figures)
     reading = Reading(metrics, both_ways, detailed, calibration and p.ranks is None, detailed, levels, marks)

@@ -30,6 +30,39 @@ def task(result: Json) -> Message:
     return say(f"task_{result['task']}", count=len(result["classes"]))
 
 
+def columns(result: Json) -> list[tuple[Message, str]]:
+    """A trained model's columns, by role or by the reason why they were left out."""
+    groups: dict[str, list[str]] = {}
+    for name, role in result["columns"].items():
+        groups.setdefault(f"role_{role}", []).append(name)
+    for name, why in result["left_out"].items():
+        groups.setdefault(f"left_out_{why}", []).append(name)
+    return [(say(code), ", ".join(names[:60]) + " …" * (len(names) > 60)) for code, names in groups.items()]
+
+
+def rows(result: Json) -> list[Message]:
+    """The classes' sizes, and how the rows were split."""
+    counts, split = sorted(result["class_counts"].items(), key=lambda item: -item[1]), result["split"]
+    shown = [say("class_count", name=name, count=count) for name, count in counts]
+    ends = say("class_counts_ends", most=shown[:3], least=shown[-3:])
+    how = say("split_" + split["method"].replace(" ", "_"), rows=split["validation"])
+    lines = [
+        task(result),
+        say("class_counts", counts=shown) if len(shown) <= 8 else ends,
+        say("split_sizes", **split),
+        how,
+    ]
+    return lines + [say("split_promise", rows=split["promise"])] * bool(split["promise"])
+
+
+def model(result: Json) -> list[Message]:
+    """What was fitted, and what it was preferred to."""
+    fitted = result["model"]
+    rivals = [say("rival_loss", name=n, loss=loss) for n, loss in fitted["validation_loss"].items() if loss is not None]
+    kind = say(f"model_{fitted['algorithm']}", features=fitted["features"], hidden=fitted["settings"].get("hidden"))
+    return [kind] + [say("model_rivals", rivals=rivals)] * (len(rivals) > 1)
+
+
 def costs(result: Json) -> list[Message]:
     """Each cost, restated."""
     stated = result.get("costs")
@@ -142,3 +175,25 @@ def promises(result: Json) -> list[Message]:
 def negative_class(result: Json) -> Any:
     """The other class of a binary result."""
     return next(name for name in result["classes"] if name != result["positive"])
+
+
+def outcome_tags(result: Json, lang: str) -> dict[tuple[int, int], str]:
+    """TP, FP, FN and TN, by their cell in a binary confusion matrix."""
+    if result["task"] != "binary":
+        return {}
+    yes = result["classes"].index(result["positive"])
+    cells = {"tp": (yes, yes), "fp": (1 - yes, yes), "fn": (yes, 1 - yes), "tn": (1 - yes, 1 - yes)}
+    return {cell: say(f"count_{name}").text(lang) for name, cell in cells.items()}
+
+
+def confusion_cells(result: Json) -> list[tuple[int, int, float]]:
+    """The occupied cells of the confusion matrix, whichever form it has."""
+    matrix = result["confusion"]
+    if len(matrix[0]) != len(result["classes"]):
+        return list(map(tuple, matrix))
+    return [(i, j, count) for i, row in enumerate(matrix) for j, count in enumerate(row) if count]
+
+
+def confused_pairs(result: Json) -> list[tuple[int, int, float]]:
+    """The cells of mistakes, fullest first."""
+    return sorted((cell for cell in confusion_cells(result) if cell[0] != cell[1]), key=lambda cell: -cell[2])

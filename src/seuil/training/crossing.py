@@ -32,14 +32,14 @@ def cross_validated(decider: Decider, p: Predictions, prices: Prices | None) -> 
             logits[folds == fold] = own = its_calibrator.logits(held.given_scores)
             parts.append(its_rule.decide(own, its_prices))
     except SeuilError as error:  # all the rows could, where four fifths of them cannot
-        result = decider.evaluate(shown, rule.decide(shown.given_scores, prices), prices, calibrator, rule)
+        result = decider.evaluate(p, shown, rule.decide(shown.given_scores, prices), prices, calibrator, rule)
         warnings = (say("not_cross_validated", why=error.message), *result.warnings)
         return calibrator, rule, replace(result, context={"sample": "tuning"} | result.context, warnings=warnings)
     back = np.argsort(np.argsort(folds, kind="stable"))
     sides = ([getattr(part, field.name) for part in parts] for field in fields(Decisions))
     guess, *others = (None if side[0] is None else np.concatenate(side)[back] for side in sides)
     assert guess is not None
-    result = decider.evaluate(replace(shown, scores=logits), Decisions(guess, *others), prices, calibrator, rule)
+    result = decider.evaluate(p, replace(shown, scores=logits), Decisions(guess, *others), prices, calibrator, rule)
     return calibrator, rule, replace(result, context={"sample": "cross-validation"} | result.context)
 
 

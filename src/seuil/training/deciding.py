@@ -11,7 +11,7 @@ from seuil.decisions.choice import choose
 from seuil.decisions.prices import Decisions, Prices
 from seuil.decisions.rules import Rule, decided
 from seuil.evaluation.assess import assess
-from seuil.evaluation.decisions import with_baselines, with_rule_curves
+from seuil.evaluation.decisions import with_baselines, with_rule_curves, with_uncalibrated
 from seuil.evaluation.result import Evaluation
 from seuil.inputs.predictions import Predictions
 from seuil.metrics.figures import Settings
@@ -45,12 +45,20 @@ class Decider:
         )
 
     def evaluate(
-        self, p: Predictions, decisions: Decisions, prices: Prices | None, calibrator: Calibrator, rule: Rule
+        self,
+        raw: Predictions,
+        p: Predictions,
+        decisions: Decisions,
+        prices: Prices | None,
+        calibrator: Calibrator,
+        rule: Rule,
     ) -> Evaluation:
-        """The validation figures of calibrated rows."""
+        """The validation figures of rows, which `raw` holds before calibration and `p` after."""
         p = decided(p, decisions, prices)
         result = with_rule_curves(assess(p, Settings(self.aim.beta), self.options), p, rule, prices)
         result = with_baselines(result, p, prices, self.aim.figure(p.space), self.options)
+        if calibrator.method != "none" or self.prevalence is not None:
+            result = with_uncalibrated(result, reweighted(raw, self.prevalence))
         context = {"calibration": {"method": calibrator.method, "log_loss": calibrator.losses}}
         if self.aim.costs:
             context["costs"] = self.aim.costs.to_dict()

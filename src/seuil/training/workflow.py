@@ -13,6 +13,7 @@ from seuil.classifier.explaining import strongest
 from seuil.classifier.memory import Memory
 from seuil.classifier.mistakes import with_mistakes
 from seuil.classifier.model import Classifier, table_prices
+from seuil.classifier.plane import named_axes, plane
 from seuil.classifier.scorers import OwnScores
 from seuil.classifier.target import Target
 from seuil.decisions.aim import Aim
@@ -53,6 +54,7 @@ class Job:
     hidden: tuple[int, ...] | None = None
     calibration: str = "auto"
     embeddings: str | None = None
+    boundary: Any = None
 
 
 def train(
@@ -85,6 +87,7 @@ def train(
     validation: Any = None,
     time: str | None = None,
     ordered: bool = False,
+    boundary: Any = None,
     confidence: float = 0.95,
     seed: int = 0,
     no_header: bool = False,
@@ -140,6 +143,7 @@ def train(
         layer_sizes(hidden),
         calibration,
         embeddings and str(embeddings),
+        boundary,
     )
     model = learn(rows, split, job, moments)
     return replace(model, documents=files) if files and files.text in model.inputs else model
@@ -179,6 +183,7 @@ def learn(rows: Labelled, split: Split, job: Job, moments: Floats | None = None)
     if not columns:
         raise SeuilError("no_features", source=rows.table.source)
     values = [column.read(learnt.table) for column in columns]
+    named_axes(columns, job.boundary)
     scorer, logits, fitting = fit_scorer(columns, values, learnt, space, split.folds, job)
 
     with progress.stage(say("stage_deciding")):
@@ -191,7 +196,7 @@ def learn(rows: Labelled, split: Split, job: Job, moments: Floats | None = None)
         decider = Decider(job.aim, job.calibration, shares, job.options)
         calibrator, rule = decider.fit(validated, judged if len(split.kept) else None)
         p = decider.calibrated(judged[0], calibrator)
-        result = decider.evaluate(p, rule.decide(p.given_scores, judged[1]), judged[1], calibrator, rule)
+        result = decider.evaluate(judged[0], p, rule.decide(p.given_scores, judged[1]), judged[1], calibrator, rule)
         result = with_mistakes(
             result,
             decider.calibrated(validated[0], calibrator),
@@ -223,7 +228,8 @@ def learn(rows: Labelled, split: Split, job: Job, moments: Floats | None = None)
     result = replace(
         result, context=context | result.context, warnings=(*result.warnings, *warnings, *rows.table.warnings)
     )
-    return Classifier(scorer, calibrator, rule, job.aim, job.target, rows.table.options, memory, shares, result)
+    model = Classifier(scorer, calibrator, rule, job.aim, job.target, rows.table.options, memory, shares, result)
+    return replace(model, validation=replace(result, plane=plane(model, learnt.table, learnt.truth, job.boundary)))
 
 
 def fit_scorer(

@@ -1,0 +1,91 @@
+"""Vega-Lite specifications, as plain dicts: one serves the page, the notebook, SVG and PNG."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from seuil.messages import printable
+from seuil.report.sentences import Json
+from seuil.report.words import Words
+
+WIDTH, HEIGHT = 320, 220
+# Okabe and Ito's colours, which readers with any common colour blindness tell apart; lines also differ by dash.
+COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555", "#000000"]
+INK, GREY = "#1c2430", "#8a94a3"
+_DASHES = [[1, 0], [6, 3], [2, 2], [9, 3, 2, 3]]
+_FRENCH = {"decimal": ",", "thousands": "\u202f", "grouping": [3], "currency": ["", "\u00a0€"], "percent": "\u202f%"}
+
+
+def axis(field: str, title: str | None, domain: Sequence[float] | None = (0, 1), **options: Any) -> Json:
+    """A numeric position. A fixed `domain` is exact, so that a page's script can place marks on it."""
+    scale = {"domain": list(domain), "nice": False} if domain else {}
+    return {
+        "field": field,
+        "type": "quantitative",
+        "title": title,
+        "scale": scale | {"zero": False},
+        "axis": {"tickCount": 5} | options,
+    }
+
+
+def series(names: Iterable[object], field: str = "series", *, dashed: bool = True) -> Json:
+    """A colour for each name, and a dash."""
+    domain = list(dict.fromkeys(map(printable, names)))
+    shared = {"field": field, "type": "nominal", "title": None} | ({} if len(domain) > 1 else {"legend": None})
+    colour = {"color": shared | {"scale": {"domain": domain, "range": COLOURS}}}
+    return colour | ({"strokeDash": shared | {"scale": {"domain": domain, "range": _DASHES}}} if dashed else {})
+
+
+def points(columns: Mapping[str, Sequence[Any]], x: str, y: str, name: object = "") -> list[Json]:
+    """The rows in which both columns have a value, numbered so that a line keeps their order."""
+    pairs = zip(columns[x], columns[y], strict=True)
+    return [{"x": a, "y": b, "series": printable(name), "i": i} for i, (a, b) in enumerate(pairs) if None not in (a, b)]
+
+
+def layer(mark: str, rows: Sequence[Json], encoding: Json, name: str | None = None, **style: Any) -> Json:
+    """One kind of mark."""
+    order = {"order": {"field": "i", "type": "quantitative"}} if mark == "line" and rows and "i" in rows[0] else {}
+    drawn = {
+        "data": {"values": list(rows)},
+        "mark": {"type": mark, "aria": False, **style},
+        "encoding": encoding | order,
+    }
+    return drawn | ({"name": name} if name else {})
+
+
+def figure(layers: Sequence[Json], words: Words, height: int = HEIGHT) -> Json:
+    """A whole chart."""
+    config = {
+        "font": "Helvetica, Arial, sans-serif",
+        "view": {"stroke": None},
+        "axis": {"gridColor": "#e8ebf0", "domainColor": GREY, "tickColor": GREY, "labelColor": INK, "titleColor": INK}
+        | {
+            "labelFontSize": 11,
+            "titleFontSize": 12,
+            "titleFontWeight": "normal",
+            "labelLimit": 150,
+            "titleLimit": WIDTH,
+        },
+        "legend": {
+            "orient": "bottom",
+            "columns": 2,
+            "labelFontSize": 11,
+            "labelLimit": 140,
+            "titleFontWeight": "normal",
+        },
+    }
+    locale = {"locale": {"number": _FRENCH}} if words.lang == "fr" else {}
+    return {"width": WIDTH, "height": height, "layer": list(layers), "config": config | locale}
+
+
+def as_altair(spec: Json) -> Any:
+    """A chart that notebooks display, and that saves as SVG or PNG."""
+    import altair
+
+    return altair.LayerChart.from_dict(spec)
+
+
+def as_svg(spec: Json) -> str:
+    """Drawn, with users' text escaped."""
+    import vl_convert
+
+    return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])

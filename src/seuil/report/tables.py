@@ -1,0 +1,222 @@
+"""A result's tables, as cells of text that a template lays out."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from seuil.messages import AVERAGES, split_figure
+from seuil.report import sentences
+from seuil.report.sentences import Json
+from seuil.report.words import Words
+
+_MAIN = {
+    "binary": ("recall", "precision", "specificity", "f1", "accuracy", "roc_auc", "average_precision", "log_loss"),
+    "multiclass": ("accuracy", "balanced_accuracy", "f1_macro", "top_k_accuracy", "roc_auc_macro", "log_loss"),
+    "multilabel": ("f1_macro", "f1_micro", "precision_micro", "recall_micro", "accuracy", "roc_auc_macro", "log_loss"),
+}
+_BY_CLASS = ("precision", "recall", "f1", "roc_auc")
+_MATRIX_CLASSES = 10
+
+
+@dataclass(frozen=True)
+class Cell:
+    """Text, with a smaller note; `key` sorts it, and `shade` from −1 (wrong) to 1 (right) colours it."""
+
+    text: str
+    note: str = ""
+    key: float | None = None
+    shade: float = 0.0
+    prose: bool = False
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The first cell of each row is its heading."""
+
+    header: list[str]
+    rows: list[list[Cell]]
+    footer: list[list[Cell]] = field(default_factory=list)
+    sortable: bool = False
+
+
+def main_figures(result: Json, held: Iterable[str]) -> list[str]:
+    """The few figures that come first; all of them if there are only a few."""
+    names, money = list(held), "gain" if result.get("costs", {}).get("kind") == "gains" else "cost"
+    main = [name for name in (money, "coverage", "accuracy_decided", *_MAIN[result["task"]]) if name in names]
+    return names if len(names) < 8 or not main else main
+
+
+def main_differences(result: Json, gaps: Json) -> Json:
+    """Those of the main figures, and of the one that decides."""
+    return {name: gaps[name] for name in dict.fromkeys([result["decisive"], *main_figures(result, gaps)])}
+
+
+def estimate(figure: Json | None, words: Words) -> Cell:
+    """A value over its interval."""
+    if figure is None:
+        return Cell("")
+    return Cell(
+        words.number(figure["value"]), "" if figure.get("low") is None else words.interval(figure), figure["value"]
+    )
+
+
+def figures(result: Json, words: Words) -> Grid:
+    """The main figures."""
+    header = ["", words("column_value"), words("column_interval", confidence=100 * result["confidence"])]
+    shown = {name: result["metrics"][name] for name in main_figures(result, result["metrics"])}
+    return Grid(
+        header,
+        [[Cell(words.name(n)), Cell(words.number(f["value"])), Cell(words.interval(f))] for n, f in shown.items()],
+    )
+
+
+def shown_confusion(result: Json) -> tuple[list[str], list[list[float]]]:
+    """The whole matrix, or its part among the classes that are most confused."""
+    codes = list(range(len(result["classes"])))
+    if len(codes) > _MATRIX_CLASSES:
+        confused = [k for pair in sentences.confused_pairs(result)[: _MATRIX_CLASSES * 4] for k in pair[:2]]
+        codes = list(dict.fromkeys([*confused, *codes]))[:_MATRIX_CLASSES]
+    elif result["task"] == "binary" and result["positive"] != result["classes"][0]:
+        codes.reverse()
+    cells = {(i, j): count for i, j, count in sentences.confusion_cells(result)}
+    return [str(result["classes"][k]) for k in codes], [[cells.get((i, j), 0) for j in codes] for i in codes]
+
+
+def confusion(result: Json, words: Words) -> Grid | None:
+    """Each cell shaded by its share of the true class."""
+    if result["confusion"] is None or result["task"] == "multilabel":
+        return None
+    names, counts = shown_confusion(result)
+    tags = [[words(f"count_{name}") for name in row] for row in (("tp", "fn"), ("fp", "tn"))]
+    numbered = len(names) > 4 and max(map(len, names)) > 6
+    rows = []
+    for i, (name, row) in enumerate(zip(names, counts, strict=True)):
+        support = result["per_class"][name]["support"] or 1
+        cells = [
+            Cell(
+                words.count(n),
+                tags[i][j] if result["task"] == "binary" else "",
+                shade=n / support * (1 if i == j else -1),
+            )
+            for j, n in enumerate(row)
+        ]
+        rows.append([Cell(f"{i + 1}. " * numbered + words.words(name)), *cells])
+    header = [str(k + 1) if numbered else words.words(name) for k, name in enumerate(names)]
+    return Grid([f"{words('column_truth')} ↓ {words('column_decision')} →", *header], rows)
+
+
+def confused(result: Json, words: Words) -> Grid | None:
+    """The commonest mistakes among many classes."""
+    if result["confusion"] is None or result["task"] != "multiclass" or len(result["classes"]) <= _MATRIX_CLASSES:
+        return None
+    names = [words.words(name) for name in result["classes"]]
+    rows = [
+        [Cell(names[i]), Cell(names[j], prose=True), Cell(words.count(n))]
+        for i, j, n in sentences.confused_pairs(result)[:10]
+    ]
+    return Grid([words(f"column_{name}") for name in ("truth", "decision", "rows")], rows) if rows else None
+
+
+def classes(result: Json, words: Words) -> Grid | None:
+    """Each class against the rest, worst first, over the three averages."""
+    per_class, thresholds = result["per_class"], (result["rule"] or {}).get("threshold")
+    metrics = [name for name in _BY_CLASS if name in next(iter(per_class.values()))]
+    if not metrics:
+        return None
+    worst = "f1" if "f1" in metrics else metrics[0]
+    ranked = sorted(per_class.items(), key=lambda item: 2 if (value := item[1][worst]["value"]) is None else value)
+    cuts = thresholds if isinstance(thresholds, dict) else None
+    rows = [
+        [Cell(words.words(name)), Cell(words.count(own["support"]), key=own["support"])]
+        + [estimate(own[metric], words) for metric in metrics]
+        + ([estimate({"value": cuts.get(name)}, words)] if cuts else [])
+        for name, own in ranked
+    ]
+    footer = [
+        [
+            Cell(words.name(average)),
+            Cell(""),
+            *(estimate(result["metrics"].get(f"{m}_{average}"), words) for m in metrics),
+            *[Cell("")] * bool(cuts),
+        ]
+        for average in AVERAGES[:3]
+        if any(f"{metric}_{average}" in result["metrics"] for metric in metrics)
+    ]
+    header = [
+        words("column_class"),
+        words("column_rows"),
+        *map(words.name, metrics),
+        *[words("column_threshold")] * bool(cuts),
+    ]
+    return Grid(header, rows, footer, sortable=True)
+
+
+def slices(result: Json, words: Words) -> Grid | None:
+    """The main figures for each value of a column."""
+    if not (parts := result.get("slices")):
+        return None
+    metrics = main_figures(result, next(iter(parts.values()))["metrics"])[:5]
+    rows = [
+        [Cell(words.words(name) or words("no_value")), Cell(words.count(part["rows"]), key=part["rows"])]
+        + [estimate(part["metrics"].get(metric), words) for metric in metrics]
+        for name, part in parts.items()
+    ]
+    return Grid(
+        [words.words(result.get("by", "")), words("column_rows"), *map(words.name, metrics)], rows, sortable=True
+    )
+
+
+def differences(result: Json, model: str, words: Words) -> Grid:
+    """One model beside the first."""
+    pair, rows = [result["models"][name]["metrics"] for name in (result["baseline"], model)], []
+    for name, gap in main_differences(result, result["differences"][model]).items():
+        shade = {"better": 0.4, "worse": -0.4}.get(gap["verdict"], 0.0)
+        values = [Cell(words.number(own[name]["value"])) for own in pair]
+        gained = Cell(words.number(gap["value"], "+.3f"), estimate(gap, words).note)
+        verdict = Cell(words(f"mark_{gap['verdict']}") if gap["verdict"] else "", shade=shade)
+        rows.append([Cell(words.name(name)), *values, gained, Cell(words.number(gap["p_value"], ".2g")), verdict])
+    return Grid(["", words.words(result["baseline"]), words.words(model), words("column_difference"), "p", ""], rows)
+
+
+def strongest(result: Json, words: Words) -> Grid | None:
+    """The words or values that do most for each class."""
+    rows = [
+        [
+            Cell(words.words(name)),
+            Cell(
+                " · ".join(f"{words.words(f['feature'])} ({words.number(f['effect'], '+.2f')})" for f in found[:6]),
+                prose=True,
+            ),
+        ]
+        for name, found in result.get("model", {}).get("strongest", {}).items()
+        if found
+    ]
+    return Grid([words("column_class"), ""], rows) if rows else None
+
+
+def mistakes(result: Json, excerpts: list[str], words: Words) -> Grid | None:
+    """By row number, with the rows' content if it is at hand."""
+
+    def named(labels: object) -> Cell:
+        return Cell(", ".join(map(words.words, labels if isinstance(labels, list) else [labels])) or "–", prose=True)
+
+    rows = [
+        [
+            Cell(str(found["row"])),
+            named(found["truth"]),
+            named(found["guess"]),
+            Cell(words.number(found["probability"])),
+        ]
+        + [Cell(words.words(" ".join(text.split())), prose=True) for text in excerpts[k : k + 1]]
+        for k, found in enumerate(result.get("mistakes", [])[:10])
+    ]
+    names = ["row", "truth", "guess", "probability", *["content"] * bool(excerpts)]
+    return Grid([words(f"column_{name}") for name in names], rows) if rows else None
+
+
+def other_figures(result: Json) -> list[str]:
+    """The figures that are not main ones, less the averages that say little."""
+    main = main_figures(result, result["metrics"])
+    averages = (None,) if result["task"] == "binary" else (None, "macro", "samples", "ovo")
+    return [
+        name for name in result["metrics"] if name not in (*main, "gain", "cost") and split_figure(name)[1] in averages
+    ]
