@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint docs bench
 
 demo: $(READY)
 	@$(BIN)/seuil demo
@@ -17,8 +17,14 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# The glossary's pages are written from its entries.
+GLOSSARY := import sys; from seuil.glossary.entries import as_markdown; sys.stdout.buffer.write(as_markdown(sys.argv[1]).encode())
+docs: $(READY)
+	$(BIN)/python -c "$(GLOSSARY)" en > docs/glossary.md
+	$(BIN)/python -c "$(GLOSSARY)" fr > docs/glossaire.md
+
 # One benchmark: make bench ONLY=metrics
-ONLY ?= metrics intervals sealed decisions models files lifecycle scale
+ONLY ?= metrics intervals sealed decisions models files reports lifecycle scale
 bench: $(READY)
 	$(BIN)/python -m pip install --quiet --requirement benchmarks/requirements.txt
 	for name in $(ONLY); do $(BIN)/python benchmarks/$$name.py || exit 1; done

@@ -4,7 +4,7 @@ import string
 from pathlib import Path
 
 import seuil
-from seuil.messages import catalog, say
+from seuil.messages import catalog, say, terms
 
 
 def test_every_code_in_the_source_has_a_template_and_its_values():
@@ -14,10 +14,31 @@ def test_every_code_in_the_source_has_a_template_and_its_values():
             name = isinstance(node, ast.Call) and getattr(node.func, "id", getattr(node.func, "attr", None))
             if name in ("say", "SeuilError", "warn") and node.args and isinstance(node.args[0], ast.Constant):
                 template, given = catalog("en")[node.args[0].value], {keyword.arg for keyword in node.keywords}
-                wanted = {field for _, field, _, _ in string.Formatter().parse(template) if field}
+                wanted = fields(template)
                 assert None in given or wanted <= given, (path.name, node.args[0].value)
                 calls += 1
     assert calls > 100
+
+
+def fields(template):
+    return {field for _, field, _, _ in string.Formatter().parse(template) if field}
+
+
+def test_french_has_every_message_and_term_with_the_same_values():
+    assert {code: fields(text) for code, text in catalog("fr").items()} == {
+        code: fields(text) for code, text in catalog("en").items()
+    }
+    assert [code for code, text in catalog("fr").items() if text == catalog("en")[code] and len(text) > 32] == []
+    parts = [{key: set(term) - {"aliases"} for key, term in terms(lang).items()} for lang in ("en", "fr")]
+    assert parts[0] == parts[1]
+
+
+def test_french_numbers_and_quotes():
+    assert (
+        say("class_drift", name="a", shares=[0.125, 12.5])
+        .text("fr")
+        .startswith("La part de «\u00a0a\u00a0» dérive avec le temps : 12,5\u202f% ; 1250,0\u202f%")
+    )
 
 
 def test_options_are_spelt_for_the_reader():

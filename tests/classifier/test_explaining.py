@@ -5,6 +5,7 @@ from samples import TOPICS, letters, loans
 
 import seuil
 from seuil.classifier.explaining import effects
+from seuil.files.reading import read_table
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +36,7 @@ def test_training_records_strong_words_and_suspect_labels(mail_model):
 def test_effects_add_up_to_the_logit(algorithm, slack):
     rows = loans(200).hstack(letters(200)[:, :1])
     model = seuil.train(rows, "status", algorithm=algorithm)
-    table, scorer = model.read(rows, {}), model.scorer
+    table, scorer = read_table(rows), model.scorer
     totals = [sum(found.values()) for found in effects(scorer, scorer.encoder.read(table), np.ones((200, 1)))]
     assert np.std(scorer.scores(table, model.space) - totals) < slack
 

@@ -210,6 +210,9 @@ class ActionRule:
                 zip(map(str, self.space.classes), np.exp(self.offsets).tolist(), strict=True)
             )
         review = {} if self.least_odds is None else {"under": float(sigmoid(self.least_odds))}
+        if self.prices and self.prices.amounts is None and self.prices.review is not None:  # every mistake costs 1
+            described["choose"] = "most probable class"
+            review = {"under": max(1 - float(self.prices.review[0]), review.get("under", 0.0))}
         return described | ({REVIEW: review} if self.reviews else {}) | self.notes
 
 

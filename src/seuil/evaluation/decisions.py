@@ -19,6 +19,7 @@ from seuil.metrics.figures import Figure, Settings
 from seuil.metrics.formulas import accuracy
 from seuil.metrics.ranking import Reading, rank
 from seuil.metrics.tally import class_weights, probability_bins, tally
+from seuil.report.sentences import constant_way
 from seuil.tallies.outline import Outline, outline_levels
 from seuil.uncertainty.intervals import IntervalOptions
 from seuil.uncertainty.paired import differences
@@ -48,10 +49,9 @@ def with_baselines(
     saving, warnings = found["constant"]["saving"], result.warnings
     if saving["value"] <= 1e-12 or saving["low"] <= 0:
         code = "loses_to_constant" if saving["value"] < -1e-12 else "no_better_than_constant"
-        always = action if isinstance(action, list) else [action]
         values = {"metric": figure.name, "model": found["value"], "constant": found["constant"]["value"]}
         warnings = (
-            say(code, action=say("always", action=always) if always else say("never_any_label"), **values),
+            say(code, action=constant_way(action, p.space.classes), **values),
             *warnings,
         )
     return replace(result, context=result.context | {"baselines": found}, warnings=warnings)

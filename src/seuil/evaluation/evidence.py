@@ -82,7 +82,7 @@ def _sweep(result: "Evaluation", k: int) -> dict[str, Any]:
     thresholds[1:] = [_shortest(*gap) for gap in zip(lower.tolist(), thresholds[1:].tolist(), strict=True)]
     counts = counts.map(lambda cell: cell * (result.support.sum() / counts.total[0]))
     stated = (result.rule or {}).get("threshold")
-    start = int((thresholds[1:] >= (0.5 if stated is None else stated)).sum())
+    start = len(thresholds) // 2 if stated is None else int((thresholds[1:] >= stated).sum())
     plain = result.context.get("sample") != "cross-validation" and not (result.rule or {}).get("by_row")
     if stated is not None and result.counts is not None and plain:
         # The rule's own point is exact, even where the outline is thinned.
@@ -97,7 +97,8 @@ def _sweep(result: "Evaluation", k: int) -> dict[str, Any]:
     columns = {"threshold": thresholds, **vars(counts), "accuracy": (counts.tp + counts.tn) / counts.total}
     columns["error_rate"] = (counts.fp + counts.fn) / counts.total
     return _lists(columns | {name: class_rate(CATALOG[name], counts, result.settings) for name in _RATES}) | {
-        "start": start
+        "start": start,
+        "ruled": stated is not None,
     }
 
 

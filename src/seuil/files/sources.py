@@ -115,7 +115,8 @@ def _encoding_of(content: bytes, source: str) -> str:
     from charset_normalizer import from_bytes
 
     # Codes and figures look like noise in any encoding, so of those that decode, UTF-8 is believed first.
-    possible = ["utf_16", *(["utf_16_le", "utf_16_be"] if b"\0" in content else ["utf_8", "cp1252"])]
+    wide = 2 * max(content.count(b"\n\0"), content.count(b"\0\n")) > content.count(b"\n")
+    possible = ["utf_16", *(["utf_16_le", "utf_16_be"] if wide else ["utf_8", "cp1252"])]
     if not (matches := from_bytes(content, cp_isolation=possible, threshold=9)):
         raise SeuilError("not_text", source=source)
     return min(matches, key=lambda match: (match.encoding != "utf_8", match)).encoding

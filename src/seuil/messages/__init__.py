@@ -70,7 +70,7 @@ def fill(template: str, values: Mapping[str, Any], lang: str, *, command_line: b
 def split_figure(name: str) -> tuple[str, str | None]:
     """`f1_macro` as its metric and its average."""
     metric, _, average = name.rpartition("_")
-    return (metric, average) if average in AVERAGES else (name, None)
+    return (metric, average) if metric and average in AVERAGES else (name, None)
 
 
 def figure_name(name: str, lang: str) -> str:

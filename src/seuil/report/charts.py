@@ -63,7 +63,7 @@ def _pair(x: str, y: str, chance: list[Json]) -> Callable[[Json, Json, Words], J
         chosen = [
             {"x": sweep[x][sweep["start"]] or 0, "y": sweep[y][sweep["start"]] or 0}
             for sweep in sweeps.values()
-            if "start" in sweep
+            if sweep.get("ruled")
         ]
         lines = layer("line", rows, axes | series(sweeps), interpolate="linear" if chance else "step-before")
         guide = layer("line", chance, axes, color=GREY, strokeWidth=1)
@@ -209,13 +209,16 @@ def boundary_chart(plane: Json, words: Words) -> Json:
             "rect",
             cells,
             spans
-            | {"fill": shade | {"legend": {"gradientLength": 110, "tickCount": 2}}, "stroke": shade | {"legend": None}},
+            | {
+                "fill": shade | {"legend": {"type": "gradient", "gradientLength": 110, "tickCount": 2}},
+                "stroke": shade | {"legend": None},
+            },
         ),
         *[layer("point", dots, axes | series(names, dashed=False) | shapes, filled=True, size=22, opacity=0.8)]
         * bool(dots),
         layer("rule", edges, spans, color=INK, strokeWidth=2, strokeCap="round"),
     ]
-    return figure(layers, words) | {"resolve": {"scale": dict.fromkeys(("color", "fill", "stroke"), "independent")}}
+    return figure(layers, words)
 
 
 def _differences(result: Json, evidence: Json, words: Words) -> Json | None:

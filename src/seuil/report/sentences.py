@@ -109,6 +109,8 @@ def rule(result: Json) -> list[Message]:
         ]
         if review and "under" in review:
             lines.append(say("rule_review_under", under=review["under"]))
+        elif review is not None and cheapest:
+            lines.append(say("rule_review_cheaper"))
     elif result["task"] == "multilabel":
         low, high = min(chosen["threshold"].values()), max(chosen["threshold"].values())
         lines = [say("rule_labels_alike", threshold=low) if low == high else say("rule_labels", low=low, high=high)]
@@ -139,8 +141,7 @@ def savings(result: Json) -> list[Message]:
         if (rival := baselines.get(name)) is None or rival["saving"]["value"] is None:
             continue
         if name == "constant":
-            always = rival["action"] if isinstance(rival["action"], list) else [rival["action"]]
-            way = say("always", action=always) if always else say("never_any_label")
+            way = constant_way(rival["action"], result["classes"])
         elif rival["saving"]["value"] == rival["saving"]["low"] == 0 or "chosen_for" not in (result.get("rule") or {}):
             continue
         else:
@@ -159,6 +160,13 @@ def savings(result: Json) -> list[Message]:
             )
         )
     return lines
+
+
+def constant_way(action: Any, classes: Any) -> Message:
+    """What doing without a model comes to."""
+    if action == "review" and action not in classes:
+        return say("always_review")
+    return say("never_any_label") if action == [] else say("always", action=action)
 
 
 def promises(result: Json) -> list[Message]:

@@ -81,7 +81,13 @@ def as_altair(spec: Json) -> Any:
     """A chart that notebooks display, and that saves as SVG or PNG."""
     import altair
 
-    return altair.LayerChart.from_dict(spec)
+    # Altair would try each row against its whole schema, so the rows are put in afterwards.
+    bare = [{key: value for key, value in layer.items() if key != "data"} for layer in spec["layer"]]
+    chart = altair.LayerChart.from_dict(spec | {"data": {"values": []}, "layer": bare})
+    for drawn, layer in zip(chart.layer, spec["layer"], strict=True):
+        drawn.data = layer["data"]
+    chart.data = altair.Undefined
+    return chart
 
 
 def as_svg(spec: Json) -> str:

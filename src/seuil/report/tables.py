@@ -42,7 +42,8 @@ def main_figures(result: Json, held: Iterable[str]) -> list[str]:
     """The few figures that come first; all of them if there are only a few."""
     names, money = list(held), "gain" if result.get("costs", {}).get("kind") == "gains" else "cost"
     main = [name for name in (money, "coverage", "accuracy_decided", *_MAIN[result["task"]]) if name in names]
-    return names if len(names) < 8 or not main else main
+    distinct = [name for name in names if split_figure(name)[0] == name or split_figure(name)[0] not in names]
+    return distinct if len(names) < 8 or not main else main
 
 
 def main_differences(result: Json, gaps: Json) -> Json:
@@ -178,7 +179,11 @@ def differences(result: Json, model: str, words: Words) -> Grid:
 
 
 def strongest(result: Json, words: Words) -> Grid | None:
-    """The words or values that do most for each class."""
+    """The words or values that do most for each class, the worst classes first."""
+
+    def standing(name: str) -> float:
+        return result["per_class"][name].get("f1", {}).get("value") or 0.0
+
     rows = [
         [
             Cell(words.words(name)),
@@ -187,7 +192,9 @@ def strongest(result: Json, words: Words) -> Grid | None:
                 prose=True,
             ),
         ]
-        for name, found in result.get("model", {}).get("strongest", {}).items()
+        for name, found in sorted(
+            result.get("model", {}).get("strongest", {}).items(), key=lambda item: standing(item[0])
+        )
         if found
     ]
     return Grid([words("column_class"), ""], rows) if rows else None
@@ -207,7 +214,7 @@ def mistakes(result: Json, excerpts: list[str], words: Words) -> Grid | None:
             Cell(words.number(found["probability"])),
         ]
         + [Cell(words.words(" ".join(text.split())), prose=True) for text in excerpts[k : k + 1]]
-        for k, found in enumerate(result.get("mistakes", [])[:10])
+        for k, found in sorted(enumerate(result.get("mistakes", [])[:10]), key=lambda item: -item[1]["probability"])
     ]
     names = ["row", "truth", "guess", "probability", *["content"] * bool(excerpts)]
     return Grid([words(f"column_{name}") for name in names], rows) if rows else None
