@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from seuil import links, losses, metrics
     from seuil.calibration.calibrator import Calibrator
     from seuil.calibration.choice import fit_calibrator
+    from seuil.classifier.comparing import compare_models
     from seuil.classifier.model import Classifier, load
     from seuil.decisions.choice import choose_rule
     from seuil.decisions.costs import Costs
@@ -35,6 +36,7 @@ __all__ = [
     "__version__",
     "choose_rule",
     "compare",
+    "compare_models",
     "evaluate",
     "fit_calibrator",
     "links",
@@ -59,6 +61,7 @@ _HOMES = {
     "Comparison": "evaluation.comparison",
     "Difference": "evaluation.comparison",
     "compare": "evaluation.comparison",
+    "compare_models": "classifier.comparing",
     "evaluate": "evaluation.judge",
     "load": "classifier.model",
     "train": "training.workflow",

@@ -40,7 +40,8 @@ def test_another_process_predicts_the_same_bits(tmp_path):
 def test_new_data_may_reorder_and_add_columns_and_bring_new_categories(loan_model):
     data = loans(20, seed=1)
     assert loan_model.predict(data[:, ::-1].with_columns(more=1).to_pandas()).equals(loan_model.predict(data))
-    assert loan_model.predict(data.with_columns(job=pl.lit("pilot"), age=None))["p_bad"].is_between(0, 1).all()
+    with pytest.warns(seuil.SeuilWarning, match="is empty|are unseen"):
+        assert loan_model.predict(data.with_columns(job=pl.lit("pilot"), age=None))["p_bad"].is_between(0, 1).all()
     assert loan_model.predict(data.clear()).columns == ["decision", "status", "reason", "p_bad", "p_good"]
     with pytest.raises(seuil.SeuilError, match='no column "age"'):
         loan_model.predict(data.drop("age"))

@@ -12,12 +12,11 @@ from seuil.errors import SeuilError
 from seuil.files.table import Table, name_key
 from seuil.inputs.options import typed_number
 from seuil.inputs.space import LabelSpace
-from seuil.messages import say
 
 DEFAULT_PREFIX = "seuil_"
 
 
-def answer_frame(decisions: Decisions, probabilities: Floats, rule: Rule, lang: str) -> pl.DataFrame:
+def answer_frame(decisions: Decisions, probabilities: Floats, rule: Rule, reasons: list[str]) -> pl.DataFrame:
     """`decision` is null unless the row is decided."""
     space, rows = rule.space, len(probabilities)
     review = np.zeros(rows, np.bool_) if decisions.review is None else decisions.review
@@ -29,7 +28,7 @@ def answer_frame(decisions: Decisions, probabilities: Floats, rule: Rule, lang: 
         decision = pl.Series(names, strict=False).gather(codes)
     if review.any():
         decision = decision.zip_with(pl.Series(~review), decision.clear(rows))
-        reason = reason.scatter(np.flatnonzero(review), reasons(decisions, rule, lang))
+        reason = reason.scatter(np.flatnonzero(review), reasons)
     status = pl.Series("status", ["decided", "review"]).gather(review.view(np.uint8))
     shares = pl.from_numpy(probabilities, [f"p_{name}" for name in space.classes], orient="row")
     return pl.DataFrame([decision.alias("decision"), status, reason]).hstack(shares)
@@ -77,18 +76,3 @@ def decision_names(decisions: Decisions, rule: Rule) -> tuple[tuple[Label, ...],
     if isinstance(rule, ActionRule) and decisions.action is not None:
         return rule.actions, decisions.action
     return rule.space.classes, decisions.guess
-
-
-def reasons(decisions: Decisions, rule: Rule, lang: str) -> list[str]:
-    """Why, for each row that goes to review."""
-    classes, review = rule.space.classes, decisions.review
-    if decisions.doubtful is not None:
-        distinct, codes = np.unique(decisions.doubtful[review], axis=0, return_inverse=True)
-        why = [
-            say("doubtful_labels", labels="|".join(str(classes[k]) for k in np.flatnonzero(row))) for row in distinct
-        ]
-    else:
-        always, codes = rule.notes.get("review_class"), decisions.guess[review]
-        why = [say("review_class", name=name) if name == always else say("doubtful") for name in classes]
-    texts = {code: why[code].text(lang) for code in np.unique(codes).tolist()}
-    return [texts[code] for code in codes.ravel().tolist()]

@@ -2,10 +2,11 @@
 
 import hashlib
 import json
+from collections.abc import Collection
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,16 +14,23 @@ from seuil.arrays import Hashes
 from seuil.evaluation.result import Evaluation, as_json
 from seuil.files.table import Table
 
+if TYPE_CHECKING:
+    from seuil.classifier.model import Classifier
+
 LOG_NAME = "seuil-tests.log"
 _SKETCH = 64
 _LOGGED = ("cost", "accuracy", "f1", "f1_macro", "roc_auc", "roc_auc_macro", "log_loss")
 
 
-def record_test(model_path: Path, model: str, prints: Hashes, table: Table, result: Evaluation) -> int:
+def record_test(
+    tested: "Classifier", prints: Hashes, table: Table, result: Evaluation, beside: Collection[str] = ()
+) -> int:
     """Add a line to the log in the model's folder, and count the other models that it shows on the same rows.
 
     Models that read other columns fingerprint rows differently, so the rows are also matched by all their cells.
+    `beside` holds the digests of the models that it is openly compared with.
     """
+    model_path, model = tested.paths[0], tested.digest()
     path = model_path.with_name(LOG_NAME)
     # The smallest fingerprints are a sample of the rows that two sets can be compared by.
     sketch = [f"{value:016x}" for value in np.unique(prints[prints > 0])[:_SKETCH].tolist()]
@@ -30,7 +38,7 @@ def record_test(model_path: Path, model: str, prints: Hashes, table: Table, resu
     others = {
         entry["model"]
         for entry in _entries(path)
-        if entry["model"] != model
+        if entry["model"] not in (model, *beside)
         and (entry["cells"] == cells or 2 * len(set(entry["sketch"]) & set(sketch)) > len(sketch))
     }
     entry = {

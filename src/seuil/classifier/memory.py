@@ -14,6 +14,16 @@ from seuil.kernels.hashing import hash_texts
 
 
 @dataclass(frozen=True)
+class Recognised:
+    """For each row, the part that it played; and whether the data are a file that made the model, or a grown one."""
+
+    learnt: Bools
+    sealed: Bools
+    tuned: Bools
+    same_file: bool
+
+
+@dataclass(frozen=True)
 class Memory:
     """Rows are known by `columns`. Where equal rows are mere coincidence (`counted`), also by label and by count."""
 
@@ -21,11 +31,12 @@ class Memory:
     counted: bool
     learnt: Hashes
     sealed: Hashes
+    tuned: Hashes  # rows that chose only the calibrator and the rule
 
     @classmethod
     def blank(cls) -> "Memory":
         """That of a model that knows none of its rows."""
-        return cls((), False, np.zeros(0, np.uint64), np.zeros(0, np.uint64))
+        return cls((), False, *np.zeros((3, 0), np.uint64))
 
     def prints(self, table: Table, truth: Labels | LabelSets) -> Hashes:
         """Each row's fingerprint."""
@@ -34,14 +45,23 @@ class Memory:
             return np.zeros(len(table), np.uint64)
         return fingerprints(cells, truth if self.counted else None)
 
-    def recognise(self, prints: Hashes) -> tuple[Bools, bool]:
-        """The rows that were learnt, and whether these data are the training file or a grown one."""
-        seen = np.isin(prints, self.learnt)
-        held = len(np.unique(prints[seen])) / max(len(self.learnt), 1)
+    def recognise(self, prints: Hashes) -> Recognised:
+        """What the model knows of some rows."""
+        learnt, sealed, tuned = (np.isin(prints, known) for known in (self.learnt, self.sealed, self.tuned))
         if not self.counted:
-            return seen, held > 0.5
+            same = 2 * len(np.unique(prints[learnt])) > len(self.learnt) or 2 * len(np.unique(prints[tuned])) > len(
+                self.tuned
+            )
+            return Recognised(learnt, sealed & ~learnt, tuned, same)
         # Among few possible rows, any large sample holds most of them: then only nearly all of them will do.
-        return seen, bool(np.isin(np.concatenate([self.learnt, self.sealed]), prints).mean() > 0.99)
+        training = 100 * (learnt.sum() + sealed.sum()) > 99 * (len(self.learnt) + len(self.sealed))
+        tuning = 100 * tuned.sum() > 99 * len(self.tuned)
+        sealed &= training
+        return Recognised(learnt & training, sealed, tuned & tuning & ~sealed, bool(training or tuning))
+
+    def absent(self, table: Table) -> list[str]:
+        """The columns that it knows rows by and that a table lacks."""
+        return [column.name for column in self.columns if not table.has(column.name)]
 
 
 def fingerprints(cells: Sequence[Hashes], truth: Labels | LabelSets | None) -> Hashes:

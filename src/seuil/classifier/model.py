@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,15 +19,14 @@ from seuil.classifier.scorers import ForeignScores, OwnScores
 from seuil.classifier.single import answer_one
 from seuil.classifier.target import Target
 from seuil.decisions.aim import Aim
-from seuil.decisions.prices import Decisions, Prices, prices_of
 from seuil.decisions.rules import ActionRule, ThresholdRule
 from seuil.errors import SeuilError, warn
 from seuil.evaluation.result import Evaluation
 from seuil.files.atomic import replacing
 from seuil.files.documents import Documents
-from seuil.files.numbers import strict_numbers
-from seuil.files.table import ReadOptions, Table
+from seuil.files.table import ReadOptions
 from seuil.inputs.space import LabelSpace
+from seuil.version import __version__
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -43,7 +42,10 @@ class Classifier:
     memory: Memory
     prevalence: Floats | None
     validation: Evaluation
+    usual: Floats  # the counts of each decision in validation
     documents: Documents | None = None
+    options: dict[str, Any] = field(default_factory=dict)  # those that made it
+    version: str = __version__  # of the seuil that made it
     # Where it was last saved to or loaded from: its log of tests lies beside that file.
     paths: list[Path] = field(default_factory=list, metadata={"stored": False})
 
@@ -138,17 +140,10 @@ class Classifier:
             seed,
         )
 
-    def decide(self, logits: Floats, table: Table) -> Decisions:
-        """The rule's decisions on a table's calibrated logits."""
-        return self.rule.decide(logits, self.prices(table) if getattr(self.rule, "by_row", False) else None)
-
-    def excerpted(self, table: Table) -> list[str]:
-        """The columns that show a row in a report."""
-        return [name for name in dict.fromkeys([*self.columns, *self.inputs]) if table.has(name)]
-
-    def prices(self, table: Table) -> Prices | None:
-        """The model's costs, for a table's rows."""
-        return table_prices(self.aim, self.space, table)
+    def info(self) -> Evaluation:
+        """The validation figures, with what the model needs and how it was made."""
+        made = {"version": self.version, "needs": self.columns, "options": self.options}
+        return replace(self.validation, context=made | self.validation.context)
 
     def digest(self) -> str:
         """A name for what the model does, which only its scores, calibrator and rule decide."""
@@ -162,8 +157,8 @@ def load(path: str | os.PathLike[str]) -> Classifier:
     return model
 
 
-def table_prices(aim: Aim, space: LabelSpace, table: Table) -> Prices | None:
-    """An aim's costs, with those that name a column read from the table."""
-    if aim.costs and aim.costs.by_array:
-        raise SeuilError("costs_need_column")
-    return aim.costs and prices_of(aim.costs, space, len(table), lambda name: strict_numbers(table, name))
+def as_model(model: Any) -> Classifier:
+    """A classifier, or the one in a file."""
+    if not isinstance(model, Classifier | str | os.PathLike):
+        raise SeuilError("not_a_model", kind=type(model).__name__)
+    return model if isinstance(model, Classifier) else load(model)

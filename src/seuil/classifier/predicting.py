@@ -9,8 +9,10 @@ import polars as pl
 
 from seuil.calibration.calibrator import by_class
 from seuil.classifier.answers import answer_frame, flag_best
+from seuil.classifier.drift import Census
 from seuil.classifier.explaining import explanations
 from seuil.classifier.intake import new_rows
+from seuil.classifier.outcome import outcome, reasons
 from seuil.classifier.scorers import OwnScores
 from seuil.errors import SeuilError
 from seuil.files.documents import Documents, rows_without
@@ -36,6 +38,7 @@ class Prediction:
     rows: int = 0
     review: int = 0
     notes: list[Message] = field(default_factory=list)
+    census: Census = field(default_factory=Census)
 
     def run(self, data: Any, options: ReadOptions) -> Iterator[tuple[Table, pl.DataFrame]]:
         """Each batch with its answers. `top` ranks all the rows, so it makes them one batch."""
@@ -57,14 +60,16 @@ class Prediction:
     @property
     def warnings(self) -> list[Message]:
         """Of all the batches so far."""
-        return self.notes
+        return self.notes + self.census.warnings(self.model)
 
     def _answers(self, table: Table) -> pl.DataFrame:
         model = self.model
-        scores = model.scorer.scores(table, model.space)
-        logits = model.calibrator.logits(scores)
-        decisions = model.decide(logits, table) if self.top is None else flag_best(scores, self.top, model.space, table)
-        answers = answer_frame(decisions, by_class(logits, model.space), model.rule, self.lang)
+        found = outcome(model, table)
+        self.census.count(model, found)
+        logits = found.logits
+        decisions = found.decisions if self.top is None else flag_best(found.scores, self.top, model.space, table)
+        why = [] if decisions.review is None else reasons(model, found, self.lang)
+        answers = answer_frame(decisions, by_class(logits, model.space), model.rule, why)
         if not self.explain:
             return answers
         if not isinstance(model.scorer, OwnScores):

@@ -10,6 +10,7 @@ from seuil.arrays import Floats, Scale
 from seuil.errors import Place
 from seuil.features.columns import Values
 from seuil.features.encoder import Encoder
+from seuil.features.norms import Norm
 from seuil.files.numbers import strict_numbers
 from seuil.files.table import Table
 from seuil.inputs.scores import check_sums, checked_scores, positive_score
@@ -28,9 +29,10 @@ class OwnScores:
 
     encoder: Encoder
     network: Network
+    norms: tuple[Norm, ...]
 
     def __post_init__(self) -> None:
-        if self.encoder.width != self.network.shape[0]:
+        if self.encoder.width != self.network.shape[0] or len(self.norms) != len(self.encoder.parts):
             raise ValueError("the network does not fit the encoder")
 
     @property

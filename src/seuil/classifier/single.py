@@ -9,7 +9,8 @@ import numpy as np
 
 from seuil.arrays import Floats
 from seuil.calibration.calibrator import by_class
-from seuil.classifier.answers import decision_names, reasons
+from seuil.classifier.answers import decision_names
+from seuil.classifier.outcome import conclude, reasons
 from seuil.classifier.scorers import OwnScores
 from seuil.decisions.prices import prices_of
 from seuil.errors import Place, SeuilError, suggest
@@ -29,7 +30,7 @@ def answer_one(model: "Classifier", given: Mapping[str, Any] | str | os.PathLike
     if isinstance(row, Message):
         chances = {f"p_{name}": None for name in model.classes}
         return {"decision": None, "status": "unreadable", "reason": row.text(), **chances}
-    space, scorer, prices = model.space, model.scorer, None
+    space, scorer, prices, values = model.space, model.scorer, None, []
 
     def number(name: str) -> Floats:
         if np.isnan(value := np.array([read_cell(Column(name, "number"), _cell(row, name))])):
@@ -38,17 +39,18 @@ def answer_one(model: "Classifier", given: Mapping[str, Any] | str | os.PathLike
 
     if isinstance(scorer, OwnScores):
         cells = [read_cell(column, _cell(row, column.name)) for column in scorer.encoder.columns]
-        scores = scorer.of_values([[cell] if isinstance(cell, str) else np.array([cell]) for cell in cells], space)
+        values = [[cell] if isinstance(cell, str) else np.array([cell]) for cell in cells]
+        scores = scorer.of_values(values, space)
     else:
         stated = np.column_stack([number(name) for name in scorer.columns])
         scores = scorer.checked(stated, space, Place("row", tuple(scorer.columns)), [])
     if model.aim.costs and getattr(model.rule, "by_row", False):
         prices = prices_of(model.aim.costs, space, 1, number)
-    logits = model.calibrator.logits(scores)
-    decisions = model.rule.decide(logits, prices)
+    found = conclude(model, values, scores, prices)
+    logits, decisions = found.logits, found.decisions
     answer: dict[str, Any] = {"decision": None, "status": "decided", "reason": None}
     if decisions.review is not None and decisions.review[0]:
-        answer |= {"status": "review", "reason": reasons(decisions, model.rule, "en")[0]}
+        answer |= {"status": "review", "reason": reasons(model, found, "en")[0]}
     elif space.task == "multilabel":
         answer["decision"] = [space.classes[k] for k in np.flatnonzero(decisions.guess[0])]
     else:

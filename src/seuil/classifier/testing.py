@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from seuil.arrays import Bools, Floats, Hashes
+from seuil.arrays import Bools, Hashes
 from seuil.calibration.prevalence import reweighted
 from seuil.classifier.log import record_test
 from seuil.classifier.mistakes import with_mistakes
+from seuil.classifier.outcome import Outcome, outcome, table_prices
 from seuil.classifier.plane import plane
 from seuil.decisions.prices import Decisions, PairPrices, Prices
 from seuil.decisions.promises import verdicts
@@ -43,7 +44,7 @@ def test(
     """Judge a model on a table."""
     options, settings = IntervalOptions(confidence, seed=seed), Settings(model.aim.beta if beta is None else beta)
     table, truth, _ = model.target.usable(table, model.classes)
-    prints, seen, same_file = _overlap(model, table, truth)
+    prints, seen, same_file = overlap(model, table, truth)
     left_out = int(seen.sum()) if same_file and not all_rows else 0
     if left_out == len(table):
         raise SeuilError("nothing_sealed", source=table.source)
@@ -53,22 +54,23 @@ def test(
     elif seen.any():
         table.warn("learnt_rows_scored", source=table.source, count=int(seen.sum()))
 
-    scores = model.scorer.scores(table, model.space)
-    p, decisions, known = predictions(model, table, truth, scores)
-    prices = model.prices(table)
-    unweighted = decided(p, decisions, prices and _padded(prices, p.space.size))
+    found = outcome(model, table)
+    p, decisions, known = predictions(model, table, truth, found)
+    prices = table_prices(model.aim, model.space, table)
+    unweighted = decided(p, decisions, prices and padded_prices(prices, p.space.size))
     p = reweighted(unweighted, model.prevalence)
     if known.all() and p.space == model.space:
         result = with_rule_curves(assess(p, settings, options), p, model.rule, prices)
         result = with_baselines(result, p, prices, model.aim.figure(p.space), options)
-        result = with_mistakes(result, p, table, model.excerpted(table))
+        result = with_mistakes(
+            result, p, table, [name for name in dict.fromkeys([*model.columns, *model.inputs]) if table.has(name)]
+        )
         result = replace(result, plane=plane(model, table, p.truth, boundary))
         if model.calibrator.method != "none":
-            result = with_uncalibrated(result, replace(p, scores=scores, scale=model.calibrator.scale))
+            result = with_uncalibrated(result, replace(p, scores=found.scores, scale=model.calibrator.scale))
     else:
         result = _with_new_classes(model, p, known, settings, options)
-    context: dict[str, Any] = {"sample": "sealed test" if left_out else "test", "learnt_rows_left_out": left_out}
-    context |= {"costs": model.aim.costs.to_dict()} if model.aim.costs else {}
+    context = test_context(model, left_out)
     context |= {"promises": verdicts(model.aim.promises, unweighted, confidence)} if model.aim.promises else {}
     if model.prevalence is not None:
         table.warn("figures_reweighted")
@@ -79,14 +81,20 @@ def test(
         scored = p if known.all() and p.space == model.space else replace(p, scores=None, ranks=None)
         result = replace(result, slices=assess_slices(scored, column, settings, options))
     if model.paths:
-        context["other_models_tested"] = record_test(model.paths[0], model.digest(), prints, table, result)
+        context["other_models_tested"] = record_test(model, prints, table, result)
     broken = [say("promise_broken", **v) for v in context.get("promises", []) if v["verdict"] == "broken"]
     warnings = (*broken, *result.warnings, *table.warnings)
     return replace(result, rule=model.rule.to_dict(), context=context | result.context, warnings=warnings)
 
 
+def test_context(model: "Classifier", left_out: int) -> dict[str, Any]:
+    """Which rows were tested, and at what costs."""
+    costs = {"costs": model.aim.costs.to_dict()} if model.aim.costs else {}
+    return {"sample": "sealed test" if left_out else "test", "learnt_rows_left_out": left_out, **costs}
+
+
 def predictions(
-    model: "Classifier", table: Table, truth: Labels | LabelSets, scores: Floats
+    model: "Classifier", table: Table, truth: Labels | LabelSets, found: Outcome
 ) -> tuple[Predictions, Decisions, Bools]:
     """The model's scores and decisions beside the truth, and which rows have a class that it knows.
 
@@ -97,13 +105,12 @@ def predictions(
     new = [str(name) for name in truth.names if name not in own]
     codes = truth.under(own + new, place)
     known = np.ones(len(table), np.bool_) if codes.ndim == 2 else codes < len(own)
-    strange = int(codes[:, len(own) :].any(axis=1).sum() if codes.ndim == 2 else (~known).sum())
+    strange, decisions = codes[:, len(own) :].any(axis=1) if codes.ndim == 2 else ~known, found.decisions
     if not any(name in own for name in truth.names) and new:
         raise SeuilError("labels_mismatch", place=place.whole(), found=new, classes=own)
     if new:
-        table.warn("new_classes", place=place.whole(), found=new, count=strange)
-    logits = model.calibrator.logits(scores)
-    decisions = model.decide(logits, table)
+        review = 0 if decisions.review is None else int((strange & decisions.review).sum())
+        table.warn("new_classes", place=place.whole(), found=new, count=int(strange.sum()), review=review)
     if new and space.task == "binary":
         codes = np.where(known, codes, 1 - decisions.guess).astype(np.uint8)
     elif new:
@@ -111,26 +118,40 @@ def predictions(
         if space.task == "multilabel":
             decisions = replace(decisions, guess=np.pad(decisions.guess, ((0, 0), (0, len(new)))))
     weights, unit = (None, 1.0) if (given := model.target.row_weights(table)) is None else scaled_weights(given)
-    ranks = None if space.task == "multiclass" else scores
-    p = Predictions(space, codes, None, logits, "logit", ranks, weights, unit, model.target.row_groups(table))
+    ranks = None if space.task == "multiclass" else found.scores
+    p = Predictions(space, codes, None, found.logits, "logit", ranks, weights, unit, model.target.row_groups(table))
     return p, decisions, known
 
 
-def _overlap(model: "Classifier", table: Table, truth: Labels | LabelSets) -> tuple[Hashes, Bools, bool]:
+def overlap(model: "Classifier", table: Table, truth: Labels | LabelSets) -> tuple[Hashes, Bools, bool]:
+    """The rows' fingerprints, those that helped to make the model, and whether this is a file that made it."""
     memory = model.memory
     if not memory.columns:
         table.warn("overlap_unknown")
-    if absent := [column.name for column in memory.columns if not table.has(column.name)]:
+    if absent := memory.absent(table):
         table.warn("overlap_unchecked", source=table.source, names=absent)
         memory = replace(memory, columns=tuple(column for column in memory.columns if column.name not in absent))
-    prints = memory.prints(table, truth)
-    seen, same_file = memory.recognise(prints)
-    if same_file and memory.counted and not np.isin(prints[~seen], memory.sealed).all():
+    known = memory.recognise(prints := memory.prints(table, truth))
+    seen = known.learnt | known.tuned
+    if known.same_file and memory.counted and not (seen | known.sealed).all():
         table.warn("overlap_ambiguous", source=table.source)
-    return prints, seen & (same_file or not memory.counted), same_file
+    return prints, seen, known.same_file
 
 
-def _padded(prices: Prices, size: int) -> Prices:
+def of_known_classes(model: "Classifier", table: Table, truth: Labels | LabelSets, among: Bools) -> Bools:
+    """The rows whose labels the model knows, with a warning that counts the others `among` some rows."""
+    own, place = [str(name) for name in model.classes], table.place(*model.target.columns)
+    new = [str(name) for name in truth.names if name not in own]
+    codes = truth.under(own + new, place)
+    known = ~codes[:, len(own) :].any(axis=1) if codes.ndim == 2 else codes < len(own)
+    if new and not known.any():
+        raise SeuilError("labels_mismatch", place=place.whole(), found=new, classes=own)
+    if count := int((among & ~known).sum()):
+        table.warn("new_classes_left_out", place=place.whole(), found=new, count=count)
+    return np.asarray(known)
+
+
+def padded_prices(prices: Prices, size: int) -> Prices:
     """Labels that a table of costs lacks pay its worst prices."""
     if not isinstance(prices, PairPrices) or prices.by_row or prices.amounts.shape[2] in (1, size):
         return prices

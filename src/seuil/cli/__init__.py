@@ -16,6 +16,7 @@ for _command in (
     model_commands.train,
     model_commands.test,
     model_commands.predict,
+    model_commands.info,
     score_commands.evaluate,
     score_commands.compare,
     model_commands.tune,

@@ -16,7 +16,7 @@ from seuil.classifier.target import Target
 from seuil.decisions.costs import stated_costs
 from seuil.errors import SeuilError
 from seuil.evaluation.comparison import Comparison, contrast, shared_classes
-from seuil.evaluation.judge import Case, Judge
+from seuil.evaluation.judge import Case, Judge, metric_names
 from seuil.evaluation.result import Evaluation
 from seuil.files.numbers import strict_numbers
 from seuil.files.reading import read_table
@@ -48,7 +48,7 @@ class Sitting:
     @classmethod
     def of(cls, o: Mapping[str, Any]) -> Self:
         """From a command's arguments."""
-        names = o.get("metrics") and [name.strip() for given in o["metrics"] for name in given.split(",")]
+        names = metric_names(o.get("metrics"))
         costs = stated_costs(o.get("costs"), o.get("gains"))
         judge = Judge(picked(Settings, o), picked(IntervalOptions, o), names, o.get("threshold"), costs)
         table = read_table(o["data"], picked(ReadOptions, o), needed_columns(o, costs))

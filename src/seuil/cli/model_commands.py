@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 @takes(
     *(o.DATA, o.TARGET, o.MODEL_OUT, o.POSITIVE, o.COSTS),
+    *panel("Retraining", option("like", "MODEL", "Reuse a model's options and keep its split.", Path), o.WITHOUT),
     *o.LABELS,
     *o.AIM,
     *panel(
@@ -44,7 +45,7 @@ def train(output: Output, out: Path, **keywords: Any) -> None:
 
     output.reserve(out)
     model = train(**keywords)
-    _deliver(model, out, output)
+    _deliver(model, out, output, "like" in keywords)
     output.tell(
         say("model_saved" if len(model.memory.sealed) else "model_saved_unsealed", path=out, data=keywords["data"])
     )
@@ -53,17 +54,18 @@ def train(output: Output, out: Path, **keywords: Any) -> None:
 @takes(
     *(o.DATA, o.TARGET, o.SCORE, o.MODEL_OUT, o.POSITIVE, o.COSTS),
     *panel("Scores", o.SCORE_PREFIX, o.SCALE),
+    *panel("A model's own scores", option("from_", "MODEL", "Keep its network and its options.", Path), o.WITHOUT),
     *o.LABELS,
     *o.AIM,
     *panel("Figures", *o.OUTPUT, *o.FIGURES),
     *o.READING,
 )
 def tune(output: Output, out: Path, **keywords: Any) -> None:
-    """Fit a calibrator and a rule alone, for another model's scores; print cross-validated figures."""
+    """Fit a calibrator and a rule alone, for score columns or a saved model; print cross-validated figures."""
     from seuil.training.tuning import tune
 
     output.reserve(out)
-    _deliver(tune(**keywords), out, output)
+    _deliver(tune(**keywords), out, output, "from_" in keywords)
     output.tell(say("model_tuned", path=out))
 
 
@@ -126,6 +128,15 @@ def predict(
         output.tell(say("predictions_saved", rows=run.rows, path=out, review=run.review))
 
 
-def _deliver(model: "Classifier", out: Path, output: Output) -> None:
+@takes(o.MODEL, *o.OUTPUT)
+def info(output: Output, model: Path) -> None:
+    """What a model needs, how it was made, and its validation figures."""
+    from seuil.classifier.model import load
+
+    output.present(load(model).info())
+
+
+def _deliver(model: "Classifier", out: Path, output: Output, inherited: bool) -> None:
+    """Options that came from another model are shown."""
     model.save(out)
-    output.present(model.validation)
+    output.present(model.info() if inherited or output.json else model.validation)

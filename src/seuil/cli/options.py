@@ -67,6 +67,7 @@ GAINS = option("gains", "tp=55,fp=-5", "Like --costs, for what outcomes bring in
 SCORE = option("score", "COL", "The scores. With several, each is named after its class.", Repeated)
 SCORE_PREFIX = option("score_prefix", "p_", "Take the columns that start so; the rest of a name is its class.")
 SCALE = option("scale", "SCALE", "probability (default), logit, or rank for any score where higher means likelier.")
+WITHOUT = option("without", "OPTION", "An option of that model not to reuse. Repeats.", Repeated)
 THRESHOLD = option("threshold", "T", "A probability, 0.5 by default; with --scale rank, a score.", float)
 BY = option("by", "COL", "Also give the figures for each value of a column.")
 LANG = option("lang", "en|fr", "The language of results and messages.")

@@ -7,6 +7,10 @@ from seuil.cli.options import Repeated, option, panel, takes
 from seuil.cli.session import Output
 from seuil.errors import SeuilError
 
+_OF_COLUMNS = (
+    *("target", "positive", "multilabel", "label_separator", "weights", "groups"),
+    *("score", "score_prefix", "predicted", "scale", "threshold"),
+)
 _SHARED = [
     *panel("Scores", o.SCALE, o.THRESHOLD, o.COSTS, o.GAINS),
     *o.LABELS,
@@ -33,6 +37,7 @@ def evaluate(output: Output, **given: Any) -> None:
 @takes(
     *(o.DATA, o.TARGET),
     option("score", "COL", "A model's scores. Repeats; the first is the baseline.", Repeated),
+    option("model", "MODEL", "A model file, under its own rule. Repeats, in place of the columns.", Repeated),
     option("predicted", "COL", "A model's decisions. Repeats.", Repeated),
     o.POSITIVE,
     *panel("Scores", option("score_prefix", "TEXT", "Starts a model's columns, one a class. Repeats.", Repeated)),
@@ -42,6 +47,13 @@ def compare(output: Output, **given: Any) -> None:
     """Compare models on the same rows, and say whether the data can tell them apart."""
     from seuil.cli.judging import Answers, Sitting
 
+    if "model" in given:
+        from seuil.classifier.comparing import compare_models
+
+        for name in set(given) & set(_OF_COLUMNS):
+            raise SeuilError("options_clash", one=name.replace("_", "-"), other="model")
+        output.present(compare_models(given.pop("data"), given.pop("model"), **given))
+        return
     models = {name: Answers([name]) for name in given.get("score", [])}
     models |= {prefix: Answers([], prefix) for prefix in given.get("score_prefix", [])}
     models |= {name: Answers([], None, name) for name in given.get("predicted", [])}

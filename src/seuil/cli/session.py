@@ -17,7 +17,7 @@ from seuil import progress
 from seuil.errors import SeuilError, check_choice
 from seuil.messages import LANGUAGES, Message, say
 
-_INPUTS = ("data", "model", "validation", "costs", "gains")
+_INPUTS = ("data", "model", "like", "from_", "validation", "costs", "gains")
 
 
 @dataclass(frozen=True)

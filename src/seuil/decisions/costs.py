@@ -59,6 +59,11 @@ class Costs:
         return [amount.lstrip("-") for outcome in OUTCOMES if isinstance(amount := getattr(self, outcome), str)]
 
     @property
+    def prices_review(self) -> bool:
+        """Whether a review has a cost, of its own or in the table."""
+        return self.review is not None or any(REVIEW in row for row in (self.table or {}).values())
+
+    @property
     def by_array(self) -> bool:
         """Whether an amount is an array, which fits only the rows that it came with."""
         return any(isinstance(getattr(self, outcome), np.ndarray) for outcome in OUTCOMES)
@@ -85,9 +90,7 @@ def stated_costs(costs: Any = None, gains: Any = None, review_cost: Any = None) 
                 raise SeuilError("bad_choice", option=option, value=key, hint=suggest("", OUTCOMES))
         given = Costs(**given)
     stated = given if isinstance(given, Costs) else Costs(table=given)
-    if review_cost is not None and (
-        stated.review is not None or any(REVIEW in r for r in (stated.table or {}).values())
-    ):
+    if review_cost is not None and stated.prices_review:
         raise SeuilError("review_twice")
     review = stated.review if review_cost is None else review_cost
     return replace(stated, review=review, negated=stated.negated or gains is not None)

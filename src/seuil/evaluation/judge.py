@@ -16,6 +16,7 @@ from seuil.evaluation.decisions import with_baselines, with_rule_curves
 from seuil.evaluation.result import Evaluation
 from seuil.inputs.gather import gather
 from seuil.inputs.labels import Labels, read_labels
+from seuil.inputs.options import listed
 from seuil.inputs.predictions import Predictions
 from seuil.metrics.figures import Settings
 from seuil.uncertainty.intervals import IntervalOptions
@@ -124,8 +125,8 @@ class Judge:
 
 
 def metric_names(metrics: Iterable[str] | None) -> list[str] | None:
-    """The `metrics` option: one name, or several."""
-    return None if metrics is None else [metrics] if isinstance(metrics, str) else list(metrics)
+    """The `metrics` option: names, listed or separated by commas."""
+    return None if metrics is None else [name.strip() for given in listed(metrics) for name in str(given).split(",")]
 
 
 def _slice_column(by: Any, case: Case, place: Place) -> Labels:

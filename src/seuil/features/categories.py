@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from seuil.arrays import Array, Matrix
+from seuil.arrays import Array, Floats, Matrix
 
 _MOST = 20_000
 _KEEP_ALL_UP_TO = 30
@@ -46,6 +46,16 @@ class CategoryEncoder:
         if isinstance(cells, list):
             return np.array([self._positions.get(cell, -1) for cell in cells], np.int32)
         return cells.cast(pl.Enum(self.values), strict=False).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+
+    def familiarity(self, cells: pl.Series | list[str], own: bool = False) -> Floats:
+        """1 for a known value, 0 for another, NaN for none. For its `own` cells, as if each had been left out."""
+        codes = self.codes(cells)
+        known = codes >= 0
+        if own and known.any():
+            counts = np.bincount(codes[known], minlength=self.width)
+            known &= counts[codes] > (1 if known.all() else counts.min())
+        empty = [not cell for cell in cells] if isinstance(cells, list) else (cells == "").to_numpy()
+        return np.where(empty, np.nan, known)
 
     def transform(self, cells: pl.Series | list[str]) -> Matrix:
         """A sparse row for each cell."""

@@ -84,6 +84,15 @@ class TextEncoder:
         """A few texts' rows, as the three arrays of a CSR matrix."""
         return grams.weigh_texts(*_characters(texts), _kinds(), self._columns, self.rarity, self._words)
 
+    def familiarity(self, texts: Sequence[str], own: bool = False) -> Floats:
+        """The share of each text's words that are known. For its `own` texts, as if each had been left out."""
+        rarest = float(self.rarity.max(initial=0)) if own else np.inf
+        shares = spread(
+            lambda span: grams.known_shares(*_characters(texts[span]), _kinds(), self._columns, self.rarity, rarest),
+            _spans(texts),
+        )
+        return np.concatenate([np.empty(0), *shares])
+
     def by_word(self, text: str, features: Array, amounts: Floats) -> list[tuple[str, float]]:
         """Share out amounts among a text's words. `features` rise, and include those of all the text's n-grams."""
         pieces = _PIECES.findall(text)

@@ -14,6 +14,7 @@ _HALF = np.uint32(SLOTS // 2)
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 _SEED = np.uint64(0x243F6A8885A308D3)
 _BLANK = np.uint64(32)
+_IDEOGRAPHS = np.uint64(0x3040)  # symbols before these are punctuation
 
 
 @kernel()
@@ -130,3 +131,28 @@ def locate_grams(characters: Array, kinds: Array) -> tuple[Array, Array]:
     places = np.empty_like(slots)
     count = _grams(characters, kinds, slots, places)
     return slots[:count], places[:count]
+
+
+@kernel()
+def known_shares(
+    characters: Array, bounds: Ints, kinds: Array, columns: Array, rarity: Singles, rarest: float
+) -> Array:
+    """The share of each text's words that have a column less rare than `rarest`; NaN if it has no word."""
+    shares = np.empty(len(bounds) - 1)
+    for row in range(len(shares)):
+        words = known = 0
+        word, in_word = _SEED, False
+        for at in range(bounds[row], bounds[row + 1] + 1):
+            character = np.uint64(characters[at]) if at < bounds[row + 1] else _BLANK
+            kind = kinds[min(character, np.uint64(len(kinds) - 1))]
+            if kind == ACCENT:
+                continue
+            for turn in range(2):
+                if turn == 1 and (kind == LETTER or (kind == SYMBOL and character >= _IDEOGRAPHS)):
+                    word, in_word = _step(word if in_word else _SEED, character), True
+                if in_word and kind != LETTER:
+                    column, in_word = columns[_slot(word)], False
+                    words += 1
+                    known += column > 0 and rarity[column - 1] < rarest
+        shares[row] = known / words if words else np.nan
+    return shares

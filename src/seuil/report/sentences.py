@@ -1,5 +1,6 @@
 """What a result means, in sentences about the reader's own classes."""
 
+import shlex
 from typing import Any
 
 from seuil.messages import Message, say
@@ -28,6 +29,33 @@ def task(result: Json) -> Message:
     if result["task"] == "binary":
         return say("task_binary", positive=result["positive"], negative=negative_class(result))
     return say(f"task_{result['task']}", count=len(result["classes"]))
+
+
+def making(result: Json) -> list[Message]:
+    """What a model needs, and what made it."""
+    if "version" not in result:
+        return []
+    words = []
+    for name, value in result["options"].items():
+        flag = "--" + name.replace("_", "-")
+        if isinstance(value, dict) and name == "type":
+            value = [f"{column}={role}" for column, role in value.items()]
+        elif isinstance(value, dict):
+            value = ",".join(
+                f"{key}={'…' if isinstance(v, dict) else str(v).removesuffix('.0')}" for key, v in value.items()
+            )
+        elif isinstance(value, list) and name in ("hidden", "boundary"):
+            value = ",".join(map(str, value))
+        if isinstance(value, bool) and name not in ("positive", "review_class"):
+            words += [flag] * value
+        else:
+            words += [f"{flag} {shlex.quote(str(item))}" for item in (value if isinstance(value, list) else [value])]
+    classes = result["classes"]
+    return [
+        say("made_needs", names=", ".join(result["needs"])),
+        say("made_classes", names=", ".join(map(str, classes[:100])) + " …" * (len(classes) > 100)),
+        say("made_by", version=result["version"], options=" ".join(words)),
+    ]
 
 
 def columns(result: Json) -> list[tuple[Message, str]]:

@@ -73,7 +73,9 @@ def _show_evaluation(page: Page, result: Json) -> None:
     for warning in result["warnings"]:
         if warning["code"] in sentences.HEADLINE_WARNINGS:
             page.line(warning["message"], "bold red")
-    if "split" in result:
+    if making := sentences.making(result):
+        page.section(say("title_making"), making)
+    if "model" in result:
         _show_understanding(page, result)
     if costs := sentences.costs(result):
         page.section(say("title_costs"), costs)
@@ -86,7 +88,7 @@ def _show_evaluation(page: Page, result: Json) -> None:
     if result.get("slices"):
         _show_slices(page, result)
     if rule := sentences.rule(result):
-        calibration = sentences.calibration(result) if "split" not in result else []
+        calibration = sentences.calibration(result) if "model" not in result else []
         page.section(say("title_rule"), [*calibration, *rule, *sentences.savings(result), *sentences.promises(result)])
 
 
@@ -95,7 +97,9 @@ def _show_comparison(page: Page, result: Json) -> None:
     for verdict in result["verdicts"].values():
         page.line(verdict, "bold")
     first = result["models"][result["baseline"]]
-    page.section(sentences.sample(first), [sentences.task(first)])
+    page.section(sentences.sample(first), [sentences.task(first), *sentences.costs(first)])
+    for name, model in result["models"].items() if "sample" in first else ():
+        page.section(say("title_rule_of", name=name), [*sentences.rule(model)[:2], *sentences.promises(model)])
     for name, differences in result["differences"].items():
         rows = []
         for metric, gap in differences.items():
@@ -128,7 +132,8 @@ def _show_comparison(page: Page, result: Json) -> None:
 def _show_understanding(page: Page, result: Json) -> None:
     page.section(say("title_columns"))
     page.table(["", ""], sentences.columns(result), left=2)
-    page.section(say("title_rows"), sentences.rows(result))
+    if "split" in result:
+        page.section(say("title_rows"), sentences.rows(result))
     page.section(say("title_model"), [*sentences.model(result), *sentences.calibration(result)])
 
 

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from seuil.arrays import Floats
+from seuil.arrays import Array, Floats
 from seuil.calibration.calibrator import Calibrator
 from seuil.calibration.choice import calibrate
 from seuil.calibration.prevalence import corrected, reweighted
+from seuil.classifier.drift import decision_counts
+from seuil.classifier.outcome import with_odd_rows
 from seuil.decisions.aim import Aim
 from seuil.decisions.choice import choose
 from seuil.decisions.prices import Decisions, Prices
@@ -14,10 +16,28 @@ from seuil.evaluation.assess import assess
 from seuil.evaluation.decisions import with_baselines, with_rule_curves, with_uncalibrated
 from seuil.evaluation.result import Evaluation
 from seuil.inputs.predictions import Predictions
+from seuil.messages import Message
 from seuil.metrics.figures import Settings
 from seuil.uncertainty.intervals import IntervalOptions
 
 Priced = tuple[Predictions, Prices | None]
+
+
+@dataclass(frozen=True)
+class Decided:
+    """A calibrator and a rule, with their figures and the counts of their decisions."""
+
+    calibrator: Calibrator
+    rule: Rule
+    validation: Evaluation
+    usual: Floats
+
+    def noted(self, sample: str, *warnings: Message) -> "Decided":
+        """With the kind of rows that the figures come from."""
+        own = self.validation
+        return replace(
+            self, validation=replace(own, context={"sample": sample} | own.context, warnings=(*warnings, *own.warnings))
+        )
 
 
 @dataclass(frozen=True)
@@ -44,6 +64,21 @@ class Decider:
             replace(p, scores=calibrator.logits(p.given_scores), scale="logit", ranks=ranks), self.prevalence
         )
 
+    def promised(self, rows: Priced, odd: Array | None) -> Priced:
+        """The rows that promises speak of: an odd row is never decided, so it cannot keep one on decided rows."""
+        on_decided = all(promise.metric == "accuracy_decided" for promise in self.aim.promises)
+        return some(rows, odd == 0) if odd is not None and on_decided else rows
+
+    def judge(self, rows: Priced, calibrator: Calibrator, rule: Rule, odd: Array | None) -> Decided:
+        """The figures of rows under a calibrator and a rule. `odd` rows go to any review."""
+        p = self.calibrated(rows[0], calibrator)
+        decisions = with_odd_rows(rule.decide(p.given_scores, rows[1]), odd)
+        return self.evaluate(rows[0], p, decisions, rows[1], calibrator, rule)
+
+    def usual(self, raw: Predictions, decisions: Decisions, rule: Rule) -> Floats:
+        """How often each decision is to be expected, in the mix of classes that the model is for."""
+        return decision_counts(decisions, rule, reweighted(replace(raw, weights=None), self.prevalence).weights)
+
     def evaluate(
         self,
         raw: Predictions,
@@ -52,7 +87,7 @@ class Decider:
         prices: Prices | None,
         calibrator: Calibrator,
         rule: Rule,
-    ) -> Evaluation:
+    ) -> Decided:
         """The validation figures of rows, which `raw` holds before calibration and `p` after."""
         p = decided(p, decisions, prices)
         result = with_rule_curves(assess(p, Settings(self.aim.beta), self.options), p, rule, prices)
@@ -65,4 +100,10 @@ class Decider:
         if self.prevalence is not None:
             context["prevalence"] = dict(zip(map(str, p.space.classes), self.prevalence.tolist(), strict=True))
         warnings = (*result.warnings, *calibrator.warnings, *rule.warnings)
-        return replace(result, rule=rule.to_dict(), context=context | result.context, warnings=warnings)
+        result = replace(result, rule=rule.to_dict(), context=context | result.context, warnings=warnings)
+        return Decided(calibrator, rule, result, self.usual(raw, decisions, rule))
+
+
+def some(rows: Priced, chosen: Array) -> Priced:
+    """Some of the rows, with their prices."""
+    return rows[0].take(chosen), rows[1] and rows[1].take(chosen)

@@ -1,12 +1,18 @@
 """The fingerprints that let `test` tell learnt rows from the others."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from seuil.classifier.memory import Memory, fingerprints
+from seuil.arrays import Hashes
+from seuil.classifier.memory import Memory, Recognised, fingerprints
+from seuil.classifier.model import Classifier
+from seuil.errors import SeuilError
 from seuil.features.columns import Column, understand
 from seuil.features.fingerprints import cell_hashes, distinctive
+from seuil.files.table import Table
+from seuil.inputs.labels import Labels, LabelSets
 from seuil.training.labelled import Labelled
 from seuil.training.split import Split
 
@@ -31,7 +37,7 @@ def remember(rows: Labelled, split: Split, columns: Sequence[Column], left_out: 
     order = np.concatenate([split.learnt, split.kept, split.sealed])
     prints = fingerprints([hashes[order] for hashes in cells], rows.labels.take(order) if counted else None)
     unsealed = len(order) - len(split.sealed)
-    return Memory(tuple(known), counted, np.unique(prints[:unsealed]), np.unique(prints[unsealed:]))
+    return Memory(tuple(known), counted, np.unique(prints[:unsealed]), np.unique(prints[unsealed:]), prints[:0])
 
 
 def remember_all(rows: Labelled, columns: Sequence[Column]) -> Memory:
@@ -39,4 +45,18 @@ def remember_all(rows: Labelled, columns: Sequence[Column]) -> Memory:
     if len(rows.table) > _MOST_REMEMBERED:
         return Memory.blank()
     none = np.arange(0)
-    return remember(rows, Split(np.arange(len(rows.table)), [], none, none, ""), columns, {})
+    memory = remember(rows, Split(np.arange(len(rows.table)), [], none, none, ""), columns, {})
+    return replace(memory, learnt=memory.tuned, tuned=memory.learnt)
+
+
+def recognised(old: Classifier, table: Table, labels: Labels | LabelSets) -> tuple[Hashes, Recognised]:
+    """The rows' fingerprints as an older model takes them, and what it knows of each."""
+    prints = old.memory.prints(table, labels)
+    return prints, old.memory.recognise(prints)
+
+
+def check_columns(old: Classifier, table: Table) -> None:
+    """Refuse data in which an older model's rows could not be recognised."""
+    needed = dict.fromkeys([*old.inputs, *(column.name for column in old.memory.columns)])
+    if absent := [name for name in needed if not table.has(name)]:
+        raise SeuilError("lacks_model_columns", source=table.source, names=absent, present=table.names)

@@ -8,6 +8,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from seuil.arrays import Array, Bools, Floats, Hashes, Ints
+from seuil.classifier.memory import Recognised
 from seuil.errors import SeuilError
 from seuil.features.columns import Column, Flaw, Values
 from seuil.features.fingerprints import cell_hashes, distinctive, numbered, row_hashes
@@ -66,12 +67,22 @@ def identify(
     return Identity(mix(keys ^ mix(np.array([seed % 2**64], np.uint64))), _components(links, len(keys)), times)
 
 
-def split_rows(who: Identity, truth: Array, test_size: float, promised: bool, validation: Bools | None) -> Split:
-    """`validation` marks rows that came in a file of their own."""
+def split_rows(
+    who: Identity,
+    truth: Array,
+    test_size: float,
+    promised: bool,
+    validation: Bools | None,
+    old: Recognised | None = None,
+) -> Split:
+    """`validation` marks rows that came in a file of their own. Rows stay on the side that an `old` model gave them."""
     classes, rows = strata(truth), np.argsort(who.keys) if who.times is None else np.lexsort((who.keys, who.times))
     given = rows[:0] if validation is None else rows[validation[rows]]
-    rows, sealed = _set_aside(who, classes, rows if validation is None else rows[~validation[rows]], test_size)
+    rows = rows if validation is None else rows[~validation[rows]]
+    rows, sealed = _seal_new(who, classes, rows, test_size, old) if old else _set_aside(who, classes, rows, test_size)
     if test_size and not len(sealed):
+        if old and old.learnt.any():
+            raise SeuilError("nothing_to_seal")
         raise SeuilError("cannot_split", rows=len(classes), units=int(who.units.max()) + 1)
     rows, kept = _set_aside(who, classes, rows, _PROMISE_SHARE * promised)
     if validation is not None:
@@ -92,9 +103,19 @@ def split_rows(who: Identity, truth: Array, test_size: float, promised: bool, va
     return Split(np.concatenate([rows, given]), folds, kept, sealed, method)
 
 
+def _seal_new(who: Identity, classes: Ints, rows: Ints, share: float, old: Recognised) -> tuple[Ints, Ints]:
+    """A new row follows the old ones of its unit; only the others are split. A share of 0 opens the old seal too."""
+    used = old.learnt | old.tuned
+    unsealed = np.isin(who.units, who.units[used]) & ~old.sealed
+    sealed = np.isin(who.units, who.units[old.sealed]) & ~unsealed
+    sealed[_set_aside(who, classes, rows[~(unsealed | sealed)[rows]], share)[1]] = True
+    sealed &= bool(share)
+    return rows[~sealed[rows]], rows[sealed[rows]]
+
+
 def _set_aside(who: Identity, classes: Ints, rows: Ints, share: float) -> tuple[Ints, Ints]:
     """The rows that remain, and a share of them: of each class alike, or else the latest."""
-    if not share:
+    if not share or not len(rows):
         return rows, rows[:0]
     aside = _line_up(who, classes, rows)[0] > 1 - share
     if who.times is None:  # every class keeps a row to learn from

@@ -1,36 +1,51 @@
 """`seuil.tune`: a calibrator and a rule for scores that already exist."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from seuil import progress
-from seuil.arrays import Scale
+from seuil.arrays import Array, Floats, Scale
 from seuil.calibration.choice import METHODS
 from seuil.calibration.prevalence import class_shares
-from seuil.classifier.model import Classifier, table_prices
+from seuil.classifier.intake import labelled_table
+from seuil.classifier.model import Classifier
+from seuil.classifier.outcome import table_prices
 from seuil.classifier.outside import ScoreColumns, judged_rows, needed_columns
-from seuil.classifier.scorers import ForeignScores
+from seuil.classifier.scorers import ForeignScores, OwnScores
 from seuil.classifier.target import Target
+from seuil.classifier.testing import of_known_classes
 from seuil.decisions.aim import Aim
 from seuil.errors import SeuilError, check_choice
 from seuil.features.columns import Column
+from seuil.features.norms import oddities
 from seuil.files.reading import read_table
-from seuil.files.table import DateOrder, ReadOptions
+from seuil.files.table import DateOrder, ReadOptions, Table
 from seuil.inputs.gather import gather
 from seuil.inputs.options import listed, picked
+from seuil.inputs.predictions import Predictions
 from seuil.inputs.space import LabelSpace
 from seuil.messages import say
 from seuil.training.crossing import cross_validated
-from seuil.training.deciding import Decider
+from seuil.training.deciding import Decided, Decider
+from seuil.training.inheriting import inheriting
 from seuil.training.labelled import Labelled, native_classes
-from seuil.training.remembering import remember_all
+from seuil.training.remembering import check_columns, recognised, remember_all
 from seuil.uncertainty.intervals import IntervalOptions
+from seuil.version import __version__
+
+_FEW_ROWS = 200
 
 
+@inheriting("from_")
 def tune(
     data: Any,
     target: Any = None,
     *,
+    from_: Any = None,
+    without: Any = None,
     score: Any = None,
     score_prefix: str | None = None,
     scale: Scale = "probability",
@@ -62,28 +77,87 @@ def tune(
     """Calibrate another model's score columns and choose their rule, on rows that it did not learn from.
 
     The result's `validation` is cross-validated, so that the choices do not flatter it.
+    `from_` is a model whose scores and options are kept, but for the options given or named in `without`.
     """
     given = dict(locals())
     aim = Aim.among(given)
     check_choice("calibration", calibration, METHODS)
-    table = read_table(data, picked(ReadOptions, given), needed_columns(given, aim.costs))
-    truth = Target.among(table, given)
-    if score is None and score_prefix is None:
+    if from_ is not None and isinstance(from_.scorer, OwnScores):
+        return _from_trained(from_, from_.scorer, aim, given)
+    return of_columns(read_table(data, picked(ReadOptions, given), needed_columns(given, aim.costs)), aim, given)
+
+
+def of_columns(table: Table, aim: Aim, given: Mapping[str, Any]) -> Classifier:
+    """For scores that a table holds."""
+    truth, scale = Target.among(table, given), given["scale"]
+    if given["score"] is None and given["score_prefix"] is None:
         raise SeuilError("name_the_scores")
-    columns = ScoreColumns.find(table, listed(score), score_prefix, truth)
+    columns = ScoreColumns.find(table, listed(given["score"]), given["score_prefix"], truth)
     rows = Labelled.of(judged_rows(table, truth, columns.names[:1]), truth)[0]
-    space = _space(rows, truth, columns, positive, scale)
+    space = _space(rows, truth, columns, given["positive"], scale)
     scorer = ForeignScores(columns.names, scale)
     rows = rows.in_order_of(space, truth)
-    p = rows.scored(space, scorer.scores(rows.table, space), scale)
-    shares = None if prevalence is None else class_shares(prevalence, space)
-    aim.check(space, weighted=p.weights is not None, grouped=groups is not None, reweighted=shares is not None)
-    decider = Decider(aim, calibration, shares, IntervalOptions(confidence, seed=seed))
-    with progress.stage(say("stage_deciding")):
-        calibrator, chosen, result = cross_validated(decider, p, table_prices(aim, space, rows.table))
+    chosen, shares = _decide(rows, rows.scored(space, scorer.scores(rows.table, space), scale), aim, given)
     memory = remember_all(rows, [Column(name, "number") for name in columns.names])
-    result = replace(result, warnings=(*result.warnings, *rows.table.warnings))
-    return Classifier(scorer, calibrator, chosen, aim, truth, table.options, memory, shares, result)
+    parts = (chosen.calibrator, chosen.rule, aim, truth, table.options, memory, shares, chosen.validation, chosen.usual)
+    return Classifier(scorer, *parts)
+
+
+def _from_trained(old: Classifier, scorer: OwnScores, aim: Aim, given: Mapping[str, Any]) -> Classifier:
+    """For a trained model's own scores, on rows that it neither learnt nor sealed."""
+    for name in ("score", "score_prefix"):
+        if given[name] is not None:
+            raise SeuilError("options_clash", one=name.replace("_", "-"), other="from")
+    if given["positive"] is not None and old.space.find(given["positive"], "positive") != old.space.positive:
+        raise SeuilError("positive_is_fixed", positive=old.positive)
+    table = labelled_table(old, given["data"], picked(ReadOptions, given))
+    check_columns(old, table)
+    target = Target.among(table, given)
+    table, labels, _ = target.usable(table, old.classes)
+    prints, known = recognised(old, table, labels)
+    used, groups = known.learnt | known.sealed, target.row_groups(table)
+    used = used if groups is None else np.isin(groups, groups[used])
+    if used.all():
+        raise SeuilError("nothing_to_tune", source=table.source)
+    fresh = np.flatnonzero(~used & of_known_classes(old, table, labels, ~used))
+    fresh = fresh[np.argsort(prints[fresh], kind="stable")]  # so that the file's order changes nothing
+    rows = Labelled(table, labels, target.row_weights(table), groups).take(fresh).narrowed()
+    if len(rows.labels.names) < (1 if target.multilabel else 2):
+        raise SeuilError("nothing_to_tune", source=table.source)
+    if used.any():
+        table.warn("used_rows_left_out", source=table.source, count=int(used.sum()))
+    if len(fresh) < min(_FEW_ROWS, old.validation.rows):
+        table.warn("few_tuning_rows", count=len(fresh), before=old.validation.rows)
+    rows, values = rows.in_order_of(old.space, target), scorer.encoder.read(rows.table)
+    p = rows.scored(old.space, scorer.of_values(values, old.space))
+    chosen, shares = _decide(rows, p, aim, given, oddities(scorer.encoder, scorer.norms, values))
+    fitted = {key: old.validation.context[key] for key in ("columns", "left_out", "model")}
+    return replace(
+        old,
+        calibrator=chosen.calibrator,
+        rule=chosen.rule,
+        aim=aim,
+        target=target,
+        memory=replace(old.memory, tuned=np.unique(prints[fresh])),
+        prevalence=shares,
+        validation=replace(chosen.validation, context=chosen.validation.context | fitted),
+        usual=chosen.usual,
+        version=__version__,
+        paths=[],
+    )
+
+
+def _decide(
+    rows: Labelled, p: Predictions, aim: Aim, given: Mapping[str, Any], odd: Array | None = None
+) -> tuple[Decided, Floats | None]:
+    """The calibrator and the rule, and the shares of the classes in use."""
+    shares = None if given["prevalence"] is None else class_shares(given["prevalence"], p.space)
+    aim.check(p.space, weighted=p.weights is not None, grouped=p.groups is not None, reweighted=shares is not None)
+    decider = Decider(aim, given["calibration"], shares, IntervalOptions(given["confidence"], seed=given["seed"]))
+    with progress.stage(say("stage_deciding")):
+        chosen = cross_validated(decider, p, table_prices(aim, p.space, rows.table), odd)
+    result = replace(chosen.validation, warnings=(*chosen.validation.warnings, *rows.table.warnings))
+    return replace(chosen, validation=result), shares
 
 
 def _space(rows: Labelled, target: Target, columns: ScoreColumns, positive: Any, scale: Scale) -> LabelSpace:

@@ -12,14 +12,17 @@ from seuil.calibration.prevalence import class_shares
 from seuil.classifier.explaining import strongest
 from seuil.classifier.memory import Memory
 from seuil.classifier.mistakes import with_mistakes
-from seuil.classifier.model import Classifier, table_prices
+from seuil.classifier.model import Classifier
+from seuil.classifier.outcome import table_prices
 from seuil.classifier.plane import named_axes, plane
 from seuil.classifier.scorers import OwnScores
 from seuil.classifier.target import Target
 from seuil.decisions.aim import Aim
+from seuil.decisions.prices import Prices
 from seuil.errors import SeuilError, check_choice
 from seuil.features.columns import Column, Values
 from seuil.features.encoder import Encoder
+from seuil.features.norms import Norm, oddities
 from seuil.files.documents import LABEL, PATH, TEXT, Documents, document_table, holds_documents
 from seuil.files.limits import TRAINED_CLASSES
 from seuil.files.reading import read_table, stack_tables
@@ -31,9 +34,10 @@ from seuil.models.examples import Examples
 from seuil.models.recipes import ALGORITHMS, ladders, layer_sizes
 from seuil.models.search import Fold, refit, search
 from seuil.training import checks
-from seuil.training.deciding import Decider
+from seuil.training.deciding import Decided, Decider, Priced
+from seuil.training.inheriting import inheriting
 from seuil.training.labelled import Labelled, label_space
-from seuil.training.remembering import remember
+from seuil.training.remembering import check_columns, recognised, remember
 from seuil.training.roles import ColumnPlan, find_roles, plan_columns
 from seuil.training.split import Split, identify, split_rows
 from seuil.training.timing import row_times
@@ -57,10 +61,13 @@ class Job:
     boundary: Any = None
 
 
+@inheriting("like")
 def train(
     data: Any,
     target: Any = None,
     *,
+    like: Any = None,
+    without: Any = None,
     positive: Any = None,
     multilabel: bool = False,
     label_separator: str | None = None,
@@ -101,6 +108,7 @@ def train(
     """Train a calibrated classifier on a file or a frame, and choose its rule. Some rows are sealed for `test`.
 
     Each option is the command line's, by the same name. The result's `validation` holds the figures and the warnings.
+    `like` is an older model, whose options and split are kept, but for the options given or named in `without`.
     """
     given = dict(locals())
     aim = Aim.among(given)
@@ -114,6 +122,8 @@ def train(
 
     reading = picked(ReadOptions, given)
     table, files, given["target"] = training_table(data, reading, target, documents)
+    if like is not None:
+        ignore = _check_like(like, table, ignore)
     truth = Target.among(table, given)
     jobs = {truth.weights: "weights", truth.groups: "groups", None if time is None else table.find(time): "time"}
     reserved = {name: job for name, job in jobs.items() if name} | dict.fromkeys(truth.columns, "target")
@@ -124,6 +134,8 @@ def train(
         table = stack_tables([table, training_table(validation, reading, target, documents)[0]], needed)
     rows, numbers = Labelled.of(table, truth)
 
+    if like is not None and positive == like.positive and len(rows.labels.names) > 2:
+        positive = None  # new classes have come
     moments = row_times(rows.table, time, ordered)
     found = [
         (column, flaw, column.read(rows.table, quietly=True))
@@ -131,7 +143,11 @@ def train(
         if flaw != "unsupported"
     ]
     who = identify(found, rows.truth, rows.groups, moments, seed)
-    split = split_rows(who, rows.truth, share, bool(aim.promises), None if validation is None else numbers >= own_rows)
+    old = like and recognised(like, rows.table, rows.labels)[1]
+    apart = None if validation is None else numbers >= own_rows
+    split = split_rows(who, rows.truth, share, bool(aim.promises), apart, old)
+    if old and moments is not None and share and moments[split.learnt].max() > moments[split.sealed].min():
+        rows.table.warn("sealed_in_the_past", count=int((moments[split.sealed] < moments[split.learnt].max()).sum()))
     job = Job(
         truth,
         plan,
@@ -147,6 +163,14 @@ def train(
     )
     model = learn(rows, split, job, moments)
     return replace(model, documents=files) if files and files.text in model.inputs else model
+
+
+def _check_like(old: Classifier, table: Table, ignore: Any) -> list[Any]:
+    """Refuse what cannot be retrained. Give `ignore` without the old model's ignored columns that have since gone."""
+    if not isinstance(old.scorer, OwnScores):
+        raise SeuilError("like_needs_training")
+    check_columns(old, table)
+    return [name for name in listed(ignore) if table.has(str(name)) or name not in listed(old.options.get("ignore"))]
 
 
 def training_table(
@@ -188,21 +212,17 @@ def learn(rows: Labelled, split: Split, job: Job, moments: Floats | None = None)
 
     with progress.stage(say("stage_deciding")):
         held = np.concatenate([fold for _, fold in split.folds])
-        judged = validated = learnt.take(held).scored(space, logits), prices and prices.take(held)
+        validated = learnt.take(held).scored(space, logits), prices and prices.take(held)
+        decider = Decider(job.aim, job.calibration, shares, job.options)
         if len(split.kept):
             kept = np.arange(len(split.learnt), len(unsealed.table))
-            part = unsealed.take(kept)
-            judged = part.scored(space, scorer.scores(part.table, space)), prices and prices.take(kept)
-        decider = Decider(job.aim, job.calibration, shares, job.options)
-        calibrator, rule = decider.fit(validated, judged if len(split.kept) else None)
-        p = decider.calibrated(judged[0], calibrator)
-        result = decider.evaluate(judged[0], p, rule.decide(p.given_scores, judged[1]), judged[1], calibrator, rule)
-        result = with_mistakes(
-            result,
-            decider.calibrated(validated[0], calibrator),
-            learnt.table.take(held),
-            [*job.plan.paths, *scorer.columns],
-        )
+            chosen = _promised(decider, scorer, validated, unsealed.take(kept), prices and prices.take(kept))
+        else:
+            calibrator, rule = decider.fit(validated)
+            odd = oddities(scorer.encoder, scorer.norms, values, own=True)[held] if rule.reviews else None
+            chosen = decider.judge(validated, calibrator, rule, odd)
+        shown = decider.calibrated(validated[0], chosen.calibrator)
+        result = with_mistakes(chosen.validation, shown, learnt.table.take(held), [*job.plan.paths, *scorer.columns])
         fitting["strongest"] = strongest(scorer, values, learnt.truth, space)
 
     left_out = {column.name: flaw for column, flaw in roles if flaw} | job.plan.set_aside
@@ -228,8 +248,27 @@ def learn(rows: Labelled, split: Split, job: Job, moments: Floats | None = None)
     result = replace(
         result, context=context | result.context, warnings=(*result.warnings, *warnings, *rows.table.warnings)
     )
-    model = Classifier(scorer, calibrator, rule, job.aim, job.target, rows.table.options, memory, shares, result)
+    model = Classifier(
+        scorer,
+        chosen.calibrator,
+        chosen.rule,
+        job.aim,
+        job.target,
+        rows.table.options,
+        memory,
+        shares,
+        result,
+        chosen.usual,
+    )
     return replace(model, validation=replace(result, plane=plane(model, learnt.table, learnt.truth, job.boundary)))
+
+
+def _promised(decider: Decider, scorer: OwnScores, validated: Priced, kept: Labelled, prices: Prices | None) -> Decided:
+    """With promises, the kept rows test them and give the figures."""
+    values, space = scorer.encoder.read(kept.table), validated[0].space
+    judged = kept.scored(space, scorer.of_values(values, space)), prices
+    odd = oddities(scorer.encoder, scorer.norms, values)
+    return decider.judge(judged, *decider.fit(validated, decider.promised(judged, odd)), odd)
 
 
 def fit_scorer(
@@ -257,7 +296,8 @@ def fit_scorer(
         "validation_loss": {trial.recipe.algorithm: trial.loss for trial in trials[::-1]},
         "loss_curve": curve[:: max(1, len(curve) // 100)],
     }
-    return OwnScores(encoder, network), logits[:, 0] if space.task == "binary" else logits, account
+    norms = tuple(map(Norm.fit, encoder.parts, values))
+    return OwnScores(encoder, network, norms), logits[:, 0] if space.task == "binary" else logits, account
 
 
 def sealed_share(test_size: Any) -> float:

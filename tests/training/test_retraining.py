@@ -1,0 +1,111 @@
+import numpy as np
+import polars as pl
+import pytest
+from samples import codes, letters, loans
+
+import seuil
+from seuil.files.reading import read_table
+
+GROWN = pl.concat([loans(), loans(300, seed=1)]).sample(fraction=1, shuffle=True, seed=0)
+
+
+def parts(model, rows):
+    table = read_table(rows)
+    return model.memory.recognise(model.memory.prints(table, model.target.usable(table)[1]))
+
+
+def test_like_on_the_same_rows_gives_the_same_model(loan_model, tmp_path):
+    loan_model.save(tmp_path / "old.seuil")
+    again = seuil.train(loans(), like=tmp_path / "old.seuil")
+    assert again.digest() == loan_model.digest()
+    assert again.options == {"target": "status", "positive": "bad", "costs": {"fp": 1, "fn": 5}, "algorithm": "linear"}
+
+
+@pytest.mark.parametrize("options", [{}, {"seed": 5, "test_size": 0.4}, {"ignore": "age"}, {"require": "recall>=0.6"}])
+def test_like_keeps_learnt_rows_out_of_the_test_and_sealed_rows_in_it(loan_model, options):
+    old, new = parts(loan_model, GROWN), parts(seuil.train(GROWN, like=loan_model, **options), GROWN)
+    assert (old.learnt.sum(), old.sealed.sum()) == (320, 80)
+    assert new.learnt[old.learnt].all()
+    assert new.sealed[old.sealed].all()
+    assert new.sealed.sum() - 80 == pytest.approx(300 * options.get("test_size", 0.2), abs=2)
+
+
+def test_like_recognises_rows_that_repeat_by_chance():
+    rng = np.random.default_rng(0)
+    rows = pl.DataFrame({name: rng.choice(["x", "y", "z"], 900) for name in "aby"})
+    old = seuil.train(rows[:600], "y", algorithm="linear")
+    new = seuil.train(rows, like=old, seed=3)
+    assert set(old.memory.learnt) <= set(new.memory.learnt)
+    assert new.test(rows).rows == pytest.approx(180, abs=3)
+
+
+def test_new_options_replace_those_that_they_contradict(loan_model):
+    assert "costs" not in seuil.train(loans(), like=loan_model, maximize="f1").options
+    assert seuil.train(loans(), like=loan_model, gains="tp=3,fp=-1").aim.costs.negated
+    assert seuil.train(loans(), like=loan_model, without="costs").aim.costs is None
+    with pytest.raises(seuil.SeuilError, match="costs"):
+        seuil.train(loans(), like=loan_model, without="cost")
+
+
+def test_like_names_a_missing_column(loan_model):
+    with pytest.raises(seuil.SeuilError, match='lacks "job"'):
+        seuil.train(GROWN.drop("job"), like=loan_model)
+
+
+def test_like_over_time_says_that_old_sealed_rows_lie_in_the_past():
+    rows = loans(600).sort("opened")
+    old = seuil.train(rows[:400], "status", time="opened", algorithm="linear")
+    assert "sealed_in_the_past" in codes(seuil.train(rows, like=old).validation)
+
+
+def test_tune_from_keeps_the_network_and_uses_new_rows_alone(loan_model, tmp_path):
+    seuil.tune(GROWN, from_=loan_model, costs="fp=5,fn=1").save(tmp_path / "new.seuil")
+    tuned = seuil.load(tmp_path / "new.seuil")
+    assert seuil.storage.to_bytes(tuned.scorer) == seuil.storage.to_bytes(loan_model.scorer)
+    assert tuned.validation.rows == 300
+    assert tuned.rule.threshold > 0.5 > loan_model.rule.threshold
+    assert tuned.test(GROWN).rows == tuned.test(loans()).rows == 80
+    assert tuned.digest() == seuil.tune(loans(300, seed=1), from_=loan_model, costs="fp=5,fn=1").digest()
+    assert tuned.options["algorithm"] == "linear"
+    with pytest.raises(seuil.SeuilError, match="learnt from every row"):
+        tuned.test(loans(300, seed=1))
+
+
+def test_tune_from_points_to_like_when_no_row_is_new(loan_model):
+    with pytest.raises(seuil.SeuilError, match="train again with like"):
+        seuil.tune(loans(), from_=loan_model, costs="fp=1,fn=2")
+
+
+@pytest.mark.parametrize(
+    ("made", "aim"),
+    [
+        ({"target": "kind", "use": "text"}, {"require": "accuracy_decided>=0.95"}),
+        ({"target": "tags", "multilabel": True, "use": "text"}, {"costs": "fp=1,fn=3", "review_cost": 0.3}),
+    ],
+)
+def test_every_task_can_be_tuned_and_compared(made, aim):
+    old = seuil.train(letters(), algorithm="linear", **made)
+    new = seuil.tune(letters(900, seed=1), from_=old, **aim)
+    rows = pl.concat([letters(), letters(900, seed=1), letters(200, seed=2)])
+    result = seuil.compare_models(rows, {"old": old, "new": new})
+    assert result.models["new"].rows == 260
+    assert result.models["old"]["coverage"].value == 1
+    assert result["accuracy"].value == pytest.approx(
+        new.test(rows)["accuracy"].value - result.models["old"]["accuracy"].value
+    )
+
+
+def test_the_commands(cli):
+    loans().write_csv("old.csv"), GROWN.write_csv("new.csv"), loans(500, seed=9).write_csv("more.csv")
+    cli("train", "old.csv", "--target", "status", "--positive", "bad", "--costs", "fp=1,fn=5", "--out", "old.seuil")
+    assert "--costs fp=1,fn=5" in cli("train", "new.csv", "--like", "old.seuil", "--out", "new.seuil").stdout
+    compared = cli("compare", "new.csv", "--model", "old.seuil", "--model", "new.seuil", "--json")
+    assert (compared["rows"], compared["decisive"]) == (140, "cost")
+    assert "new.seuil" in compared["verdicts"]["new.seuil"]
+    cli("tune", "more.csv", "--from", "new.seuil", "--require", "recall>=0.9", "--out", "promised.seuil")
+    info = cli("info", "promised.seuil", "--json", "--report", "info.html")
+    assert info["needs"] == ["amount", "age", "job", "opened"]
+    assert (info["version"], info["rule"]["promises"], info["costs"]["fn"]) == (seuil.__version__, ["recall>=0.9"], 5)
+    assert info["model"]["algorithm"] in ("linear", "mlp")
+    assert "--require 'recall>=0.9'" in cli("info", "promised.seuil", "--lang", "fr").stdout
+    assert "--like" in cli("tune", "new.csv", "--from", "new.seuil", "--out", "x.seuil", code=2).stderr
