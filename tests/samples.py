@@ -1,9 +1,11 @@
 """Small synthetic data."""
 
+import re
 from datetime import date, timedelta
 
 import numpy as np
 import polars as pl
+import pytest
 
 TOPICS = {
     "invoice": ["amount", "payment", "due", "total", "tax"],
@@ -62,3 +64,23 @@ def multilabel_scores(rows, labels=4, seed=0):
 
 def codes(result):
     return [warning.code for warning in result.warnings]
+
+
+def assert_same(found, expected, path=""):
+    """Two results as JSON agree within 1e-10; resampled intervals need only be alike."""
+    if isinstance(expected, dict):
+        if re.search("bootstrap|simulated", expected.get("method", "")) or path.endswith("saving"):
+            assert_same(found["value"], expected["value"], path)
+            assert found.get("low", -np.inf) <= found["value"] <= found.get("high", np.inf), path
+            return
+        assert found.keys() == expected.keys(), (path, found.keys() ^ expected.keys())
+        for key, value in expected.items():
+            assert_same(found[key], value, f"{path}/{key}")
+    elif isinstance(expected, list):
+        assert len(found) == len(expected), (path, found, expected)
+        for own, other in zip(found, expected, strict=True):
+            assert_same(own, other, path)
+    elif isinstance(expected, float):
+        assert found == pytest.approx(expected, rel=1e-10, abs=1e-14), (path, found, expected)
+    else:
+        assert found == expected, (path, found, expected)

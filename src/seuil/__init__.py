@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from seuil.decisions.choice import choose_rule
     from seuil.decisions.costs import Costs
     from seuil.decisions.rules import Rule
+    from seuil.evaluation.accumulator import Accumulator
     from seuil.evaluation.comparison import Comparison, Difference, compare
     from seuil.evaluation.estimates import Estimate
     from seuil.evaluation.judge import evaluate
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from seuil.training.workflow import train
 
 __all__ = [
+    "Accumulator",
     "Calibrator",
     "Classifier",
     "Comparison",
@@ -49,6 +51,7 @@ __all__ = [
 
 # Names load on first use, so that `seuil --help` needs no NumPy.
 _HOMES = {
+    "Accumulator": "evaluation.accumulator",
     "Calibrator": "calibration.calibrator",
     "fit_calibrator": "calibration.choice",
     "choose_rule": "decisions.choice",

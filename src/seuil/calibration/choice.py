@@ -25,7 +25,7 @@ from seuil.metrics.tally import class_weights, tally
 METHODS = ("auto", "none", "temperature", "logistic", "spline", "isotonic", "vector", "matrix")
 
 _FOLDS = 5
-_FITTED_SCORES = 2_000_000  # more than these add nothing to so few parameters
+FITTED_SCORES = 2_000_000  # more than these add nothing to so few parameters
 _TRIED_SCORES = 1_000_000  # over all the folds
 _LARGEST_MATRIX = 64
 _MATRIX_FIRMNESS = (30.0, 300.0)
@@ -56,14 +56,16 @@ def fit_calibrator(
     return calibrator if prevalence is None else corrected(calibrator, p, class_shares(prevalence, p.space))
 
 
-def calibrate(p: Predictions, method: str = "auto", seed: int = 0) -> Calibrator:
-    """A calibrator for checked predictions."""
+def calibrate(p: Predictions, method: str = "auto", seed: int = 0, *, sampled: bool = False) -> Calibrator:
+    """A calibrator for checked predictions; of very many, for a sample, unless they are `sampled` already."""
     check_choice("method", method, METHODS)
     if p.scale == "rank" and method in ("none", "temperature") and (method == "none" or p.space.task != "multiclass"):
         raise SeuilError("rank_needs_calibration", method=method)
     if method != "none" and p.space.task != "multilabel" and np.count_nonzero(class_weights(p)) < 2:
         raise SeuilError("one_class", value=p.space.classes[p.truth[0]])
-    p = _at_most(replace(p, ranks=None), _FITTED_SCORES, seed)
+    p = replace(p, ranks=None)
+    if p.given_scores.size > FITTED_SCORES and not sampled:
+        p = fitted_sample(p, seed, len(p), class_weights(replace(p, weights=None)))
     with serial_blas():
         if method != "auto" and not (method == "matrix" and p.space.task == "multiclass"):
             return replace(next(_fit_each(p, [(method, 0.0)])), warnings=_backwards(p))
@@ -153,15 +155,19 @@ def _weights(p: Predictions) -> Floats:
     return np.ones(len(p)) if p.weights is None else p.weights / p.weights.mean()
 
 
-def _at_most(p: Predictions, scores: int, seed: int) -> Predictions:
-    """A sample that keeps every row of a rare class, reweighted to stand for all the rows."""
-    if p.given_scores.size <= scores:
-        return p
-    odds = np.full(len(p), scores / p.given_scores.size)
-    if p.space.task != "multilabel":
-        odds = np.minimum(1, odds * len(p) / p.space.size / np.bincount(p.truth)[p.truth])
-    rows: Ints = np.flatnonzero(np.random.default_rng(seed).random(len(p)) < odds)
-    return replace(p.take(rows), weights=(_weights(p) / odds)[rows])
+def fitted_sample(p: Predictions, seed: int, rows: int, class_rows: Floats | None, before: int = 0) -> Predictions:
+    """A sample that keeps every row of a rare class, reweighted to stand for all the rows.
+
+    These predictions may be some of that many `rows`, with that many `before` them. Without `class_rows`, every row has
+    the same chance and keeps its weight.
+    """
+    odds, rng = np.full(len(p), FITTED_SCORES / (rows * p.space.outputs)), np.random.default_rng(seed)
+    if class_rows is not None and p.space.task != "multilabel":
+        odds = np.minimum(1, odds * rows / p.space.size / class_rows[p.truth])
+    rng.bit_generator.advance(before)  # type: ignore[attr-defined]
+    kept: Ints = np.flatnonzero(rng.random(len(p)) < odds)
+    sample = replace(p.take(kept), rows=kept)
+    return sample if class_rows is None else replace(sample, weights=(_weights(p) / odds)[kept])
 
 
 def _backwards(p: Predictions) -> tuple[Message, ...]:

@@ -37,22 +37,22 @@ def class_shares(prevalence: Any, space: LabelSpace) -> Floats:
     return np.asarray(shares / shares.sum())
 
 
-def corrected(calibrator: Calibrator, sample: Predictions, shares: Floats) -> Calibrator:
+def corrected(calibrator: Calibrator, sample: Predictions, shares: Floats, found: Floats | None = None) -> Calibrator:
     """Bayes' rule: each class's odds are multiplied by how much commoner it is in use."""
-    shifts, space = np.log(_factors(sample, shares)), sample.space
+    shifts, space = np.log(_factors(sample, shares, found)), sample.space
     shift = shifts[space.positive] - shifts[1 - space.positive] if space.task == "binary" else shifts
     return replace(calibrator, offsets=calibrator.offsets + shift)
 
 
-def reweighted(p: Predictions, shares: Floats | None) -> Predictions:
-    """The rows, weighted to have the mix of classes in use."""
+def reweighted(p: Predictions, shares: Floats | None, found: Floats | None = None) -> Predictions:
+    """The rows, weighted to have the mix of classes in use. `found` weighs the classes, if these are only some rows."""
     if shares is None:
         return p
-    return replace(p, weights=_factors(p, shares)[p.truth] * (1.0 if p.weights is None else p.weights))
+    return replace(p, weights=_factors(p, shares, found)[p.truth] * (1.0 if p.weights is None else p.weights))
 
 
-def _factors(p: Predictions, shares: Floats) -> Floats:
-    found = class_weights(p)
+def _factors(p: Predictions, shares: Floats, found: Floats | None) -> Floats:
+    found = class_weights(p) if found is None else found
     if not found[: len(shares)].all():
         raise SeuilError("prevalence_absent", value=p.space.classes[int(found.argmin())])
     factors = np.ones(len(found))  # for classes that the model does not know

@@ -11,11 +11,10 @@ from seuil.classifier.intake import documents_in, labelled_table, reading_option
 from seuil.classifier.log import record_test
 from seuil.classifier.model import Classifier, as_model
 from seuil.classifier.outcome import outcome, table_prices
-from seuil.classifier.testing import of_known_classes, overlap, predictions, test_context
+from seuil.classifier.testing import as_test, of_known_classes, overlap, predictions, promised
 from seuil.decisions.aim import Aim
 from seuil.decisions.costs import Costs, stated_costs
 from seuil.decisions.prices import ActionPrices, Decisions, Prices
-from seuil.decisions.promises import verdicts
 from seuil.decisions.rules import ActionRule, decided
 from seuil.errors import SeuilError
 from seuil.evaluation.comparison import Comparison, contrast
@@ -79,17 +78,12 @@ def compare_models(
         p = _priced(replace(model, target=last.target), last, table, truth, prices, reviews)
         cases[name] = case = Case(reweighted(p, last.prevalence), None, prices, len(table))
         result = judge.evaluate(case, as_text(table[by]), {"by": table.place(by)}) if by else judge.evaluate(case)
-        context = test_context(model, int((~unseen).sum())) | result.context | ({"by": table.find(by)} if by else {})
-        promises = verdicts(model.aim.promises, p, confidence) if model.aim.promises else []
-        broken = [say("promise_broken", **verdict) for verdict in promises if verdict["verdict"] == "broken"]
-        context |= {"promises": promises} if promises else {}
-        results[name] = replace(
-            result, rule=model.rule.to_dict(), context=context, warnings=(*broken, *result.warnings)
+        result = replace(result, context=result.context | ({"by": table.find(by)} if by else {}))
+        results[name] = as_test(
+            replace(model, prevalence=last.prevalence), result, int((~unseen).sum()), promised(model, p)
         )
         if model.paths:
             record_test(model, seen[name][0][rows], table, result, digests)
-    if last.prevalence is not None:
-        table.warn("figures_reweighted")
     comparison = contrast(cases, results, judge, None if metrics else _decisive(aim, last))
     return replace(comparison, warnings=(*comparison.warnings, *table.warnings))
 

@@ -12,22 +12,32 @@ from seuil.classifier.scorers import OwnScores
 from seuil.decisions.prices import Decisions
 from seuil.decisions.rules import Rule
 from seuil.features.norms import gauge
+from seuil.links import sigmoid
 from seuil.messages import Message, say
+from seuil.uncertainty.closed import z_score
 
 if TYPE_CHECKING:
     from seuil.classifier.model import Classifier
 
-_FALSE_ALARMS = 0.01  # for the decisions together, and again for the columns together
+_FALSE_ALARMS = 0.01  # for each of three: the decisions, the mean probability, and the columns
 _LEAST_ROWS = 20
 _SURVEYED_TEXTS = 1_000  # of each batch
 _NAMED = 3
 # The least change that matters, as Cohen's h: 0.08 is 10% to 12.5%, and 0.35 is 50% to 67%.
-_MATTERS = {"decision": 0.08, "review": 0.15, "empty": 0.2, "category": 0.2, "text": 0.35, "number": 0.35}
+_MATTERS = {
+    "probability": 0.05,
+    "decision": 0.08,
+    "review": 0.15,
+    "empty": 0.2,
+    "category": 0.2,
+    "text": 0.35,
+    "number": 0.35,
+}
 _RARE_RATIO = 1.5  # of two decisions, the rarer also matters when its share changes by this factor
 
 
-def decision_counts(decisions: Decisions, rule: Rule, weights: Floats | None = None) -> Floats:
-    """(Rows found, rows looked at): for those sent to review, then for each best guess."""
+def decision_counts(decisions: Decisions, logits: Floats, rule: Rule, weights: Floats | None = None) -> Floats:
+    """(Rows found, rows looked at): for those sent to review, for each best guess, and last Σp and Σp² if binary."""
     rows = len(decisions.guess)
     share = np.ones(rows) if weights is None else weights * (weights.sum() / (weights @ weights))
     if rule.space.task == "multilabel":
@@ -36,6 +46,8 @@ def decision_counts(decisions: Decisions, rule: Rule, weights: Floats | None = N
         names, codes = decision_names(decisions, rule)
         found = np.bincount(codes, share, len(names))
     found = np.append(0.0 if decisions.review is None else share @ decisions.review, found)
+    chances = sigmoid(logits) if rule.space.task == "binary" else np.zeros(rows)
+    found = np.append(found, [share @ chances, share @ chances**2])
     return np.column_stack([found, np.full(len(found), share.sum())])
 
 
@@ -47,7 +59,7 @@ class Census:
 
     def count(self, model: "Classifier", found: Outcome) -> None:
         """Add a batch."""
-        counts: dict[int, Floats | Ints] = {-1: decision_counts(found.decisions, model.rule)}
+        counts: dict[int, Floats | Ints] = {-1: decision_counts(found.decisions, found.logits, model.rule)}
         if isinstance(scorer := model.scorer, OwnScores):
             for k, (role, cells) in enumerate(zip(scorer.roles, found.values, strict=True)):
                 if role == "text" and len(cells) > _SURVEYED_TEXTS:
@@ -64,7 +76,7 @@ class Census:
         return self._of_decisions(model) + self._of_columns(model) if self.counts else []
 
     def _of_decisions(self, model: "Classifier") -> list[Message]:
-        now, before = self.counts[-1], model.usual
+        now, before = self.counts[-1][:-2], model.usual[:-2]
         names = getattr(model.rule, "actions", model.space.classes)
         two = len(names) == 2 and model.task != "multilabel"
         tests = model.rule.reviews + len(names) - two
@@ -79,7 +91,21 @@ class Census:
             matters[3 - rarer] = False
         largest = [k for k in np.argsort(-size).tolist() if k and sure[k] and matters[k]][:_NAMED]
         changes = [say("drift_share", name=names[k - 1], share=shares[k], before=usual[k]) for k in largest]
+        changes = changes or self._of_probability(model)
         return [say("drift_decisions", changes=changes)] * bool(changes) + moved
+
+    def _of_probability(self, model: "Classifier") -> list[Message]:
+        """Where few rows are flagged, the mean probability shows a change well before the decisions do."""
+        sums = np.array([self.counts[-1][-2:], model.usual[-2:]])
+        rows = sums[:, 0, 1]
+        if rows.min() < _LEAST_ROWS:
+            return []
+        means, squares = (sums[..., 0] / rows[:, None]).T
+        error = np.sqrt(max(np.average(squares - means**2, weights=rows), 0) * (1 / rows).sum())
+        change, size = abs(means[0] - means[1]), 2 * np.ptp(np.arcsin(np.sqrt(means.clip(0, 1))))
+        if change <= z_score(1 - _FALSE_ALARMS) * error or size < _MATTERS["probability"]:
+            return []
+        return [say("drift_probability", name=model.positive, share=means[0], before=means[1])]
 
     def _of_columns(self, model: "Classifier") -> list[Message]:
         if not isinstance(scorer := model.scorer, OwnScores):

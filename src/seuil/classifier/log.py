@@ -32,8 +32,7 @@ def record_test(
     """
     model_path, model = tested.paths[0], tested.digest()
     path = model_path.with_name(LOG_NAME)
-    # The smallest fingerprints are a sample of the rows that two sets can be compared by.
-    sketch = [f"{value:016x}" for value in np.unique(prints[prints > 0])[:_SKETCH].tolist()]
+    sketch = [f"{value:016x}" for value in sketch_of(prints).tolist()]
     cells = hashlib.sha256(table.frame.hash_rows(0).sort().to_numpy().tobytes()).hexdigest()[:16]
     others = {
         entry["model"]
@@ -59,6 +58,11 @@ def record_test(
     if others:
         table.warn("rows_already_tested", count=len(others))
     return len(others)
+
+
+def sketch_of(prints: Hashes) -> Hashes:
+    """The smallest fingerprints: a sample of the rows that two sets can be compared by."""
+    return np.unique(prints[prints > 0])[:_SKETCH]
 
 
 def _entries(path: Path) -> list[dict[str, Any]]:

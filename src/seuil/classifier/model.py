@@ -20,12 +20,15 @@ from seuil.classifier.single import answer_one
 from seuil.classifier.target import Target
 from seuil.decisions.aim import Aim
 from seuil.decisions.rules import ActionRule, ThresholdRule
-from seuil.errors import SeuilError, warn
+from seuil.errors import SeuilError, needing, warn
+from seuil.evaluation.judge import Judge
 from seuil.evaluation.result import Evaluation
 from seuil.files.atomic import replacing
 from seuil.files.documents import Documents
 from seuil.files.table import ReadOptions
 from seuil.inputs.space import LabelSpace
+from seuil.metrics.figures import Settings
+from seuil.uncertainty.intervals import IntervalOptions
 from seuil.version import __version__
 
 
@@ -124,11 +127,17 @@ class Classifier:
         beta: float | None = None,
         confidence: float = 0.95,
         seed: int = 0,
+        cluster: Any = None,
         **reading: Any,
     ) -> Evaluation:
         """The final evaluation. On the training file, or a grown one, the rows that were learnt are left out."""
         from seuil.classifier.testing import test
 
+        if cluster is not None:
+            with needing("cluster"):
+                from seuil.cluster.testing import test_parts
+            judge = Judge(Settings(self.aim.beta if beta is None else beta), IntervalOptions(confidence, seed=seed))
+            return test_parts(self, data, reading_options(self, reading), judge, all_rows, by, cluster)
         return test(
             self,
             labelled_table(self, data, reading_options(self, reading)),

@@ -1,7 +1,7 @@
 """A model's answers for new rows, a batch at a time."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from seuil.errors import SeuilError
 from seuil.files.documents import Documents, rows_without
 from seuil.files.table import ReadOptions, Table
 from seuil.kernels.threads import blocks
-from seuil.messages import Message, say
+from seuil.messages import Message, merged, say
 
 if TYPE_CHECKING:
     from seuil.classifier.model import Classifier
@@ -89,17 +89,3 @@ class Prediction:
         answers = self._answers(opened.take(read)).select(pl.all().gather(origins))
         reasons = answers["reason"].scatter(list(failures), [why.text(self.lang) for why in failures.values()])
         return answers.with_columns(reasons, pl.col("status").fill_null("unreadable"))
-
-
-def merged(warnings: Iterable[Message]) -> list[Message]:
-    """Each once; those that count cells of one column, or documents, are added up."""
-    found: dict[str, Message] = {}
-    for warning in warnings:
-        counted = warning.code.startswith(("stray_in", "clamped", "documents_unreadable"))
-        whole = warning.values["place"].values["whole"].values if counted and "place" in warning.values else {}
-        key = f"{warning.code} {whole.get('column')}" if counted else repr(warning)
-        if counted and key in found:
-            count = found[key].values["count"] + warning.values["count"]
-            found[key] = replace(found[key], values={**found[key].values, "count": count})
-        found.setdefault(key, warning)
-    return list(found.values())

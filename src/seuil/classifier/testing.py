@@ -1,22 +1,24 @@
 """The final evaluation, on rows that played no part in any choice."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from seuil.arrays import Bools, Hashes
+from seuil.arrays import Bools, Hashes, Label
 from seuil.calibration.prevalence import reweighted
 from seuil.classifier.log import record_test
 from seuil.classifier.mistakes import with_mistakes
 from seuil.classifier.outcome import Outcome, outcome, table_prices
 from seuil.classifier.plane import plane
 from seuil.decisions.prices import Decisions, PairPrices, Prices
-from seuil.decisions.promises import verdicts
+from seuil.decisions.promises import Promise, promise_counts, verdicts
 from seuil.decisions.rules import decided
-from seuil.errors import SeuilError
+from seuil.errors import Place, SeuilError
 from seuil.evaluation.assess import assess, assess_slices
-from seuil.evaluation.decisions import with_baselines, with_rule_curves, with_uncalibrated
+from seuil.evaluation.baselines import with_baselines
+from seuil.evaluation.decisions import with_rule_curves, with_uncalibrated
 from seuil.evaluation.estimates import ClassEstimates
 from seuil.evaluation.result import Evaluation
 from seuil.files.table import Table, as_text
@@ -25,6 +27,7 @@ from seuil.inputs.labels import Labels, LabelSets, read_labels
 from seuil.inputs.predictions import Predictions
 from seuil.messages import say
 from seuil.metrics.figures import Settings
+from seuil.tallies.confusion import Counts
 from seuil.uncertainty.intervals import IntervalOptions
 
 if TYPE_CHECKING:
@@ -59,55 +62,56 @@ def test(
     prices = table_prices(model.aim, model.space, table)
     unweighted = decided(p, decisions, prices and padded_prices(prices, p.space.size))
     p = reweighted(unweighted, model.prevalence)
-    if known.all() and p.space == model.space:
+    familiar = known.all() and p.space == model.space
+    if familiar:
         result = with_rule_curves(assess(p, settings, options), p, model.rule, prices)
         result = with_baselines(result, p, prices, model.aim.figure(p.space), options)
-        result = with_mistakes(
-            result, p, table, [name for name in dict.fromkeys([*model.columns, *model.inputs]) if table.has(name)]
-        )
-        result = replace(result, plane=plane(model, table, p.truth, boundary))
+        shown = [name for name in dict.fromkeys([*model.columns, *model.inputs]) if table.has(name)]
+        result = replace(with_mistakes(result, p, table, shown), plane=plane(model, table, p.truth, boundary))
         if model.calibrator.method != "none":
             result = with_uncalibrated(result, replace(p, scores=found.scores, scale=model.calibrator.scale))
     else:
-        result = _with_new_classes(model, p, known, settings, options)
-    context = test_context(model, left_out)
-    context |= {"promises": verdicts(model.aim.promises, unweighted, confidence)} if model.aim.promises else {}
-    if model.prevalence is not None:
-        table.warn("figures_reweighted")
+        result = rejoined(*(assess(part, settings, options) for part in apart(model, p, known)))
     if by is not None:
         column = read_labels(as_text(table[by]), table.place(by))
         assert isinstance(column, Labels)
-        context["by"] = table.find(by)
-        scored = p if known.all() and p.space == model.space else replace(p, scores=None, ranks=None)
-        result = replace(result, slices=assess_slices(scored, column, settings, options))
+        slices = assess_slices(p if familiar else apart(model, p, known)[0], column, settings, options)
+        result = replace(result, slices=slices, context=result.context | {"by": table.find(by)})
+    result = as_test(model, result, left_out, promised(model, unweighted))
     if model.paths:
-        context["other_models_tested"] = record_test(model, prints, table, result)
+        result.context["other_models_tested"] = record_test(model, prints, table, result)
+    return replace(result, warnings=(*result.warnings, *table.warnings))
+
+
+def promised(model: "Classifier", p: Predictions) -> dict[Promise, Counts]:
+    """The counts that each of the model's promises is judged on."""
+    return {promise: promise_counts(promise, p) for promise in model.aim.promises}
+
+
+def as_test(model: "Classifier", result: Evaluation, left_out: int, promises: Mapping[Promise, Counts]) -> Evaluation:
+    """Figures, with the rows that they are of, the model's rule and costs, and the verdict on its promises."""
+    context: dict[str, Any] = {"sample": "sealed test" if left_out else "test", "learnt_rows_left_out": left_out}
+    context |= {"costs": model.aim.costs.to_dict()} if model.aim.costs else {}
+    context |= {"promises": verdicts(promises, result.confidence)} if promises else {}
     broken = [say("promise_broken", **v) for v in context.get("promises", []) if v["verdict"] == "broken"]
-    warnings = (*broken, *result.warnings, *table.warnings)
+    warnings = (*broken, *result.warnings, *[say("figures_reweighted")] * (model.prevalence is not None))
     return replace(result, rule=model.rule.to_dict(), context=context | result.context, warnings=warnings)
 
 
-def test_context(model: "Classifier", left_out: int) -> dict[str, Any]:
-    """Which rows were tested, and at what costs."""
-    costs = {"costs": model.aim.costs.to_dict()} if model.aim.costs else {}
-    return {"sample": "sealed test" if left_out else "test", "learnt_rows_left_out": left_out, **costs}
-
-
 def predictions(
-    model: "Classifier", table: Table, truth: Labels | LabelSets, found: Outcome
+    model: "Classifier", table: Table, truth: Labels | LabelSets, found: Outcome, new: list[str] | None = None
 ) -> tuple[Predictions, Decisions, Bools]:
     """The model's scores and decisions beside the truth, and which rows have a class that it knows.
 
     New classes are added after the model's own. In a binary task, a row of one is given the class that was not guessed.
+    They are given as `new` when these rows are only some of those tested.
     """
     space, place = model.space, table.place(*model.target.columns)
     own = [str(name) for name in space.classes]
-    new = [str(name) for name in truth.names if name not in own]
+    new = new_classes(model, truth.names, place) if new is None else new
     codes = truth.under(own + new, place)
     known = np.ones(len(table), np.bool_) if codes.ndim == 2 else codes < len(own)
     strange, decisions = codes[:, len(own) :].any(axis=1) if codes.ndim == 2 else ~known, found.decisions
-    if not any(name in own for name in truth.names) and new:
-        raise SeuilError("labels_mismatch", place=place.whole(), found=new, classes=own)
     if new:
         review = 0 if decisions.review is None else int((strange & decisions.review).sum())
         table.warn("new_classes", place=place.whole(), found=new, count=int(strange.sum()), review=review)
@@ -121,6 +125,15 @@ def predictions(
     ranks = None if space.task == "multiclass" else found.scores
     p = Predictions(space, codes, None, found.logits, "logit", ranks, weights, unit, model.target.row_groups(table))
     return p, decisions, known
+
+
+def new_classes(model: "Classifier", names: Sequence[Label], place: Place) -> list[str]:
+    """The labels that are no class of the model. If all are, they are another way of spelling them."""
+    own = [str(name) for name in model.classes]
+    new = [str(name) for name in names if name not in own]
+    if new and len(new) == len(names):
+        raise SeuilError("labels_mismatch", place=place.whole(), found=new, classes=own)
+    return new
 
 
 def overlap(model: "Classifier", table: Table, truth: Labels | LabelSets) -> tuple[Hashes, Bools, bool]:
@@ -141,11 +154,9 @@ def overlap(model: "Classifier", table: Table, truth: Labels | LabelSets) -> tup
 def of_known_classes(model: "Classifier", table: Table, truth: Labels | LabelSets, among: Bools) -> Bools:
     """The rows whose labels the model knows, with a warning that counts the others `among` some rows."""
     own, place = [str(name) for name in model.classes], table.place(*model.target.columns)
-    new = [str(name) for name in truth.names if name not in own]
+    new = new_classes(model, truth.names, place)
     codes = truth.under(own + new, place)
     known = ~codes[:, len(own) :].any(axis=1) if codes.ndim == 2 else codes < len(own)
-    if new and not known.any():
-        raise SeuilError("labels_mismatch", place=place.whole(), found=new, classes=own)
     if count := int((among & ~known).sum()):
         table.warn("new_classes_left_out", place=place.whole(), found=new, count=count)
     return np.asarray(known)
@@ -158,18 +169,18 @@ def padded_prices(prices: Prices, size: int) -> Prices:
     return PairPrices(np.pad(prices.amounts, ((0, 0), (0, 0), (0, size - prices.amounts.shape[2])), "maximum"))
 
 
-def _with_new_classes(
-    model: "Classifier", p: Predictions, known: Bools, settings: Settings, options: IntervalOptions
-) -> Evaluation:
-    """Decisions are judged on every row and class, and scores only on those that the model could have scored."""
-    counted = assess(replace(p, scores=None, ranks=None), settings, options)
+def apart(model: "Classifier", p: Predictions, known: Bools) -> tuple[Predictions, Predictions]:
+    """With new classes: the decisions of every row, and the scores of the rows and classes that the model knows."""
     part = replace(p.take(known), space=model.space, decided=None, review=None, costs=None)
-    scored = assess(
-        replace(part, truth=part.truth[:, : model.space.size]) if part.truth.ndim == 2 else part, settings, options
-    )
+    scored = replace(part, truth=part.truth[:, : model.space.size]) if part.truth.ndim == 2 else part
+    return replace(p, scores=None, ranks=None), scored
+
+
+def rejoined(counted: Evaluation, scored: Evaluation) -> Evaluation:
+    """The figures of those two, as one result."""
 
     def padded(e: ClassEstimates) -> ClassEstimates:
-        missing = np.full(p.space.size - model.space.size, np.nan)
+        missing = np.full(counted.space.size - scored.space.size, np.nan)
         values, lows, highs = (np.append(side, missing) for side in (e.values, e.lows, e.highs))
         return ClassEstimates(values, lows, highs, e.method, say("cannot_rank"))
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from seuil.cli import options as o
 from seuil.cli.options import Repeated, option, panel, takes
 from seuil.cli.session import Output
+from seuil.errors import SeuilError, needing
 from seuil.messages import say
 
 if TYPE_CHECKING:
@@ -57,7 +58,7 @@ def train(output: Output, out: Path, **keywords: Any) -> None:
     *panel("A model's own scores", option("from_", "MODEL", "Keep its network and its options.", Path), o.WITHOUT),
     *o.LABELS,
     *o.AIM,
-    *panel("Figures", *o.OUTPUT, *o.FIGURES),
+    *panel("Figures", *o.OUTPUT, *o.FIGURES, o.CLUSTER),
     *o.READING,
 )
 def tune(output: Output, out: Path, **keywords: Any) -> None:
@@ -73,7 +74,7 @@ def tune(output: Output, out: Path, **keywords: Any) -> None:
     *(o.MODEL, o.DATA, o.BY),
     option("all_rows", None, "Also score the rows that the model learnt from."),
     *o.OUTPUT,
-    *panel("Figures", *o.EXAMPLES, *o.FIGURES),
+    *panel("Figures", *o.EXAMPLES, *o.FIGURES, o.CLUSTER),
     *o.READING,
 )
 def test(output: Output, model: Path, **keywords: Any) -> None:
@@ -85,11 +86,17 @@ def test(output: Output, model: Path, **keywords: Any) -> None:
 
 @takes(
     *(o.MODEL, o.DATA),
-    option("out", "FILE", "A .csv, .tsv, .xlsx, .parquet or .jsonl file; else standard output.", Path),
+    option(
+        "out",
+        "FILE",
+        "A .csv, .tsv, .xlsx, .parquet or .jsonl file; else standard output. With --cluster, a folder.",
+        Path,
+    ),
     option("top", "500|5%", "Flag only the batch's best rows."),
     option("explain", None, "Add the words or columns that weighed most for each row."),
     option("prefix", "TEXT", "Put before the new columns' names."),
     option("verbatim", None, "Do not escape CSV cells that look like formulas."),
+    o.CLUSTER,
     o.LANG,
     *o.READING[:-1],
 )
@@ -102,6 +109,7 @@ def predict(
     explain: bool = False,
     prefix: str | None = None,
     verbatim: bool = False,
+    cluster: str | None = None,
     **reading: Any,
 ) -> None:
     """Write each row with its decision and its probabilities."""
@@ -111,11 +119,26 @@ def predict(
     from seuil.classifier.predicting import Prediction
     from seuil.files import writing
 
+    classifier = load(model)
+    run = Prediction(classifier, top, explain, output.lang)
+    if cluster is not None:
+        with needing("cluster"):
+            from seuil.cluster.predicting import predict_parts
+        if out is None or top is not None:
+            raise (
+                SeuilError("cluster_needs_folder")
+                if out is None
+                else SeuilError("options_clash", one="top", other="cluster")
+            )
+        account, warnings = predict_parts(
+            run, data, reading_options(classifier, reading), out, prefix, verbatim, cluster
+        )
+        output.warn(warnings)
+        output.tell(account)
+        return
     if out is not None:
         writing.check_format(out)
         output.reserve(out)
-    classifier = load(model)
-    run = Prediction(classifier, top, explain, output.lang)
     batches = run.run(data, reading_options(classifier, reading))
     first = next(batches)
     frames = (beside(table, answers, prefix) for table, answers in chain([first], batches))

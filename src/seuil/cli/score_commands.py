@@ -5,7 +5,7 @@ from typing import Any
 from seuil.cli import options as o
 from seuil.cli.options import Repeated, option, panel, takes
 from seuil.cli.session import Output
-from seuil.errors import SeuilError
+from seuil.errors import SeuilError, needing
 
 _OF_COLUMNS = (
     *("target", "positive", "multilabel", "label_separator", "weights", "groups"),
@@ -21,17 +21,22 @@ _SHARED = [
 
 @takes(
     *(o.DATA, o.TARGET, o.SCORE, option("predicted", "COL", "The decisions."), o.POSITIVE),
-    *panel("Scores", o.SCORE_PREFIX),
+    *panel("Scores", o.SCORE_PREFIX, o.CLUSTER),
     *_SHARED,
 )
 def evaluate(output: Output, **given: Any) -> None:
     """Judge any model's scores or decisions: every metric, with its interval."""
-    from seuil.cli.judging import Answers, Sitting
+    from seuil.classifier.sitting import Answers, Sitting
 
     answers = Answers(given.get("score", []), given.get("score_prefix"), given.get("predicted"))
     if not (answers.scores or answers.prefix or answers.predicted):
         raise SeuilError("name_the_answers")
-    output.present(Sitting.of(given).evaluate(answers))
+    if "cluster" not in given:
+        output.present(Sitting.of(given).evaluate(answers))
+        return
+    with needing("cluster"):
+        from seuil.cluster.columns import evaluate_parts
+    output.present(evaluate_parts(answers, given))
 
 
 @takes(
@@ -45,7 +50,7 @@ def evaluate(output: Output, **given: Any) -> None:
 )
 def compare(output: Output, **given: Any) -> None:
     """Compare models on the same rows, and say whether the data can tell them apart."""
-    from seuil.cli.judging import Answers, Sitting
+    from seuil.classifier.sitting import Answers, Sitting
 
     if "model" in given:
         from seuil.classifier.comparing import compare_models

@@ -1,5 +1,6 @@
 """Choose the rule that serves an aim best on validation rows."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,8 +14,9 @@ from seuil.decisions.labels import SmoothedLabels
 from seuil.decisions.offsets import best_offsets
 from seuil.decisions.prices import FLAG, HAND_OVER, LEAVE, ActionPrices, PairPrices, Prices, prices_of
 from seuil.decisions.rules import ActionRule, Rule, ThresholdRule, bayes_cuts
-from seuil.decisions.thresholds import Contest, close_cuts, cost_contest, metric_merit, optimum
-from seuil.errors import SeuilError, warn
+from seuil.decisions.thresholds import Contest, Optimum, close_cuts, cost_contest, metric_merit, optimum
+from seuil.errors import SeuilError, needing, warn
+from seuil.inputs.columns import is_dask
 from seuil.inputs.gather import gather
 from seuil.inputs.predictions import Predictions
 from seuil.messages import say
@@ -45,8 +47,14 @@ def choose_rule(
 
     The rows must be ones that the scoring model did not learn from. Scores are taken as they are: calibrate them first
     if the rule reads them as probabilities, as `rule="bayes"` and multiclass costs do.
+    Dask arrays and series are read where they lie.
     """
     aim = Aim.among(locals())
+    if is_dask(truth) or is_dask(scores):
+        with needing("cluster"):
+            from seuil.cluster.arrays import rule_of_arrays
+        given = {"positive": positive, "classes": classes, "scale": scale, "weights": weights, "groups": groups}
+        return rule_of_arrays({"truth": truth, "scores": scores} | given, aim, prevalence)
     p = gather(truth, scores, positive=positive, classes=classes, scale=scale, weights=weights, groups=groups)
     aim.check(p.space, weighted=p.weights is not None, grouped=groups is not None, reweighted=prevalence is not None)
     prices = aim.costs and prices_of(aim.costs, p.space, len(p) if p.rows is None else len(weights)).take(p.rows)
@@ -56,16 +64,23 @@ def choose_rule(
 
 
 def choose(
-    p: Predictions, aim: Aim, prices: Prices | None, kept: tuple[Predictions, Prices | None] | None = None
+    p: Predictions,
+    aim: Aim,
+    prices: Prices | None,
+    kept: tuple[Predictions, Prices | None] | None = None,
+    optima: Sequence[Optimum] = (),
 ) -> Rule:
-    """The rule for checked predictions. Promises are tested on the `kept` rows, or if there are none on these."""
+    """The rule for checked predictions. Promises are tested on the `kept` rows, or if there are none on these.
+
+    When these rows are only a sample, `optima` are those that `binary_contests` has on all the rows.
+    """
     competing = p.space.task == "multiclass" or isinstance(prices, ActionPrices)
     if p.scale == "rank" and (aim.bayes or (competing and prices) or not (competing or prices or aim.stated)):
         raise SeuilError("rank_has_no_probabilities")
 
     def best(rows: Predictions, priced: Prices | None) -> Rule:
         if isinstance(priced, PairPrices) or not competing:
-            return _thresholds(rows, aim, priced if isinstance(priced, PairPrices) else None)
+            return _thresholds(rows, aim, priced if isinstance(priced, PairPrices) else None, optima)
         return _actions(rows, aim, priced)
 
     rule = keep_promises(best, (p, prices), kept, aim) if aim.promises else best(p, prices)
@@ -84,6 +99,16 @@ def choose(
     return replace(rule, notes=chosen_for | rule.notes | promised, warnings=tuple(warnings))
 
 
+def binary_contests(p: Predictions, aim: Aim, prices: Prices | None) -> list[Contest]:
+    """One for each cut that a binary rule takes from a sweep; none for other rules."""
+    if p.space.task != "binary" or isinstance(prices, ActionPrices):
+        return []
+    rows = (p.targets, p.given_scores, p.weights)
+    if prices is not None:
+        return [cost_contest(*rows, prices, *pair) for pair in _borders(prices)]
+    return [Contest(*rows, metric_merit(figure, Settings(aim.beta)))] if (figure := aim.figure(p.space)) else []
+
+
 def _actions(p: Predictions, aim: Aim, prices: ActionPrices | None) -> ActionRule:
     rule, figure = ActionRule(p.space, p.scale, prices), aim.figure(p.space)
     if figure is None:
@@ -91,8 +116,8 @@ def _actions(p: Predictions, aim: Aim, prices: ActionPrices | None) -> ActionRul
     return replace(rule, offsets=best_offsets(p, rule.logits(p.given_scores), figure, Settings(aim.beta)))
 
 
-def _thresholds(p: Predictions, aim: Aim, prices: PairPrices | None) -> ThresholdRule:
-    figure, rows = aim.figure(p.space), (p.targets, p.given_scores, p.weights)
+def _thresholds(p: Predictions, aim: Aim, prices: PairPrices | None, optima: Sequence[Optimum]) -> ThresholdRule:
+    figure = aim.figure(p.space)
     if prices is None and figure is None:
         return ThresholdRule.at(0.5, p.space, p.scale)
     theory = None
@@ -107,12 +132,8 @@ def _thresholds(p: Predictions, aim: Aim, prices: PairPrices | None) -> Threshol
             assert figure is not None
             return ThresholdRule(p.space, p.scale, labels.best(figure, Settings(aim.beta)), notes={"method": "sweep"})
         return _with_band(p, [labels.cheapest(prices, *pair) for pair in _borders(prices)], {"method": "sweep"})
-    if prices is None:
-        assert figure is not None
-        contests = [Contest(*rows, metric_merit(figure, Settings(aim.beta)))]
-    else:
-        contests = [cost_contest(*rows, prices, *pair) for pair in _borders(prices)]
-    optima = [optimum(contest) for contest in contests]
+    contests = binary_contests(p, aim, prices)
+    optima = optima or [optimum(contest) for contest in contests]
     swept = _with_band(p, [np.array([found.cut]) for found in optima], {})
     notes = {
         "method": "bayes" if aim.bayes else "sweep",

@@ -6,7 +6,7 @@ threshold at once. Precision and `accuracy_decided` need not, so thresholds are 
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -126,16 +126,18 @@ def useful(kept: Bools, promise: Promise) -> Bools:
     return kept & (np.arange(len(kept)) > 0) if promise.metric in ("precision", "accuracy_decided") else kept
 
 
-def verdicts(promises: Sequence[Promise], p: Predictions, confidence: float) -> list[dict[str, Any]]:
+def promise_counts(promise: Promise, p: Predictions) -> Counts:
+    """What a promise is judged on."""
+    if promise.metric == "accuracy_decided":
+        right = (p.truth == p.decisions).reshape(len(p), -1).all(axis=1)
+        return Counts.of_flags(right, np.ones(len(p), np.bool_) if p.review is None else ~p.review)
+    return Counts.of_flags(p.targets, p.decisions if p.space.task == "multilabel" else p.decisions == p.space.positive)
+
+
+def verdicts(tested: Mapping[Promise, Counts], confidence: float) -> list[dict[str, Any]]:
     """Whether new rows confirm each promise, are merely consistent with it, or show it broken."""
     results = []
-    for promise in promises:
-        if promise.metric == "accuracy_decided":
-            right = (p.truth == p.decisions).reshape(len(p), -1).all(axis=1)
-            counts = Counts.of_flags(right, np.ones(len(p), np.bool_) if p.review is None else ~p.review)
-        else:
-            flagged = p.decisions if p.space.task == "multilabel" else p.decisions == p.space.positive
-            counts = Counts.of_flags(p.targets, flagged)
+    for promise, counts in tested.items():
         hits, trials = (np.atleast_1d(side) for side in promise.successes(counts))
         confirmed = (_tail(hits, trials, promise.floor) <= 1 - confidence).all()
         broken = (_tail(trials - hits, trials, 1 - promise.floor) <= (1 - confidence) / len(hits)).any()

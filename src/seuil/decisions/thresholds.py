@@ -1,7 +1,8 @@
 """The best cut of one score, over every distinct value of it, from one sweep."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from statistics import NormalDist
 
 import numpy as np
@@ -11,7 +12,6 @@ from seuil.decisions.prices import PairPrices
 from seuil.inputs.space import LabelSpace
 from seuil.metrics.catalog import CATALOG
 from seuil.metrics.figures import Figure, Settings, Sums
-from seuil.tallies.moments import dot
 from seuil.tallies.outline import Outline, outline_levels
 from seuil.tallies.sweep import COMPILED_FROM, Sweep, over_ranges
 
@@ -41,6 +41,19 @@ class Optimum:
     cut: float
     at: Sweep  # of one threshold
     outline: Outline
+    typical: Floats  # the weight of a negative row, and of a positive one
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """The best threshold of one range of a sweep, the score `under` it if the range has one, and the range's `top`."""
+
+    merit: float
+    at: Sweep
+    under: float | None
+    top: float
+    squares: Floats
+    outline: Outline
 
 
 def cost_contest(
@@ -69,25 +82,34 @@ def metric_merit(figure: Figure, settings: Settings) -> Merit:
 
 def optimum(contest: Contest) -> Optimum:
     """Of equally good cuts, the highest. Flagging no row is a candidate."""
-    exact = len(contest.scores) < COMPILED_FROM
+    read = partial(best_of_range, contest.merit, len(contest.scores))
+    return best_of_all(contest.merit, over_ranges(contest.positive, contest.scores, contest.weights, read))
 
-    def read(s: Sweep) -> tuple[float, Sweep, float | None, float, Outline]:
-        merit = np.fmax(contest.merit(s), -np.inf)
-        best = int(merit.argmax())
-        under = s.thresholds[best + 1] if best + 1 < len(merit) else None
-        return merit[best], s.take(np.array([best])), under, s.thresholds[0], Outline.of(s, None if exact else _LEVELS)
 
-    merits, points, unders, tops, outlines = zip(
-        *over_ranges(contest.positive, contest.scores, contest.weights, read), strict=True
+def best_of_range(merit: Merit, rows: int, s: Sweep) -> Candidate:
+    """Read one range of the sweep of that many rows."""
+    merits = np.fmax(merit(s), -np.inf)
+    best = int(merits.argmax())
+    under = s.thresholds[best + 1] if best + 1 < len(merits) else None
+    squares, outline = (
+        np.array([s.neg_squares.sum(), s.pos_squares.sum()]),
+        Outline.of(s, None if rows < COMPILED_FROM else _LEVELS),
     )
-    best, outline = int(np.argmax(merits)), Outline.join(outlines)
-    nothing = at_counts(points[0], np.zeros(1), np.zeros(1))
-    if np.fmax(contest.merit(nothing), -np.inf)[0] >= merits[best]:
-        return Optimum(np.inf, nothing, outline)
-    under = unders[best] if unders[best] is not None else tops[best + 1] if best + 1 < len(tops) else None
-    return Optimum(
-        -np.inf if under is None else float(between(points[best].thresholds[0], under)), points[best], outline
-    )
+    return Candidate(merits[best], s.take(np.array([best])), under, s.thresholds[0], squares, outline)
+
+
+def best_of_all(merit: Merit, ranges: Sequence[Candidate]) -> Optimum:
+    """From the readings of consecutive ranges."""
+    k = int(np.argmax([found.merit for found in ranges]))
+    best, outline = ranges[k], Outline.join([found.outline for found in ranges])
+    totals, squares = np.array([best.at.negatives, best.at.positives]), np.sum([r.squares for r in ranges], axis=0)
+    typical = np.divide(squares, totals, out=np.zeros(2), where=totals > 0)
+    nothing = at_counts(best.at, np.zeros(1), np.zeros(1))
+    if np.fmax(merit(nothing), -np.inf)[0] >= best.merit:
+        return Optimum(np.inf, nothing, outline, typical)
+    under = best.under if best.under is not None else ranges[k + 1].top if k + 1 < len(ranges) else None
+    cut = -np.inf if under is None else float(between(best.at.thresholds[0], np.asarray(under)))
+    return Optimum(cut, best.at, outline, typical)
 
 
 def close_cuts(contest: Contest, best: Optimum, confidence: float) -> tuple[float, float]:
@@ -98,9 +120,7 @@ def close_cuts(contest: Contest, best: Optimum, confidence: float) -> tuple[floa
     at, (cuts, line) = best.at, every_cut(best.outline.sweep())
     fp, tp = line.fp, line.tp
     top, variance = contest.merit(at)[0], np.zeros(len(cuts))
-    for side, moved, rows in ((0, fp - at.fp, ~contest.positive), (1, tp - at.tp, contest.positive)):
-        weights = np.ones(1) if contest.weights is None else contest.weights[rows]
-        typical = dot(weights, weights) / weights.sum() if weights.any() else 0.0
+    for side, (moved, typical) in enumerate(zip((fp - at.fp, tp - at.tp), best.typical, strict=True)):
         step = np.eye(2)[side] * typical * 1e-3 * (1 if (at.fp, at.tp)[side] == 0 else -1)
         effect = np.nan_to_num(contest.merit(at_counts(at, at.fp + step[0], at.tp + step[1]))[0] - top) * 1e3
         variance += effect**2 * np.abs(moved) / (typical or 1.0)

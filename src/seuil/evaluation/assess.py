@@ -1,6 +1,6 @@
 """From checked predictions to an `Evaluation`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -27,10 +27,10 @@ def assess(
 ) -> Evaluation:
     """Every figure that the predictions allow, or those named."""
     figures = choose_figures(p, metrics)
-    result = summarise(tally(p, figures, settings, detailed=True), figures, options, p)
-    if p.space.task == "multilabel":
-        names = [figure.name for figure in figures if figure.name in ("log_loss", "brier")]
-        result.by_class.update(_by_label(p, names, settings, options))
+    result = summarise(tally(p, figures, settings, detailed=True), figures, options, p, p)
+    losses = label_figures(p, figures)
+    labels = (p.label(k) for k in range(p.space.size if losses else 0))
+    result.by_class.update(by_label(((tally(label, losses, settings), label) for label in labels), losses, options))
     return replace(result, warnings=(*p.warnings, *result.warnings))
 
 
@@ -38,19 +38,25 @@ def assess_slices(
     p: Predictions, by: Labels, settings: Settings, options: IntervalOptions, metrics: Iterable[str] | None = None
 ) -> dict[str, Evaluation]:
     """The same figures for the rows of each value of a column; rows with no value make the slice of the empty name."""
+    return {name: assess(part, settings, options, metrics) for name, part in slices(p, by)}
+
+
+def slices(p: Predictions, by: Labels) -> Iterator[tuple[str, Predictions]]:
+    """The rows of each value of a column."""
     order = np.argsort(by.codes, kind="stable")
     codes, starts = np.unique(by.codes[order], return_index=True)
-    parts = (replace(p.take(rows), warnings=[]) for rows in np.split(order, starts[1:]))
-    names = [str(by.names[code]) if code >= 0 else "" for code in codes]
-    return {name: assess(part, settings, options, metrics) for name, part in zip(names, parts, strict=True)}
+    for code, rows in zip(codes, np.split(order, starts[1:]), strict=True):
+        yield str(by.names[code]) if code >= 0 else "", replace(p.take(rows), warnings=[])
 
 
-def summarise(result: Tally, figures: Sequence[Figure], options: IntervalOptions, p: Predictions) -> Evaluation:
-    """Give a tally's figures their intervals and their caveats."""
+def summarise(
+    result: Tally, figures: Sequence[Figure], options: IntervalOptions, like: Predictions, p: Predictions | None
+) -> Evaluation:
+    """Give a tally's figures their intervals and their caveats. Without the rows, `p`, none is resampled."""
     sums, wanted = result.sums, options.intervals != "none"
     intervals = Intervals(result, figures, options, p) if wanted else None
     ranges = (
-        calibrated_ranges(result, p.scale, options.confidence, options.seed) if wanted and result.reliability else {}
+        calibrated_ranges(result, like.scale, options.confidence, options.seed) if wanted and result.reliability else {}
     )
 
     def estimate(figure: Figure) -> Estimate:
@@ -71,17 +77,17 @@ def summarise(result: Tally, figures: Sequence[Figure], options: IntervalOptions
     # A binary task's other class is ranked only when an average asks for it.
     ranked = {f.metric.name for f in figures if f.average in ("macro", "weighted")}
     counted = {f.metric.name for f in figures if f.metric.reads in ("counts", "matrix") and not f.is_mean}
-    cells = result.confusion and replace(result.confusion, weights=result.confusion.weights * p.unit)
+    cells = result.confusion and replace(result.confusion, weights=result.confusion.weights * like.unit)
     return Evaluation(
         sums.space,
         result.rows,
         {figure.name: estimate(figure) for figure in figures},
         {name: by_class(metric) for name, metric in CATALOG.items() if name in ranked | counted},
-        sums.support * p.unit,
+        sums.support * like.unit,
         cells,
-        sums.counts and sums.counts.map(lambda cell: cell * p.unit),
+        sums.counts and sums.counts.map(lambda cell: cell * like.unit),
         Curves(
-            p.scale,
+            like.scale,
             float(result.effective_rows),
             tuple(forecast.outline for forecast in result.forecasts if forecast.outline),
             tuple(forecast.pools for forecast in result.forecasts if forecast.pools),
@@ -104,21 +110,24 @@ def _thin_samples(result: Tally, figures: Sequence[Figure], intervals: Intervals
     return warnings
 
 
-def _by_label(
-    p: Predictions, names: list[str], settings: Settings, options: IntervalOptions
+def label_figures(like: Predictions, figures: Sequence[Figure]) -> list[Figure]:
+    """The losses that a multilabel task also gives for each label."""
+    return [f for f in figures if f.name in ("log_loss", "brier") and like.space.task == "multilabel"]
+
+
+def by_label(
+    labels: Iterable[tuple[Tally, Predictions | None]], figures: Sequence[Figure], options: IntervalOptions
 ) -> dict[str, ClassEstimates]:
-    if not names:
-        return {}
-    figures, found = [Figure(CATALOG[name]) for name in names], np.full((len(names), 3, p.space.size), np.nan)
+    """Those losses, from each label's tally and rows."""
+    found: dict[str, list[tuple[float, ...]]] = {figure.name: [] for figure in figures}
     method = None
-    for k in range(p.space.size):
-        result = tally(label := p.label(k), figures, settings)
+    for result, label in labels:
         intervals = Intervals(result, figures, options, label) if options.intervals != "none" else None
-        for i, figure in enumerate(figures):
-            found[i, 0, k] = result.value(figure)
-            if bounds := intervals and intervals.of(figure):
-                found[i, 1:, k], method = (bounds.low, bounds.high), bounds.method
-    return {
-        name: ClassEstimates(v[0], v[1], v[2], method, say("infinite_loss"))
-        for name, v in zip(names, found, strict=True)
-    }
+        for figure in figures:
+            bounds = intervals.of(figure) if intervals else None
+            found[figure.name].append(
+                (result.value(figure), *((bounds.low, bounds.high) if bounds else (np.nan, np.nan)))
+            )
+            method = bounds.method if bounds else method
+    columns = {name: np.array(rows, np.float64).T for name, rows in found.items()}
+    return {name: ClassEstimates(v[0], v[1], v[2], method, say("infinite_loss")) for name, v in columns.items()}

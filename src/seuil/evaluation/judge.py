@@ -10,10 +10,12 @@ from seuil.arrays import Bools, Floats, Scale
 from seuil.decisions.costs import Costs, stated_costs
 from seuil.decisions.prices import ActionPrices, Decisions, Prices, prices_of
 from seuil.decisions.rules import ActionRule, Rule, ThresholdRule, decided, plain_rule
-from seuil.errors import Place, SeuilError
+from seuil.errors import Place, SeuilError, needing
 from seuil.evaluation.assess import assess, assess_slices
-from seuil.evaluation.decisions import with_baselines, with_rule_curves
+from seuil.evaluation.baselines import with_baselines
+from seuil.evaluation.decisions import with_rule_curves
 from seuil.evaluation.result import Evaluation
+from seuil.inputs.columns import is_dask
 from seuil.inputs.gather import gather
 from seuil.inputs.labels import Labels, read_labels
 from seuil.inputs.options import listed
@@ -21,7 +23,7 @@ from seuil.inputs.predictions import Predictions
 from seuil.metrics.figures import Settings
 from seuil.uncertainty.intervals import IntervalOptions
 
-_MOST_SLICES = 1_000
+MOST_SLICES = 1_000
 
 
 def evaluate(
@@ -50,10 +52,15 @@ def evaluate(
 
     `scores` has one value a row for two classes, and else a column for each class, in the order of `classes`.
     Decisions are `predicted` if it is given, and else come from `threshold` (0.5) or from the most probable class.
+    Dask arrays and series are judged where they lie.
     """
     options = IntervalOptions(confidence, intervals, resamples, seed)
     judge = Judge(Settings(beta, k), options, metric_names(metrics), threshold, stated_costs(costs, gains))
     labelled = {"positive": positive, "classes": classes, "scale": scale, "weights": weights, "groups": groups}
+    if any(map(is_dask, (truth, scores, predicted))):
+        with needing("cluster"):
+            from seuil.cluster.arrays import evaluate_arrays
+        return evaluate_arrays({"truth": truth, "scores": scores, "predicted": predicted, "by": by} | labelled, judge)
     p = gather(truth, scores, predicted, **labelled)
     return judge.evaluate(judge.case(p, len(p) if p.rows is None else len(weights)), by)
 
@@ -67,6 +74,11 @@ class Case:
     prices: Prices | None
     given_rows: int  # before those of weight 0 were removed
 
+    def emptied(self) -> "Case":
+        """Without its rows."""
+        none = np.arange(0)
+        return Case(replace(self.p.take(none), warnings=[]), self.rule, self.prices and self.prices.take(none), 0)
+
 
 @dataclass(frozen=True)
 class Judge:
@@ -77,6 +89,7 @@ class Judge:
     metrics: list[str] | None = None
     threshold: Any = None
     costs: Costs | None = None
+    decides: bool = True
 
     def case(
         self, p: Predictions, rows: int, read: Callable[[str], Floats] | None = None, review: Bools | None = None
@@ -89,6 +102,8 @@ class Judge:
         if self.threshold is not None and p.space.task == "multiclass":
             raise SeuilError("threshold_needs_binary")
         prices = self.costs and prices_of(self.costs, p.space, rows, read).take(p.rows)
+        if not self.decides:
+            return Case(p, None, prices, rows)
         if p.decided is not None:
             handed = review if review is None or p.rows is None else review[p.rows]
             return Case(decided(p, Decisions(p.decided, handed), prices), None, prices, rows)
@@ -107,19 +122,27 @@ class Judge:
 
     def evaluate(self, case: Case, by: Any = None, places: Mapping[str, Place] | None = None) -> Evaluation:
         """The figures of a case, and of each of its slices."""
-        p, context = case.p, dict[str, Any]()
+        p = case.p
         result = assess(p, self.settings, self.options, self.metrics)
-        if p.scores is not None:
-            context["scale"] = p.scale
-        if self.costs is not None and self.metrics is None:
-            context["costs"] = self.costs.to_dict()
+        if self.priced:
             result = with_baselines(result, p, case.prices, None, self.options)
             result = with_rule_curves(result, p, case.rule, case.prices) if case.rule else result
         if by is not None:
-            slices = _slice_column(by, case, (places or {}).get("by", Place("by")))
+            slices = slice_column(by, case, (places or {}).get("by", Place("by")))
             result = replace(result, slices=assess_slices(p, slices, self.settings, self.options, self.metrics))
+        return self.described(result, case)
+
+    @property
+    def priced(self) -> bool:
+        """Whether results tell the costs, and what the rule saves."""
+        return self.costs is not None and self.metrics is None
+
+    def described(self, result: Evaluation, case: Case) -> Evaluation:
+        """With the scale, the costs and the rule that it was reached under."""
+        context: dict[str, Any] = {} if case.p.scores is None else {"scale": case.p.scale}
+        context |= {"costs": self.costs.to_dict()} if self.costs and self.priced else {}
         rule = case.rule.to_dict() if case.rule else None
-        if rule and p.space.task == "binary" and np.ndim(self.threshold) == 0 and isinstance(self.threshold, float):
+        if rule and result.task == "binary" and isinstance(self.threshold, float):
             rule["threshold"] = self.threshold  # as it was given, not as it comes back from a logit
         return replace(result, rule=rule, context=context | result.context)
 
@@ -129,10 +152,11 @@ def metric_names(metrics: Iterable[str] | None) -> list[str] | None:
     return None if metrics is None else [name.strip() for given in listed(metrics) for name in str(given).split(",")]
 
 
-def _slice_column(by: Any, case: Case, place: Place) -> Labels:
+def slice_column(by: Any, case: Case, place: Place) -> Labels:
+    """The `by` option, checked, for the rows of a case."""
     slices = read_labels(by, place)
     if not isinstance(slices, Labels) or len(slices) != case.given_rows:
         raise SeuilError("lengths_differ", place=place.whole(), found=len(slices), expected=case.given_rows)
-    if len(slices.names) > _MOST_SLICES:
-        raise SeuilError("too_many_slices", place=place.whole(), count=len(slices.names), most=_MOST_SLICES)
+    if len(slices.names) > MOST_SLICES:
+        raise SeuilError("too_many_slices", place=place.whole(), count=len(slices.names), most=MOST_SLICES)
     return slices if case.p.rows is None else slices.take(case.p.rows)

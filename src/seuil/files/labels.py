@@ -32,7 +32,7 @@ def label_columns(table: Table, names: Sequence[str], known: Iterable[str] = ())
         for label, rows in zip(labels, counts[:, 1], strict=True):
             if label is not None:
                 uses[label] += rows
-    spelling = _spellings(table, uses, known)
+    spelling = spellings(table, uses, known)
     columns = []
     for name, counts, labels in zip(names, distinct, clean, strict=True):
         raw, spelt = _text_or_raw(table, name), labels.replace(spelling)
@@ -65,7 +65,7 @@ def label_lists(
     uses = Counter(label for column in columns for row in column for label in row)
     if names:
         _check_count(table, names[0], len(uses))
-    if spelling := _spellings(table, uses, known):
+    if spelling := spellings(table, uses, known):
         columns = [[[spelling.get(label, label) for label in row] for row in column] for column in columns]
     return columns, separator
 
@@ -91,7 +91,7 @@ def _text_or_raw(table: Table, name: str) -> pl.Series:
     return column if column.dtype == pl.String else as_text(column)
 
 
-def _spellings(table: Table, uses: Mapping[str, int], known: Iterable[str]) -> dict[str, str]:
+def spellings(table: Table, uses: Mapping[str, int], known: Iterable[str]) -> dict[str, str]:
     """Labels that differ only by case take the known spelling, or else the commonest."""
     if table.options.exact_labels:
         return {}

@@ -15,13 +15,13 @@ from seuil.files.numbers import decimal_mark
 from seuil.files.table import Table
 from seuil.messages import printable
 
-_FORMATS = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".jsonl", ".ndjson")
+FORMATS = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".jsonl", ".ndjson")
 
 
 def check_format(path: Path) -> None:
     """Refuse an extension that names no format."""
-    if path.suffix and path.suffix.lower() not in _FORMATS:
-        raise SeuilError("unknown_format", path=path, formats=_FORMATS)
+    if path.suffix and path.suffix.lower() not in FORMATS:
+        raise SeuilError("unknown_format", path=path, formats=FORMATS)
 
 
 def write_table(frames: Iterable[pl.DataFrame], path: Path, like: Table, *, verbatim: bool = False) -> None:

@@ -15,6 +15,11 @@ def is_polars(values: object, kind: str) -> bool:
     return "polars" in sys.modules and isinstance(values, getattr(sys.modules["polars"], kind))
 
 
+def is_dask(values: object) -> bool:
+    """Whether this is a Dask array, series or frame."""
+    return hasattr(values, "__dask_graph__")
+
+
 def column_names(values: Any) -> list[Any] | None:
     """A frame's column names; None for anything else."""
     names = getattr(values, "column_names", getattr(values, "columns", None))

@@ -15,7 +15,7 @@ from seuil.inputs.scores import check_sums, checked_scores, positive_score
 from seuil.inputs.space import LabelSpace, given_classes, index_of, obvious_positive, with_implied
 from seuil.messages import Message, say
 
-_ARGUMENTS = {name: Place(name) for name in ("truth", "scores", "predicted", "weights", "groups")}
+ARGUMENTS = {name: Place(name) for name in ("truth", "scores", "predicted", "weights", "groups")}
 _READERS: dict[str, Any] = {
     "truth": read_labels,
     "scores": as_numbers,
@@ -39,7 +39,7 @@ def gather(
     symmetric: bool = False,
 ) -> Predictions:
     """Check and convert everything once. `symmetric` callers do not care which of two classes is positive."""
-    at = {**_ARGUMENTS, **places} if places else _ARGUMENTS
+    at = {**ARGUMENTS, **places} if places else ARGUMENTS
     given = {"truth": truth, "scores": scores, "predicted": predicted, "weights": weights, "groups": groups}
     read = {name: _READERS[name](values, at[name]) for name, values in given.items() if values is not None}
     _check_lengths(read, at)
@@ -56,8 +56,8 @@ def gather(
         read["weights"], unit = scaled_weights(read["weights"])
     warnings: list[Message] = []
     numbers = checked_scores(read["scores"], scale, at["scores"], warnings) if "scores" in read else None
-    names = _class_names(read, every_name, classes, column_names(scores), at)
-    space = _space(read, names, positive, symmetric, at, warnings)
+    names = class_names(read, every_name, classes, column_names(scores), at)
+    space = space_of(read, names, positive, symmetric, at, warnings)
     if numbers is not None and numbers.ndim == 2 and space.task != "multilabel":
         if scale == "probability":
             check_sums(numbers, at["scores"])
@@ -100,9 +100,10 @@ def _narrowed(place: Place, rows: Ints) -> Place:
     return replace(place, locate=lambda index: place.at(rows[index]).values["row"])
 
 
-def _class_names(
+def class_names(
     read: Mapping[str, Any], every_name: list[Label], classes: Any, headers: list[Any] | None, at: Mapping[str, Place]
 ) -> list[Label]:
+    """The classes, in order. Of the arguments that were read, only the names and the shapes count."""
     truth, predicted, scores = read["truth"], read.get("predicted"), read.get("scores")
     if predicted is not None and isinstance(truth, LabelSets) != isinstance(predicted, LabelSets):
         raise SeuilError("one_side_multilabel")
@@ -149,7 +150,7 @@ def _numeric_value(name: Label) -> float | None:
         return None
 
 
-def _space(
+def space_of(
     read: Mapping[str, Any],
     names: list[Label],
     positive: Any,
@@ -157,6 +158,7 @@ def _space(
     at: Mapping[str, Place],
     warnings: list[Message],
 ) -> LabelSpace:
+    """The task that these classes make, and its positive class."""
     scores: Array | None = read.get("scores")
     one_score = scores is not None and scores.ndim == 1
     if not names:

@@ -14,7 +14,7 @@ import re
 import string
 import tomllib
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -22,6 +22,10 @@ from typing import Any
 
 LANGUAGES = ("en", "fr")
 AVERAGES = ("macro", "weighted", "micro", "samples", "ovo")
+_COUNTING = (
+    *("stray_in", "clamped", "documents_unreadable", "new_classes", "learnt_rows_scored"),
+    *("unlabelled_rows", "unreadable_rows", "weightless_rows"),
+)
 _LISTED = 8
 _QUOTED = 80
 _OPTION = re.compile(r"`--([a-z-]+) ?([^`]*)`")
@@ -48,6 +52,20 @@ class Message:
 def say(code: str, /, **values: Any) -> Message:
     """The message of that code, with the values that its template names."""
     return Message(code, values)
+
+
+def merged(warnings: Iterable[Message]) -> list[Message]:
+    """The warnings of several batches, each once; those that count rows or cells are added up."""
+    found: dict[str, Message] = {}
+    for warning in warnings:
+        counted, place = warning.code.startswith(_COUNTING), warning.values.get("place")
+        column = place.values.get("whole", place).values.get("column") if isinstance(place, Message) else None
+        key = f"{warning.code} {column}" if counted else repr(warning)
+        if counted and key in found:
+            sums = {n: found[key].values[n] + warning.values[n] for n in ("count", "review") if n in warning.values}
+            found[key] = Message(warning.code, {**found[key].values, **sums})
+        found.setdefault(key, warning)
+    return list(found.values())
 
 
 @cache

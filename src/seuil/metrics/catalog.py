@@ -37,8 +37,15 @@ class Metric:
     by_row: bool = False  # it also has a `_samples` average
     parameter: str | None = None  # the setting that the formula takes after its data
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _entered, (self.name,)  # a lambda cannot be pickled
+
 
 CATALOG: dict[str, Metric] = {}
+
+
+def _entered(name: str) -> Metric:
+    return CATALOG[name]
 
 
 def metric(reads: Reads, **traits: Any) -> Callable[[Formula], Formula]:

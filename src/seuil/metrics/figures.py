@@ -151,15 +151,15 @@ def supplies(p: Predictions, needs: Needs) -> bool:
     return getattr(p, "decided" if needs == "decisions" else needs) is not None
 
 
-def choose_figures(p: Predictions, names: Iterable[str] | None = None) -> list[Figure]:
-    """The figures named, or else all that the predictions allow."""
+def choose_figures(p: Predictions, names: Iterable[str] | None = None, rows: int | None = None) -> list[Figure]:
+    """The figures named, or else all that the predictions allow; or that so many `rows` like them would."""
     if names is not None:
         figures = [find_figure(name, p.space.task) for name in ([names] if isinstance(names, str) else names)]
         for figure in figures:
             if not supplies(p, figure.metric.needs):
                 raise SeuilError(f"needs_{figure.metric.needs}", name=figure.name)
         return figures
-    large = p.scores is not None and p.scores.size > _COSTLY_FROM
+    large = p.scores is not None and (rows or len(p)) * p.space.outputs > _COSTLY_FROM
     return [
         figure
         for figure in figures_of(p.space.task).values()

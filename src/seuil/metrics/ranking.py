@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -14,6 +15,14 @@ from seuil.tallies.moments import dot
 from seuil.tallies.outline import Outline
 from seuil.tallies.reliability import Pools
 from seuil.tallies.sweep import Sweep, over_ranges
+
+# The sweeps that figures read:
+#   ranks   each score column against the rest
+#   scores  the same after calibration, when rows are ranked on the scores from before it
+#   micro   every column pooled in one sweep
+#   ovo     each class against a rest in which all classes weigh the same, which comes to each other class in turn
+View = Literal["ranks", "scores", "micro", "ovo"]
+Contestants = tuple[Bools, Floats, Floats | None]  # positive, scores, weights
 
 
 @dataclass(frozen=True)
@@ -43,14 +52,14 @@ class Ranking:
 
 def rank(positive: Bools, scores: Floats, weights: Floats | None, reading: Reading) -> Ranking:
     """Sweep one column of scores."""
-    return join_rankings(over_ranges(positive, scores, weights, lambda part: read_range(part, reading)))
+    return join_rankings(over_ranges(positive, scores, weights, lambda part: read_range(part, reading)), reading)
 
 
-def rank_each(p: Predictions, reading: Reading) -> list[Ranking]:
-    """Sweep each column of scores against the rest."""
-    if p.space.task == "binary" or len(p) < 2_000:
-        return [rank(*contest, reading) for contest in contests(p)]
-    ordering = p.ordering
+def rank_view(p: Predictions, view: View, reading: Reading) -> list[Ranking]:
+    """Sweep each of a view's contests."""
+    if view in ("micro", "ovo") or p.space.task == "binary" or len(p) < 2_000:
+        return [rank(*contest, reading) for contest in contests(p, view)]
+    ordering = p.given_scores if view == "scores" and p.space.task != "multiclass" else p.ordering
     return spread(lambda k: rank(p.is_class(k), ordering[:, k], p.weights, reading), range(p.space.size))
 
 
@@ -74,7 +83,7 @@ def read_range(s: Sweep, reading: Reading) -> Ranking:
     )
 
 
-def join_rankings(ranges: Sequence[Ranking]) -> Ranking:
+def join_rankings(ranges: Sequence[Ranking], reading: Reading) -> Ranking:
     """The readings of consecutive ranges, as that of the whole sweep."""
     first = ranges[0]
     if len(ranges) == 1:
@@ -84,7 +93,7 @@ def join_rankings(ranges: Sequence[Ranking]) -> Ranking:
         first.totals,
         None if first.placements is None else np.array([r.placements for r in ranges]).sum(axis=0),
         first.pools and Pools.join([r.pools for r in ranges if r.pools]),
-        first.outline and Outline.join([r.outline for r in ranges if r.outline]),
+        first.outline and Outline.join([r.outline for r in ranges if r.outline], reading.levels, reading.marks),
     )
 
 
@@ -93,19 +102,21 @@ def placement_values(s: Sweep) -> tuple[Floats, Floats]:
     return (s.tp - s.pos / 2) / s.positives, 1 - (s.fp - s.neg / 2) / s.negatives
 
 
-def contests(p: Predictions, figure: Figure | None = None) -> Iterator[tuple[Bools, Floats, Floats | None]]:
-    """The (positive, scores, weights) of each sweep behind a figure: by default, each score column against the rest.
+def view_of(figure: Figure) -> View:
+    """The sweeps that a figure of the ranking reads."""
+    return "micro" if figure.average == "micro" else "ovo" if figure.average == "ovo" else "ranks"
 
-    `_micro` pools every column in one sweep. One class against each other in turn (`_ovo`) is that class against a rest
-    in which all classes weigh the same.
-    """
-    average, weights = figure and figure.average, p.weights
+
+def contests(p: Predictions, view: View, support: Floats | None = None) -> Iterator[Contestants]:
+    """The rows of each sweep of a view. `support` is the classes' weight, when these rows are only some of them."""
+    weights, ordering = p.weights, p.given_scores if view == "scores" and p.ranks is not None else p.ordering
     if p.space.task == "binary":
-        yield p.targets, p.ordering, weights
-    elif average == "micro":
-        yield p.targets.ravel(), p.ordering.ravel(), None if weights is None else weights.repeat(p.space.size)
+        yield p.targets, ordering, weights
+    elif view == "micro":
+        yield p.targets.ravel(), ordering.ravel(), None if weights is None else weights.repeat(p.space.size)
     else:
-        if average == "ovo":
-            weights = (1.0 if weights is None else weights) / np.bincount(p.truth, weights)[p.truth]
+        if view == "ovo":
+            support = np.bincount(p.truth, weights).astype(np.float64) if support is None else support
+            weights = (1.0 if weights is None else weights) / support[p.truth]
         for k in range(p.space.size):
-            yield p.is_class(k), p.ordering[:, k], weights
+            yield p.is_class(k), ordering[:, k], weights

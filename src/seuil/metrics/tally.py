@@ -1,9 +1,10 @@
 """Read the rows once for a set of figures."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import add
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from seuil.kernels.threads import blocks, spread
 from seuil.links import logit
 from seuil.metrics.catalog import CATALOG, Metric
 from seuil.metrics.figures import Figure, Settings, Sums
-from seuil.metrics.ranking import Ranking, Reading, contests, rank, rank_each
+from seuil.metrics.ranking import Ranking, Reading, View, rank_view, view_of
 from seuil.tallies.confusion import Confusion, Counts
 from seuil.tallies.moments import Moments, dot
 from seuil.tallies.outline import outline_levels
@@ -33,7 +34,7 @@ class Tally:
 
     sums: Sums
     rows: int
-    effective_rows: float
+    weight: Floats  # Σw and Σw²
     cost_range: tuple[float, float]
     class_rows: Floats = field(default_factory=lambda: np.zeros(0))  # unweighted
     confusion: Confusion | None = None
@@ -41,7 +42,31 @@ class Tally:
     moments: dict[str, Moments] = field(default_factory=dict)
     rankings: list[Ranking] = field(default_factory=list)  # one for each score column
     forecasts: list[Ranking] = field(default_factory=list)  # the same, in the order of the probabilities
+    bins: Bins | None = None
     reliability: Reliability | None = None
+    resampled: Counts | None = None  # a bootstrap of the counts, where the rows will not be at hand for one
+
+    @property
+    def effective_rows(self) -> float:
+        """Kish's effective sample size."""
+        return float(self.weight[0] * (self.weight[0] / self.weight[1]))
+
+    def __add__(self, other: "Tally") -> "Tally":
+        """Of the rows of both, before any ranking."""
+
+        def both(mine: Any, theirs: Any) -> Any:
+            return None if mine is None else mine + theirs
+
+        moments = {name: own + other.moments[name] for name, own in self.moments.items() if name in other.moments}
+        means = {name: np.asarray(own.mean) for name, own in moments.items()}
+        support, counts = self.sums.support + other.sums.support, both(self.sums.counts, other.sums.counts)
+        added = ("rows", "weight", "class_rows", "confusion", "squares", "bins", "resampled")
+        return Tally(
+            Sums(self.sums.space, self.sums.settings, support, counts, means),
+            cost_range=(min(self.cost_range[0], other.cost_range[0]), max(self.cost_range[1], other.cost_range[1])),
+            moments=moments,
+            **{name: both(getattr(self, name), getattr(other, name)) for name in added},
+        )
 
     def value(self, figure: Figure) -> float:
         """A figure's value."""
@@ -54,9 +79,15 @@ def tally(p: Predictions, figures: Sequence[Figure], settings: Settings, *, deta
     """Tally what the figures need; `detailed` adds the confusion, and what intervals and curves need."""
     if p.scores is not None and p.scores.ndim == 2 and p.space.size <= _FEW_CLASSES and len(p) >= COMPILED_FROM:
         p = replace(p, scores=_by_column(p.scores))
+    result, readings = tally_rows(p, figures, settings, detailed), sweep_readings(p, len(p), figures, detailed)
+    return with_rankings(result, readings, {view: rank_view(p, view, reading) for view, reading in readings.items()})
+
+
+def tally_rows(p: Predictions, figures: Sequence[Figure], settings: Settings, detailed: bool = False) -> Tally:
+    """All of a tally but its rankings: the part that adds up over any split of the rows."""
     reads = {figure.metric.reads for figure in figures if not figure.is_mean}
-    effective = len(p) if p.weights is None else float(p.weights.sum() ** 2 / dot(p.weights, p.weights))
-    result = Tally(Sums(p.space, settings, np.zeros(p.space.size)), len(p), effective, p.cost_range)
+    weight = np.array([len(p)] * 2 if p.weights is None else [p.weights.sum(), dot(p.weights, p.weights)], np.float64)
+    result = Tally(Sums(p.space, settings, np.zeros(p.space.size)), len(p), weight, p.cost_range)
     if reads & {"counts", "matrix"} or (detailed and p.decided is not None):
         _count(p, result)
     elif detailed or any(figure.average == "weighted" for figure in figures):
@@ -65,12 +96,49 @@ def tally(p: Predictions, figures: Sequence[Figure], settings: Settings, *, deta
         result.class_rows = result.sums.support if p.weights is None else class_weights(replace(p, weights=None))
     means = [figure for figure in figures if figure.is_mean]
     calibration = "reliability" in reads
-    bins = _average_rows(p, means + [_BRIER] * (calibration and _BRIER not in means), calibration, result)
-    if calibration or "sweep" in reads:
-        _rank(p, [f for f in figures if f.metric.reads == "sweep" and not f.is_mean], calibration, detailed, result)
-    if bins is not None:
-        result.reliability = reliability(bins, result)
+    result.bins = _average_rows(p, means + [_BRIER] * (calibration and _BRIER not in means), calibration, result)
     return result
+
+
+def sweep_readings(like: Predictions, rows: int, figures: Sequence[Figure], detailed: bool) -> dict[View, Reading]:
+    """What the figures take from each view's sweeps, for that many rows like these."""
+    ranked = [figure for figure in figures if figure.metric.reads == "sweep" and not figure.is_mean]
+    metrics = {
+        view: tuple(dict.fromkeys(f.metric for f in ranked if view_of(f) == view)) for view in map(view_of, ranked)
+    }
+    readings = {view: Reading(own) for view, own in metrics.items()}
+    calibration, binary = any(figure.metric.reads == "reliability" for figure in figures), like.space.task == "binary"
+    if "ranks" not in metrics and not calibration:
+        return readings
+    levels = marks = None
+    if detailed and rows * like.space.outputs > _EXACT_OUTLINE_ROWS:
+        # Isotonic steps grow in number as the cube root of the rows, and an outline must stay finer than they are.
+        points = max(10 * round(rows ** (1 / 3)), 400 * binary)
+        levels, marks = outline_levels(points), np.sin(np.arange(1, points) / points * np.pi / 2) ** 2
+        marks = np.union1d(marks, HISTOGRAM_EDGES[1:-1])
+        marks = None if like.scale == "rank" else logit(marks) if like.scale == "logit" else marks
+    both_ways, pools = binary and any(figure.average for figure in ranked), calibration and like.ranks is None
+    readings["ranks"] = Reading(metrics.get("ranks", ()), both_ways, detailed, pools, detailed, levels, marks)
+    if calibration and not pools:
+        readings["scores"] = Reading(pools=True, outline=detailed, levels=levels, marks=marks)
+    return readings
+
+
+def with_rankings(result: Tally, readings: Mapping[View, Reading], found: Mapping[View, list[Ranking]]) -> Tally:
+    """A tally of rows, completed with what was read from their sweeps."""
+    space, ranks = result.sums.space, {}
+    for view, rankings in found.items():
+        for i, metric in enumerate(readings[view].metrics):
+            values = np.array([ranking.values[0, i] for ranking in rankings])
+            if space.task == "binary":
+                other = rankings[0].values[1, i] if readings[view].both_ways else np.nan
+                values = np.array([other, values[0]])[:: 2 * space.positive - 1]
+            ranks[metric.name if view == "ranks" else f"{metric.name}_{view}"] = values
+    rankings = found.get("ranks", [])
+    result = replace(
+        result, sums=replace(result.sums, ranks=ranks), rankings=rankings, forecasts=found.get("scores", rankings)
+    )
+    return result if result.bins is None else replace(result, reliability=reliability(result.bins, result))
 
 
 def plain_value(p: Predictions, metric: Metric, settings: Settings) -> float | None:
@@ -163,33 +231,3 @@ def probability_bins(p: Predictions) -> Bins:
     best = p.given_scores == p.given_scores.max(axis=1, keepdims=True)
     hits = best[np.arange(len(p)), p.truth] / best.sum(axis=1, dtype=np.int32)  # tied classes share the hit
     return Bins.of(hits, p.probabilities.max(axis=1), p.weights)
-
-
-def _rank(p: Predictions, figures: list[Figure], calibration: bool, detailed: bool, result: Tally) -> None:
-    binary, ranks = p.space.task == "binary", result.sums.ranks
-    for figure in figures:
-        if figure.average in ("micro", "ovo"):
-            reading = Reading((figure.metric,))
-            ranks[figure.name] = np.array([rank(*contest, reading).values[0, 0] for contest in contests(p, figure)])
-    metrics = tuple({figure.metric.name: figure.metric for figure in figures if figure.name not in ranks}.values())
-    if not metrics and not calibration:
-        return
-    levels = marks = None
-    if detailed and len(p) * p.space.outputs > _EXACT_OUTLINE_ROWS:
-        # Isotonic steps grow in number as the cube root of the rows, and an outline must stay finer than they are.
-        points = max(10 * round(len(p) ** (1 / 3)), 400 * binary)
-        levels, marks = outline_levels(points), np.sin(np.arange(1, points) / points * np.pi / 2) ** 2
-        marks = np.union1d(marks, HISTOGRAM_EDGES[1:-1])
-        marks = None if p.scale == "rank" else logit(marks) if p.scale == "logit" else marks
-    both_ways = binary and any(figure.average for figure in figures)
-    reading = Reading(metrics, both_ways, detailed, calibration and p.ranks is None, detailed, levels, marks)
-    result.rankings = result.forecasts = rank_each(p, reading)
-    if calibration and p.ranks is not None:
-        reading = Reading(pools=True, outline=detailed, levels=levels, marks=marks)
-        result.forecasts = rank_each(replace(p, ranks=None), reading)
-    for i, metric in enumerate(metrics):
-        if binary:
-            ways = result.rankings[0].values[:, i]
-            ranks[metric.name] = np.array([ways[1] if len(ways) > 1 else np.nan, ways[0]])[:: 2 * p.space.positive - 1]
-        else:
-            ranks[metric.name] = np.array([ranking.values[0, i] for ranking in result.rankings])

@@ -94,6 +94,15 @@ class Confusion:
         kept = np.flatnonzero(sums)
         return cls(size, cells[kept] // size, cells[kept] % size, sums[kept], squares[kept])
 
+    def __add__(self, other: Self) -> Self:
+        codes = np.concatenate([side.truth * self.size + side.decided for side in (self, other)])
+        cells, places = np.unique(codes, return_inverse=True)
+        sums = (
+            totals(places, np.append(a, b), len(cells))
+            for a, b in ((self.weights, other.weights), (self.squares, other.squares))
+        )
+        return type(self)(self.size, cells // self.size, cells % self.size, *sums)
+
     def counts(self, amounts: Floats | None = None) -> Counts:
         """Each class against the rest, from the cells' weights or from other amounts that the cells hold."""
         amounts = self.weights if amounts is None else amounts

@@ -42,6 +42,11 @@ class Moments:
         sums = self._about(origin) + other._about(origin)
         return type(self)(origin, sums, min(self.least, other.least), max(self.most, other.most))
 
+    def scaled(self, factor: float) -> Self:
+        """Of the values times a positive factor."""
+        powers = np.array([1, factor, 1, factor, factor * factor])
+        return type(self)(self.origin * factor, self.sums * powers, self.least * factor, self.most * factor)
+
     @property
     def mean(self) -> float:
         """NaN when no row counts."""

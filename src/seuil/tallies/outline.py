@@ -1,12 +1,12 @@
 """A sweep thinned to a few hundred exact points, for curves and for what needs only their shape."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from seuil.arrays import Floats
+from seuil.arrays import Floats, Ints
 from seuil.tallies.sweep import Sweep
 
 
@@ -27,22 +27,17 @@ class Outline:
         """
         if levels is None:
             return cls(sweep.thresholds, sweep.fp, sweep.tp, sweep.neg + sweep.pos)
-        kept = []
-        if marks is not None:
-            rising = sweep.thresholds[::-1]
-            first, last = marks.searchsorted([rising[0], rising[-1]], side="right")
-            kept += [len(rising) - 1 - rising.searchsorted(marks[first:last]), np.array([len(rising) - 1])]
-        for above, cell, total in ((sweep.fp, sweep.neg, sweep.negatives), (sweep.tp, sweep.pos, sweep.positives)):
-            reached = levels * (total * (1 - 1e-12))
-            first, last = reached.searchsorted([above[0] - cell[0], above[-1]], side="right")
-            kept.append(above.searchsorted(reached[first:last]))
-        cells = np.unique(np.concatenate(kept))
+        cells = _kept(sweep, levels, marks)
         return cls(sweep.thresholds[cells], sweep.fp[cells], sweep.tp[cells], sweep.neg[cells] + sweep.pos[cells])
 
     @classmethod
-    def join(cls, ranges: Sequence[Self]) -> Self:
-        """Consecutive ranges as one outline."""
-        return cls(*(np.concatenate(parts) for parts in zip(*(vars(r).values() for r in ranges), strict=True)))
+    def join(cls, ranges: Sequence[Self], levels: Floats | None = None, marks: Floats | None = None) -> Self:
+        """Consecutive ranges as one outline, which does not depend on where they were cut."""
+        whole = cls(*(np.concatenate(parts) for parts in zip(*(vars(r).values() for r in ranges), strict=True)))
+        if levels is None or marks is None:
+            return whole
+        cells = _kept(replace(whole.sweep(), fp=whole.fp, tp=whole.tp), levels, marks)
+        return cls(*(column[cells] for column in vars(whole).values()))
 
     def sweep(self) -> Sweep:
         """The sweep that these rows would give if scores between two points were tied."""
@@ -54,3 +49,16 @@ def outline_levels(points: int) -> Floats:
     return np.concatenate(
         [np.geomspace(1e-4 / points, 1 / points, 24, endpoint=False), np.arange(1, points + 1) / points]
     )
+
+
+def _kept(sweep: Sweep, levels: Floats, marks: Floats | None) -> Ints:
+    kept = []
+    if marks is not None:
+        rising = sweep.thresholds[::-1]
+        first, last = marks.searchsorted([rising[0], rising[-1]], side="right")
+        kept += [len(rising) - 1 - rising.searchsorted(marks[first:last]), np.array([len(rising) - 1])]
+    for above, cell, total in ((sweep.fp, sweep.neg, sweep.negatives), (sweep.tp, sweep.pos, sweep.positives)):
+        reached = levels * (total * (1 - 1e-12))
+        first, last = reached.searchsorted([above[0] - cell[0], above[-1]], side="right")
+        kept.append(above.searchsorted(reached[first:last]))
+    return np.unique(np.concatenate(kept))

@@ -13,7 +13,8 @@ from seuil.decisions.choice import choose
 from seuil.decisions.prices import Decisions, Prices
 from seuil.decisions.rules import Rule, decided
 from seuil.evaluation.assess import assess
-from seuil.evaluation.decisions import with_baselines, with_rule_curves, with_uncalibrated
+from seuil.evaluation.baselines import with_baselines
+from seuil.evaluation.decisions import with_rule_curves, with_uncalibrated
 from seuil.evaluation.result import Evaluation
 from seuil.inputs.predictions import Predictions
 from seuil.messages import Message
@@ -57,11 +58,11 @@ class Decider:
         held = kept and (self.calibrated(kept[0], calibrator), kept[1])
         return calibrator, choose(self.calibrated(rows[0], calibrator), self.aim, rows[1], held)
 
-    def calibrated(self, p: Predictions, calibrator: Calibrator) -> Predictions:
+    def calibrated(self, p: Predictions, calibrator: Calibrator, support: Floats | None = None) -> Predictions:
         """Rows with calibrated logits, in the mix of classes that the model is for."""
         ranks = None if p.space.task == "multiclass" else p.scores
         return reweighted(
-            replace(p, scores=calibrator.logits(p.given_scores), scale="logit", ranks=ranks), self.prevalence
+            replace(p, scores=calibrator.logits(p.given_scores), scale="logit", ranks=ranks), self.prevalence, support
         )
 
     def promised(self, rows: Priced, odd: Array | None) -> Priced:
@@ -75,9 +76,11 @@ class Decider:
         decisions = with_odd_rows(rule.decide(p.given_scores, rows[1]), odd)
         return self.evaluate(rows[0], p, decisions, rows[1], calibrator, rule)
 
-    def usual(self, raw: Predictions, decisions: Decisions, rule: Rule) -> Floats:
+    def usual(self, p: Predictions, decisions: Decisions, rule: Rule, support: Floats | None = None) -> Floats:
         """How often each decision is to be expected, in the mix of classes that the model is for."""
-        return decision_counts(decisions, rule, reweighted(replace(raw, weights=None), self.prevalence).weights)
+        return decision_counts(
+            decisions, p.given_scores, rule, reweighted(replace(p, weights=None), self.prevalence, support).weights
+        )
 
     def evaluate(
         self,
@@ -94,14 +97,17 @@ class Decider:
         result = with_baselines(result, p, prices, self.aim.figure(p.space), self.options)
         if calibrator.method != "none" or self.prevalence is not None:
             result = with_uncalibrated(result, reweighted(raw, self.prevalence))
+        return Decided(calibrator, rule, self.described(result, calibrator, rule), self.usual(p, decisions, rule))
+
+    def described(self, result: Evaluation, calibrator: Calibrator, rule: Rule) -> Evaluation:
+        """Figures, with how the calibrator and the rule were chosen."""
         context = {"calibration": {"method": calibrator.method, "log_loss": calibrator.losses}}
         if self.aim.costs:
             context["costs"] = self.aim.costs.to_dict()
         if self.prevalence is not None:
-            context["prevalence"] = dict(zip(map(str, p.space.classes), self.prevalence.tolist(), strict=True))
+            context["prevalence"] = dict(zip(map(str, result.classes), self.prevalence.tolist(), strict=True))
         warnings = (*result.warnings, *calibrator.warnings, *rule.warnings)
-        result = replace(result, rule=rule.to_dict(), context=context | result.context, warnings=warnings)
-        return Decided(calibrator, rule, result, self.usual(raw, decisions, rule))
+        return replace(result, rule=rule.to_dict(), context=context | result.context, warnings=warnings)
 
 
 def some(rows: Priced, chosen: Array) -> Priced:

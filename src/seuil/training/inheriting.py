@@ -17,7 +17,7 @@ from seuil.inputs.options import listed
 
 Arguments = ParamSpec("Arguments")
 
-_NOT_KEPT = ("data", "validation", "like", "from_", "without")
+_NOT_KEPT = ("data", "validation", "like", "from_", "without", "cluster")
 # An option that is given also replaces these.
 _DISPLACES = {
     "costs": ("gains", "maximize"),

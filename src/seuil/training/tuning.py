@@ -18,7 +18,7 @@ from seuil.classifier.scorers import ForeignScores, OwnScores
 from seuil.classifier.target import Target
 from seuil.classifier.testing import of_known_classes
 from seuil.decisions.aim import Aim
-from seuil.errors import SeuilError, check_choice
+from seuil.errors import SeuilError, check_choice, needing
 from seuil.features.columns import Column
 from seuil.features.norms import oddities
 from seuil.files.reading import read_table
@@ -66,6 +66,7 @@ def tune(
     calibration: str = "auto",
     confidence: float = 0.95,
     seed: int = 0,
+    cluster: Any = None,
     no_header: bool = False,
     sheet: str | int | None = None,
     separator: str | None = None,
@@ -83,15 +84,22 @@ def tune(
     aim = Aim.among(given)
     check_choice("calibration", calibration, METHODS)
     if from_ is not None and isinstance(from_.scorer, OwnScores):
+        if cluster is not None:
+            raise SeuilError("cluster_needs_scores")
         return _from_trained(from_, from_.scorer, aim, given)
-    return of_columns(read_table(data, picked(ReadOptions, given), needed_columns(given, aim.costs)), aim, given)
+    if score is None and score_prefix is None:
+        raise SeuilError("name_the_scores")
+    if cluster is not None:
+        with needing("cluster"):
+            from seuil.cluster.tuning import tune_parts
+        if (model := tune_parts(aim, given)) is not None:
+            return model
+    return _of_columns(read_table(data, picked(ReadOptions, given), needed_columns(given, aim.costs)), aim, given)
 
 
-def of_columns(table: Table, aim: Aim, given: Mapping[str, Any]) -> Classifier:
+def _of_columns(table: Table, aim: Aim, given: Mapping[str, Any]) -> Classifier:
     """For scores that a table holds."""
     truth, scale = Target.among(table, given), given["scale"]
-    if given["score"] is None and given["score_prefix"] is None:
-        raise SeuilError("name_the_scores")
     columns = ScoreColumns.find(table, listed(given["score"]), given["score_prefix"], truth)
     rows = Labelled.of(judged_rows(table, truth, columns.names[:1]), truth)[0]
     space = _space(rows, truth, columns, given["positive"], scale)

@@ -101,6 +101,9 @@ class Intervals:
             self._drawn |= {figure.name: (sums, "bootstrap") for figure in counted}
             figures = [figure for figure in figures if figure.name not in self._drawn]
         if p is None:
+            if (drawn := self.result.resampled) is not None:
+                sums = Sums(self.sums.space, self.sums.settings, drawn.support, drawn)
+                self._drawn |= {figure.name: (sums, "bootstrap") for figure in counted}
             return
         if not self.forced and (len(p) > MOST_UNITS or 200 * len(p) * p.space.size > 2 * _WORK):
             figures = [figure for figure in figures if figure.metric.reads != "sweep"]

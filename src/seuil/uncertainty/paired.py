@@ -1,6 +1,6 @@
 """Differences between models on the same rows. Most of a sample's luck is common to both, and cancels."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import NormalDist
 
@@ -9,7 +9,6 @@ import numpy as np
 from seuil.arrays import Floats
 from seuil.inputs.predictions import Predictions
 from seuil.metrics.figures import Figure, Settings
-from seuil.metrics.formulas import accuracy
 from seuil.metrics.ranking import placement_values
 from seuil.metrics.tally import row_values, tally
 from seuil.tallies.moments import Moments
@@ -19,6 +18,7 @@ from seuil.uncertainty.intervals import IntervalOptions, effective_units
 from seuil.uncertainty.resampling import MOST_UNITS, Draws, inflation, percentile, resample
 
 _RESAMPLES = 2_000
+_RIGHT_OR_WRONG = ("accuracy", "error_rate")
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def differences(
         return gaps
     z = z_score(options.confidence)
     testable = [figure for figure in figures if figure.metric.reads != "reliability"]
-    exact = {f.name: test for f in testable if options.intervals == "auto" and (test := _closed_test(f, first))}
+    exact = {f.name for f in testable if options.intervals == "auto" and _has_closed_test(f, first)}
     drawn = [figure for figure in testable if figure.name not in exact]
     if drawn:
         sweeps = any(figure.metric.reads == "sweep" for figure in drawn)
@@ -58,8 +58,11 @@ def differences(
         for figure in testable:
             if not np.isfinite((gap := found[figure.name]).value):
                 continue
-            if figure.name in exact:
-                found[figure.name] = exact[figure.name](gap, figure, (first, other), settings, z)
+            if figure.name in exact and figure.is_mean:
+                change = mean_change(figure, (first, other), settings)
+                found[figure.name] = tested_mean(gap, figure, change, first.weights is not None, options.confidence)
+            elif figure.name in exact:
+                found[figure.name] = _delong(gap, (first, other), z)
             else:
                 values = rivals[i].value(figure) - base.value(figure)
                 found[figure.name] = _resampled(gap, values[~np.isnan(values)], options.confidence, units, draws.method)
@@ -76,41 +79,43 @@ def holm(p_values: Floats) -> Floats:
     return np.minimum(adjusted, 1.0)
 
 
-def _closed_test(figure: Figure, p: Predictions) -> Callable[..., Gap] | None:
-    if p.groups is not None:
-        return None
-    if p.weights is None and figure.name in ("accuracy", "error_rate"):
-        return _mcnemar
-    if figure.name == "roc_auc" and p.weights is None and min(p.targets.sum(), (~p.targets).sum()) > 1:
-        return _delong
-    every_row_counts = figure.metric.reads == "rows" and figure.name != "accuracy_decided"
-    return _mean_gap if every_row_counts and len(p) > MOST_UNITS else None
+def mean_change(figure: Figure, pair: tuple[Predictions, Predictions], settings: Settings) -> Moments:
+    """Row by row, the second model's value of a mean less the first one's."""
+    return Moments.of(row_values(pair[1], figure, settings) - row_values(pair[0], figure, settings), pair[0].weights)
 
 
-def _mcnemar(gap: Gap, figure: Figure, pair: tuple[Predictions, Predictions], settings: Settings, z: float) -> Gap:
-    """The exact test on the rows where the models differ, and Bonett and Price's interval."""
+def tested_mean(gap: Gap, figure: Figure, change: Moments, weighted: bool, confidence: float) -> Gap:
+    """For accuracy, the exact test on the rows where the models differ, and Bonett and Price's interval."""
+    z = z_score(confidence)
+    if weighted or figure.name not in _RIGHT_OR_WRONG:
+        unseen = (max(-change.least, change.most) / change.rows) ** 2 / 2  # half a row more of the largest change
+        return _normal(gap, change.variance + unseen, z, "paired normal")
     from scipy.special import bdtr
 
-    change = accuracy(pair[1]) - accuracy(pair[0])
-    up, down, rows = int((change > 0).sum()), int((change < 0).sum()), len(change) + 2
-    centre = (up - down) / rows * (1 if figure.name == "accuracy" else -1)
-    half = z * np.sqrt(((up + down + 2) / rows - centre**2) / rows)
-    p_value = min(1.0, 2 * float(bdtr(min(up, down), up + down, 0.5)))
+    rows = change.rows
+    net, changed = round(change.mean * rows), round((change.variance * rows + change.mean**2) * rows)
+    centre = net / (rows + 2)
+    half = z * np.sqrt(((changed + 2) / (rows + 2) - centre**2) / (rows + 2))
+    p_value = min(1.0, 2 * float(bdtr((changed - abs(net)) // 2, changed, 0.5)))
     low, high = max(min(centre - half, gap.value), -1), min(max(centre + half, gap.value), 1)
     return replace(gap, low=float(low), high=float(high), p_value=p_value, method="mcnemar")
 
 
-def _delong(gap: Gap, figure: Figure, pair: tuple[Predictions, Predictions], settings: Settings, z: float) -> Gap:
+def _has_closed_test(figure: Figure, p: Predictions) -> bool:
+    if p.groups is not None:
+        return False
+    if figure.name == "roc_auc":
+        return p.weights is None and min(p.targets.sum(), (~p.targets).sum()) > 1
+    every_row_counts = figure.metric.reads == "rows" and figure.name != "accuracy_decided"
+    return (p.weights is None and figure.name in _RIGHT_OR_WRONG) or (every_row_counts and len(p) > MOST_UNITS)
+
+
+def _delong(gap: Gap, pair: tuple[Predictions, Predictions], z: float) -> Gap:
     positive = pair[0].targets
     change = _placements(pair[1]) - _placements(pair[0])
     return _normal(
         gap, sum(side.var(ddof=1) / len(side) for side in (change[positive], change[~positive])), z, "delong"
     )
-
-
-def _mean_gap(gap: Gap, figure: Figure, pair: tuple[Predictions, Predictions], settings: Settings, z: float) -> Gap:
-    change = row_values(pair[1], figure, settings) - row_values(pair[0], figure, settings)
-    return _normal(gap, Moments.of(change, pair[0].weights).variance, z, "paired normal")
 
 
 def _placements(p: Predictions) -> Floats:

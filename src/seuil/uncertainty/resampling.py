@@ -13,7 +13,7 @@ from seuil.inputs.predictions import Predictions
 from seuil.kernels.threads import blocks, spread
 from seuil.metrics.catalog import Metric
 from seuil.metrics.figures import Figure, Settings, Sums
-from seuil.metrics.ranking import contests
+from seuil.metrics.ranking import contests, view_of
 from seuil.metrics.tally import row_blocks, row_values
 from seuil.tallies.confusion import Confusion, Counts
 from seuil.tallies.sweep import Sweep, tie_starts
@@ -73,7 +73,7 @@ def resample(p: Predictions, figures: Sequence[Figure], settings: Settings, draw
     """The sums of each resample, for these figures."""
     sums = Sums(p.space, settings, np.ones(p.space.size))
     if any(f.average == "weighted" or (f.metric.reads in ("counts", "matrix") and not f.is_mean) for f in figures):
-        sums.counts = _counts(p, draws)
+        sums.counts = resampled_counts(p, draws)
         sums.support = sums.counts.support
     if means := [figure for figure in figures if figure.is_mean]:
         values = np.vstack(
@@ -83,17 +83,17 @@ def resample(p: Predictions, figures: Sequence[Figure], settings: Settings, draw
             zip((figure.name for figure in means), resampled_means(values, p.weights, draws).T, strict=True)
         )
     ranked = [figure for figure in figures if figure.metric.reads == "sweep" and not figure.is_mean]
-    for average in {f.average if f.average in ("micro", "ovo") else None for f in ranked}:
-        group = [f for f in ranked if (f.average if f.average in ("micro", "ovo") else None) == average]
+    for view in set(map(view_of, ranked)):
+        group = [figure for figure in ranked if view_of(figure) == view]
         metrics = list({figure.metric.name: figure.metric for figure in group}.values())
-        sides = list(contests(p, group[0]))
+        sides = list(contests(p, view))
         if p.space.task == "binary" and any(figure.average for figure in group):
             sides.insert(1 - p.space.positive, (~sides[0][0], -sides[0][1], p.weights))
-        units = draws.units.repeat(p.space.size) if average == "micro" else draws.units
+        units = draws.units.repeat(p.space.size) if view == "micro" else draws.units
         compiled = sum(len(side[1]) for side in sides) * _AT_ONCE * len(draws.batches) >= _COMPILED_FROM
         values = np.stack(spread(lambda side: _rank(*side, units, draws, metrics, compiled), sides), axis=-1)  # noqa: B023
         for metric, by_class in zip(metrics, values, strict=True):
-            sums.ranks[f"{metric.name}_{average}" if average else metric.name] = (
+            sums.ranks[metric.name if view == "ranks" else f"{metric.name}_{view}"] = (
                 by_class.repeat(2, axis=1) if p.space.task == "binary" and len(sides) == 1 else by_class
             )
     return sums
@@ -190,7 +190,8 @@ def _as_counts(totals: Floats) -> Counts:
     return Counts(tp, fp, fn, np.where(tn > 1e-12 * totals[:, -1:], tn, 0.0))
 
 
-def _counts(p: Predictions, draws: Draws) -> Counts:
+def resampled_counts(p: Predictions, draws: Draws) -> Counts:
+    """Resample × class. Those of separate rows add up."""
     return _as_counts(
         draws.totals(_states(p.truth, p.truth if p.decided is None else p.decided, p.space.size), p.weights)
     )

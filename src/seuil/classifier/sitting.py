@@ -1,9 +1,12 @@
-"""From the options of `evaluate` and `compare` to their results."""
+"""From a table and the options of `evaluate` and `compare` to their results."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import numpy as np
+
+from seuil.arrays import Bools
 from seuil.classifier.outside import (
     ScoreColumns,
     judged_rows,
@@ -22,7 +25,9 @@ from seuil.files.numbers import strict_numbers
 from seuil.files.reading import read_table
 from seuil.files.table import ReadOptions, Table, as_text
 from seuil.inputs.gather import gather
+from seuil.inputs.labels import Labels, LabelSets
 from seuil.inputs.options import picked
+from seuil.inputs.space import LabelSpace
 from seuil.metrics.figures import Settings
 from seuil.uncertainty.intervals import IntervalOptions
 
@@ -37,6 +42,21 @@ class Answers:
 
 
 @dataclass(frozen=True)
+class Whole:
+    """What one part of a table cannot tell of them all."""
+
+    space: LabelSpace
+    spellings: list[str]
+    reviews: bool
+
+
+def judge_of(o: Mapping[str, Any]) -> Judge:
+    """From a command's arguments."""
+    costs, names = stated_costs(o.get("costs"), o.get("gains")), metric_names(o.get("metrics"))
+    return Judge(picked(Settings, o), picked(IntervalOptions, o), names, o.get("threshold"), costs)
+
+
+@dataclass(frozen=True)
 class Sitting:
     """A table, and the options that it is judged under."""
 
@@ -44,45 +64,55 @@ class Sitting:
     target: Target
     judge: Judge
     options: Mapping[str, Any]
+    whole: Whole | None = None
 
     @classmethod
     def of(cls, o: Mapping[str, Any]) -> Self:
         """From a command's arguments."""
-        names = metric_names(o.get("metrics"))
-        costs = stated_costs(o.get("costs"), o.get("gains"))
-        judge = Judge(picked(Settings, o), picked(IntervalOptions, o), names, o.get("threshold"), costs)
-        table = read_table(o["data"], picked(ReadOptions, o), needed_columns(o, costs))
+        judge = judge_of(o)
+        table = read_table(o["data"], picked(ReadOptions, o), needed_columns(o, judge.costs))
         return cls(table, Target.among(table, o), judge, o)
 
     def evaluate(self, answers: Answers) -> Evaluation:
         """One model's figures."""
-        table = self._rows([answers])
-        return self._result(table, self._cases(table, {"": answers})[""])
+        table = self.rows([answers])
+        return self._result(table, self.cases(table, {"": answers})[""])
 
     def compare(self, models: Mapping[str, Answers]) -> Comparison:
         """Several models' figures and differences."""
         if len(models) < 2:
             raise SeuilError("compare_needs_two")
-        cases = self._cases(table := self._rows(list(models.values())), models)
+        cases = self.cases(table := self.rows(list(models.values())), models)
         return contrast(cases, {name: self._result(table, case) for name, case in cases.items()}, self.judge)
 
-    def _columns(self, answers: Answers) -> ScoreColumns | None:
+    def columns(self, answers: Answers) -> ScoreColumns | None:
+        """A model's score columns, if it has any."""
         wanted = answers.scores or answers.prefix is not None
         return ScoreColumns.find(self.table, answers.scores, answers.prefix, self.target) if wanted else None
 
-    def _rows(self, models: list[Answers]) -> Table:
-        first = [columns.names[0] if (columns := self._columns(a)) else a.predicted or "" for a in models]
+    def rows(self, models: list[Answers]) -> Table:
+        """Those that can be judged."""
+        first = [columns.names[0] if (columns := self.columns(a)) else a.predicted or "" for a in models]
         return judged_rows(self.table, self.target, first)
 
-    def _cases(self, table: Table, models: Mapping[str, Answers]) -> dict[str, Case]:
+    def labels(
+        self, table: Table, models: Mapping[str, Answers]
+    ) -> tuple[list[Labels | LabelSets], dict[str, Bools | None]]:
+        """The truth and each column of decisions; and for each model, the rows that it sent to review."""
         reviews = {name: marked(table, a.predicted, "review") if a.predicted else None for name, a in models.items()}
         for name, review in reviews.items():
             if review is not None:
-                table = replace(
-                    table, frame=with_best_guesses(table, models[name].predicted or "", review, self.target.multilabel)
-                )
+                frame = with_best_guesses(table, models[name].predicted or "", review, self.target.multilabel)
+                table = replace(table, frame=frame)
+            elif self.whole and self.whole.reviews:
+                reviews[name] = np.zeros(len(table), np.bool_)
         guessed = [a.predicted for a in models.values() if a.predicted]
-        truth, *decisions = self.target.read(table, guessed)[0]
+        return self.target.read(table, guessed, self.whole.spellings if self.whole else ())[0], reviews
+
+    def cases(self, table: Table, models: Mapping[str, Answers]) -> dict[str, Case]:
+        """Each model's checked and decided rows."""
+        (truth, *decisions), reviews = self.labels(table, models)
+        guessed = [a.predicted for a in models.values() if a.predicted]
         given, places = table_arguments(table, self.target, self.options.get("scale", "probability"))
         given["positive"] = self.options.get("positive")
         if len(models) > 1 and guessed:
@@ -95,11 +125,13 @@ class Sitting:
                     decisions[guessed.index(answers.predicted)],
                     table.place(answers.predicted),
                 )
-            if columns := self._columns(answers):
+            if columns := self.columns(answers):
                 own |= {"scores": columns.read(table), **columns.keywords(truth, given["positive"])}
                 places["scores"] = table.place(*columns.names)
                 if cases and own.get("classes"):  # in the first model's order
                     own = columns.reordered(own, next(iter(cases.values())).p.space)
+            if self.whole:
+                own |= {"classes": self.whole.space.classes, "positive": self.whole.space.positive_class}
             p = gather(truth, places=places, **own)
             if columns:
                 columns.check_direction(table, p.space)

@@ -1,0 +1,62 @@
+"""Start or join a Dask cluster, and tell its failures in the user's terms."""
+
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from importlib.metadata import version
+from typing import Any
+
+import dask
+from distributed import Client, KilledWorker, LocalCluster
+
+from seuil.errors import SeuilError
+from seuil.kernels.threads import thread_count
+from seuil.version import __version__
+
+_PATIENCE = 5  # seconds, for a scheduler to answer, and again for a worker to join it
+
+
+def local_cluster(workers: int | None = None, memory: str = "auto") -> Any:
+    """Processes of one thread each, which listen on this machine's loopback address alone."""
+    return LocalCluster(
+        n_workers=workers or thread_count(),
+        threads_per_worker=1,
+        memory_limit=memory,
+        env={"POLARS_MAX_THREADS": "1", "SEUIL_THREADS": "1"},
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+        silence_logs=logging.CRITICAL,
+    )
+
+
+@contextmanager
+def connected(cluster: Any) -> Iterator[None]:
+    """Inside, Dask computes on `local`, on the scheduler at an address, or through a client that the caller keeps."""
+    with ExitStack() as stack:
+        # A model travels in the graph, where no worker's death can lose it.
+        stack.enter_context(warnings.catch_warnings())
+        warnings.filterwarnings("ignore", "Sending large graph")
+        client = cluster if isinstance(cluster, Client) else stack.enter_context(_client(cluster, stack))
+        try:
+            client.wait_for_workers(1, timeout=_PATIENCE)
+        except TimeoutError:
+            raise SeuilError("no_workers", address=client.scheduler.address) from None
+        for worker, theirs in client.run(version, "seuil", on_error="return").items():
+            if theirs != __version__ and not isinstance(theirs, OSError):  # one that has just died does not matter
+                raise SeuilError("worker_version", worker=worker, version=__version__)
+        stack.enter_context(dask.config.set(scheduler=client))
+        try:
+            yield
+        except KilledWorker:
+            raise SeuilError("workers_died") from None
+
+
+def _client(cluster: Any, stack: ExitStack) -> Any:
+    if cluster == "local":
+        return Client(stack.enter_context(local_cluster()), set_as_default=False)
+    try:
+        return Client(cluster, timeout=_PATIENCE, set_as_default=False)
+    except (OSError, ValueError, TypeError, RuntimeError):
+        raise SeuilError("no_scheduler", address=str(cluster)) from None

@@ -1,0 +1,256 @@
+import os
+import socket
+import sys
+from pathlib import Path
+
+import dask
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from distributed import Client
+from samples import assert_same, binary_scores, codes, letters, loans, multiclass_scores, multilabel_scores
+
+import seuil
+from seuil.cluster import connection, parts, rows, sweeping
+
+NAMES = ["ant", "bee", "cat", "dog"]
+
+
+@pytest.fixture(scope="module")
+def client():
+    with connection.local_cluster(2) as cluster, Client(cluster, set_as_default=False) as client:
+        yield client
+
+
+@pytest.fixture(autouse=True)
+def small_pieces(monkeypatch, client):
+    """So that a few thousand rows make many pieces and ranges."""
+    monkeypatch.setattr(parts, "CHUNK_CELLS", 3_000)
+    monkeypatch.setattr(sweeping, "RANGE_ROWS", 700)
+    client.run(exec, "from seuil.cluster import sweeping; sweeping.RANGE_ROWS = 700", {})
+
+
+def table(task, count=4_000):
+    rng = np.random.default_rng(1)
+    extra = {
+        "w": rng.choice([0, 0.3, 1, 7.1], count),
+        "zone": rng.choice(["n", "s"], count),
+        "fee": rng.random(count) * 9,
+    }
+    if task == "binary":
+        truth, scores = binary_scores(count)
+        scores = np.where(rng.random(count) < 0.5, scores.round(1), scores)
+        return pl.DataFrame({"y": np.where(truth, "bad", "good"), "p_bad": scores} | extra)
+    truth, scores = (multiclass_scores if task == "multiclass" else multilabel_scores)(count)
+    names = np.array(NAMES)
+    y = names[truth] if task == "multiclass" else [";".join(names[row]) for row in truth]
+    return pl.DataFrame(scores.round(3), [f"p_{name}" for name in NAMES]).with_columns(
+        y=pl.Series(y), **{k: pl.Series(v) for k, v in extra.items()}
+    )
+
+
+def write_parts(frame, folder, suffix="parquet", by="y"):
+    """The first part lacks classes, and the second is empty."""
+    Path(folder).mkdir()
+    frame = frame.sort(by, maintain_order=True)
+    for k, part in enumerate((frame[:30], frame[:0], frame[30 : len(frame) // 3], frame[len(frame) // 3 :])):
+        path = Path(folder, f"part-{k}.{suffix}")
+        part.write_parquet(path, row_group_size=250) if suffix == "parquet" else part.write_csv(path)
+
+
+def assert_alike(far, near):
+    """But for what the cluster says that it leaves out, and the wording of warnings."""
+    for result in (far, near):
+        result["warnings"] = sorted(w["code"] for w in result["warnings"] if not w["code"].startswith("cluster"))
+        result.pop("mistakes", None)
+    assert_same(far, near)
+
+
+@pytest.mark.parametrize(
+    ("task", "suffix", "options"),
+    [
+        ("binary", "parquet", ["--costs", "fp=1,fn=4", "--by", "zone"]),
+        ("binary", "csv", ["--weights", "w", "--costs", "fp=1,fn=fee"]),
+        ("multiclass", "csv", ["--costs", "fp=2,fn=2"]),
+        ("multiclass", "parquet", ["--weights", "w"]),
+        ("multilabel", "parquet", ["--multilabel", "--costs", "fp=1,fn=2"]),
+        ("multilabel", "csv", ["--multilabel", "--weights", "w"]),
+    ],
+)
+def test_evaluate_equals_one_machine(cli, client, task, suffix, options):
+    write_parts(table(task), "parts", suffix)
+    command = ["evaluate", "parts", "--target", "y", "--score-prefix", "p_", *options, "--json"]
+    assert_alike(cli(*command, "--cluster", client.scheduler.address, "--report", "far.html"), cli(*command))
+
+
+def test_labels_are_spelt_and_counted_over_all_the_parts(cli, client):
+    Path("parts").mkdir()
+    Path("parts/a.csv").write_text("y,guess\nCat,cat\ndog,dog\n,dog\n")
+    Path("parts/b.csv").write_text("guess,y\ncat,cat\nfox,cat\ndog,\n")
+    Path("parts/c.csv").write_text("y,guess\n,cat\n")
+    command = ["evaluate", "parts", "--target", "y", "--predicted", "guess", "--json"]
+    far = cli(*command, "--cluster", client.scheduler.address)
+    assert far["classes"] == ["cat", "dog", "fox"]
+    assert any("Left out 3 rows" in warning["message"] for warning in far["warnings"])
+    assert_alike(far, cli(*command))
+
+
+def test_groups_leave_out_the_intervals_and_say_so(cli, client):
+    write_parts(table("binary"), "parts")
+    far = cli(
+        "evaluate",
+        "parts",
+        "--target",
+        "y",
+        "--score-prefix",
+        "p_",
+        "--groups",
+        "zone",
+        "--json",
+        "--cluster",
+        client.scheduler.address,
+    )
+    assert set(far["metrics"]["roc_auc"]) == {"value"}
+    assert "cluster_groups" in [warning["code"] for warning in far["warnings"]]
+
+
+def test_dask_arrays_and_series(client):
+    frame = table("binary").to_pandas()
+    lazy = dd.from_pandas(frame, npartitions=3)
+    scores = da.from_array(frame["p_bad"].to_numpy(), chunks=900)
+    with dask.config.set(scheduler=client):
+        far = seuil.evaluate(lazy["y"], scores, positive="bad", weights=frame["w"])
+    assert_alike(
+        far.to_dict(), seuil.evaluate(frame["y"], frame["p_bad"], positive="bad", weights=frame["w"]).to_dict()
+    )
+    truth, chances = multiclass_scores(1_500)
+    named = pd.DataFrame(chances, columns=NAMES)[NAMES[::-1]]
+    far = seuil.evaluate(da.from_array(np.array(NAMES)[truth], chunks=400), dd.from_pandas(named, npartitions=2))
+    assert_alike(far.to_dict(), seuil.evaluate(np.array(NAMES)[truth], named).to_dict())
+
+
+@pytest.mark.parametrize("aim", [{"costs": "fp=1,fn=4", "review_cost": 0.4}, {"maximize": "mcc", "prevalence": 0.1}])
+def test_the_best_threshold_is_exact(aim):
+    frame = table("binary")
+    arrays = {
+        "truth": (frame["y"] == "bad").to_numpy(),
+        "scores": frame["p_bad"].to_numpy(),
+        "weights": frame["w"].to_numpy(),
+    }
+    far = seuil.choose_rule(**{name: da.from_array(values, chunks=1_100) for name, values in arrays.items()}, **aim)
+    assert_same(far.to_dict(), seuil.choose_rule(**arrays, **aim).to_dict())
+
+
+@pytest.mark.parametrize(
+    ("task", "aim"),
+    [
+        ("binary", {"costs": "fp=1,fn=fee", "weights": "w"}),
+        ("binary", {"maximize": "f1", "prevalence": 0.05}),
+        ("multiclass", {"review_cost": 0.3}),
+    ],
+)
+def test_tune_equals_one_machine_past_the_calibrators_sample(client, tmp_path, monkeypatch, task, aim):
+    write_parts(table(task), tmp_path / "parts")
+    for module in (rows, sys.modules["seuil.calibration.choice"]):
+        monkeypatch.setattr(module, "FITTED_SCORES", 2_000)
+    client.run(exec, "from seuil.calibration import choice; choice.FITTED_SCORES = 2_000", {})
+    options = {"score_prefix": "p_", "calibration": "temperature", **aim}
+    far, near = (seuil.tune(tmp_path / "parts", "y", cluster=cluster, **options) for cluster in (client, None))
+    assert "cluster_not_crossed" in codes(far.validation)
+    assert far.rule.threshold == pytest.approx(near.rule.threshold, rel=1e-7)
+    assert far.calibrator.bends[0].y == pytest.approx(near.calibrator.bends[0].y, rel=1e-7)
+    assert far.validation["log_loss"].value == pytest.approx(
+        near.test(tmp_path / "parts", all_rows=True)["log_loss"].value
+    )
+
+
+def test_a_promise_from_a_sample_says_so(client, tmp_path, monkeypatch):
+    write_parts(table("binary"), tmp_path / "parts")
+    monkeypatch.setattr(rows, "FITTED_SCORES", 2_000)
+    client.run(exec, "from seuil.calibration import choice; choice.FITTED_SCORES = 2_000", {})
+    model = seuil.tune(tmp_path / "parts", "y", score_prefix="p_", require="recall>=0.9", cluster=client)
+    assert "cluster_sampled_rule" in codes(model.validation)
+    assert model.validation["recall"].value > 0.9
+
+
+def test_test_leaves_out_learnt_rows_as_one_machine_does(cli, client, loan_model):
+    seuil.train(loans(), like=loan_model, require="recall>=0.5").save("loans.seuil")
+    write_parts(pl.concat([loans(), loans(2_600, seed=1)]), "parts", by="status")
+    command = ["test", "loans.seuil", "parts", "--by", "job", "--json"]
+    far = cli(*command, "--cluster", client.scheduler.address, "--report", "far.html")
+    assert (far["rows"], far["learnt_rows_left_out"]) == (2_680, 320)
+    assert_alike(far, cli(*command))
+
+
+@pytest.mark.parametrize("made", [{"target": "kind", "review_cost": 0.2}, {"target": "tags", "multilabel": True}])
+def test_test_with_new_classes(client, tmp_path, made):
+    model = seuil.train(letters(), use="text", algorithm="linear", **made)
+    extra = pl.DataFrame({"text": ["tax due", ""], "kind": "a memo", "tags": "archived"})
+    write_parts(pl.concat([letters(1_500, seed=1), extra]), tmp_path / "parts", "csv", by="kind")
+    assert_alike(model.test(tmp_path / "parts", cluster=client).to_dict(), model.test(tmp_path / "parts").to_dict())
+
+
+def test_predict_writes_each_part_once_for_a_model_and_an_input(cli, client, loan_model):
+    loan_model.save("loans.seuil")
+    write_parts(loans(900, seed=1), "parts", by="opened")
+    command = ["predict", "loans.seuil", "parts", "--out", "out", "--cluster", client.scheduler.address]
+    assert "900 rows in 4 parts" in cli(*command).stderr
+    cli("predict", "loans.seuil", "parts", "--out", "whole.parquet")
+    assert pl.read_parquet("out").equals(pl.read_parquet("whole.parquet"))
+    Path("out/part-2.parquet").unlink()
+    Path("out/.part-2.parquet.0123abcd.tmp").touch()
+    loans(7, seed=2).write_parquet("parts/part-0.parquet")
+    assert "277 rows in 2 parts" in cli(*command).stderr
+    assert sorted(path.name for path in Path("out").iterdir()) == ["_seuil", *(f"part-{k}.parquet" for k in range(4))]
+    assert "in 0 parts" in cli(*command).stderr
+    seuil.train(loans(), like=loan_model, costs="fp=1,fn=1").save("loans.seuil")
+    assert "in 4 parts" in cli(*command).stderr
+    assert "among the input" in cli(*command[:3], "--out", "parts", *command[5:], code=2).stderr
+
+
+def test_a_worker_killed_while_ranking_changes_nothing(client, tmp_path):
+    truth, scores = binary_scores(6_000)
+
+    def deadly(block, block_id=None):
+        """The fourth block is read once for each pass; its last reading kills the worker."""
+        if block_id == (3,) and len(list(tmp_path.iterdir())) < 3:
+            (tmp_path / str(len(list(tmp_path.iterdir())))).touch()
+            if len(list(tmp_path.iterdir())) == 3:
+                os._exit(1)
+        return block
+
+    lazy = da.from_array(scores, chunks=1_000).map_blocks(deadly, dtype=float)
+    with dask.config.set(scheduler=client):
+        far = seuil.evaluate(da.from_array(truth, chunks=1_000), lazy)
+    assert len(list(tmp_path.iterdir())) == 3
+    assert_alike(far.to_dict(), seuil.evaluate(truth, scores).to_dict())
+    client.wait_for_workers(2)
+
+
+def test_a_bad_part_is_named(cli, client):
+    write_parts(table("binary"), "parts")
+    command = ["evaluate", "parts", "--target", "y", "--score-prefix", "p_", "--cluster", client.scheduler.address]
+    whole = Path("parts/part-3.parquet").read_bytes()
+    for damaged in (whole[:5_000], whole[:4] + bytes(5_000) + whole[5_004:]):
+        Path("parts/part-3.parquet").write_bytes(damaged)
+        assert "part-3.parquet" in cli(*command, code=2).stderr
+    table("binary").with_columns(pl.col("p_bad").cast(float).shift(-1, fill_value=7)).write_parquet(
+        "parts/part-3.parquet", row_group_size=250
+    )
+    assert 'part-3.parquet, column "p_bad", row 4000: 7' in cli(*command, code=2).stderr
+
+
+def test_an_absent_scheduler_or_extra_is_explained(cli, monkeypatch):
+    table("binary", 50).write_csv("rows.csv")
+    command = ["evaluate", "rows.csv", "--target", "y", "--score-prefix", "p_", "--cluster"]
+    monkeypatch.setattr(connection, "_PATIENCE", 0.3)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        assert "No Dask scheduler answers" in cli(*command, f"tcp://127.0.0.1:{closed.getsockname()[1]}", code=2).stderr
+    for name in [name for name in sys.modules if name.startswith("seuil.cluster.")]:
+        monkeypatch.delitem(sys.modules, name)
+    monkeypatch.setitem(sys.modules, "dask", None)
+    assert "[cluster]" in cli(*command, "local", code=2).stderr
