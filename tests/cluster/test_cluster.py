@@ -3,7 +3,6 @@ import socket
 import sys
 from pathlib import Path
 
-import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -121,7 +120,7 @@ def test_dask_arrays_and_series(client):
     frame = table("binary").to_pandas()
     lazy = dd.from_pandas(frame, npartitions=3)
     scores = da.from_array(frame["p_bad"].to_numpy(), chunks=900)
-    with dask.config.set(scheduler=client):
+    with client.as_current():
         far = seuil.evaluate(lazy["y"], scores, positive="bad", weights=frame["w"])
     assert_alike(
         far.to_dict(), seuil.evaluate(frame["y"], frame["p_bad"], positive="bad", weights=frame["w"]).to_dict()
@@ -160,7 +159,7 @@ def test_tune_equals_one_machine_past_the_calibrators_sample(client, tmp_path, m
     options = {"score_prefix": "p_", "calibration": "temperature", **aim}
     far, near = (seuil.tune(tmp_path / "parts", "y", cluster=cluster, **options) for cluster in (client, None))
     assert "cluster_not_crossed" in codes(far.validation)
-    assert far.rule.threshold == pytest.approx(near.rule.threshold, rel=1e-7)
+    assert far.rule.threshold == (near.rule.threshold and pytest.approx(near.rule.threshold, rel=1e-7))
     assert far.calibrator.bends[0].y == pytest.approx(near.calibrator.bends[0].y, rel=1e-7)
     assert far.validation["log_loss"].value == pytest.approx(
         near.test(tmp_path / "parts", all_rows=True)["log_loss"].value
@@ -223,11 +222,11 @@ def test_a_worker_killed_while_ranking_changes_nothing(client, tmp_path):
         return block
 
     lazy = da.from_array(scores, chunks=1_000).map_blocks(deadly, dtype=float)
-    with dask.config.set(scheduler=client):
+    with client.as_current():
         far = seuil.evaluate(da.from_array(truth, chunks=1_000), lazy)
     assert len(list(tmp_path.iterdir())) == 3
     assert_alike(far.to_dict(), seuil.evaluate(truth, scores).to_dict())
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=60)
 
 
 def test_a_bad_part_is_named(cli, client):

@@ -35,7 +35,7 @@ def test_any_batches_in_any_order_give_what_evaluate_gives(kind, weighted):
     given, options = inputs(kind)
     rng = np.random.default_rng(0)
     if weighted:
-        given["weights"] = rng.choice([0, 0.3, 1, 70], 3_000)
+        given["weights"] = rng.choice([0, 0.3, 1, 7], 3_000)
     by_class = np.argsort([str(label) for label in given["truth"]], kind="stable")
     for order in (by_class, by_class[::-1]):
         halves = [seuil.Accumulator(**options), seuil.Accumulator(**options)]

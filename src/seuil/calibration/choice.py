@@ -167,7 +167,11 @@ def fitted_sample(p: Predictions, seed: int, rows: int, class_rows: Floats | Non
     rng.bit_generator.advance(before)  # type: ignore[attr-defined]
     kept: Ints = np.flatnonzero(rng.random(len(p)) < odds)
     sample = replace(p.take(kept), rows=kept)
-    return sample if class_rows is None else replace(sample, weights=(_weights(p) / odds)[kept])
+    return (
+        sample
+        if class_rows is None
+        else replace(sample, weights=((1.0 if p.weights is None else p.weights) / odds)[kept])
+    )
 
 
 def _backwards(p: Predictions) -> tuple[Message, ...]:

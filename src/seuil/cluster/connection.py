@@ -3,11 +3,11 @@
 import logging
 import warnings
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
 from typing import Any
 
-import dask
 from distributed import Client, KilledWorker, LocalCluster
 
 from seuil.errors import SeuilError
@@ -46,11 +46,13 @@ def connected(cluster: Any) -> Iterator[None]:
         for worker, theirs in client.run(version, "seuil", on_error="return").items():
             if theirs != __version__ and not isinstance(theirs, OSError):  # one that has just died does not matter
                 raise SeuilError("worker_version", worker=worker, version=__version__)
-        stack.enter_context(dask.config.set(scheduler=client))
+        stack.enter_context(client.as_current())
         try:
             yield
         except KilledWorker:
             raise SeuilError("workers_died") from None
+        except CancelledError:
+            raise SeuilError("scheduler_lost") from None
 
 
 def _client(cluster: Any, stack: ExitStack) -> Any:
