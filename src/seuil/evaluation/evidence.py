@@ -1,5 +1,6 @@
 """All that a report shows beyond a result's JSON form, as plain data."""
 
+from dataclasses import replace
 from decimal import ROUND_FLOOR, Decimal
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,7 @@ from seuil.metrics.catalog import CATALOG
 from seuil.metrics.figures import class_rate
 from seuil.metrics.tally import HISTOGRAM_EDGES
 from seuil.tallies.confusion import Counts
+from seuil.tallies.outline import Outline
 
 if TYPE_CHECKING:
     from seuil.evaluation.result import Evaluation
@@ -18,12 +20,15 @@ if TYPE_CHECKING:
 _RATES = ("precision", "recall", "specificity", "fpr", "f1", "mcc")
 _CURVES = 6
 _CURVE_POINTS = 300
+_EXACT_POINTS, _THINNED_POINTS = 2_001, 1_200
 
 
 def evidence(result: "Evaluation", examples: bool = True, label: Any = None) -> dict[str, Any]:
     """Without `examples`, it holds no cell of any row. `label` picks the class whose curves are drawn."""
     curves, binary = result.curves, result.task == "binary"
-    found: dict[str, Any] = {name: _lists(columns) for name, columns in curves.drawn.items()}
+    found: dict[str, Any] = {name: _lists(_thinned(columns)) for name, columns in curves.drawn.items()}
+    curves = replace(curves, outlines=tuple(Outline(**_thinned(vars(line))) for line in curves.outlines))
+    whole, result = result, replace(result, curves=curves)
     found["excerpts"] = list(result.excerpts) if examples else []
     if result.counts is not None:
         found["thousand"] = _per_thousand(result, result.counts)
@@ -33,7 +38,7 @@ def evidence(result: "Evaluation", examples: bool = True, label: Any = None) -> 
         shown = [0] if binary else _worst_ranked(result) if label is None else [result.space.find(label, "label")]
         found["sweeps"] = {str(result.positive if binary else result.classes[k]): _sweep(result, k) for k in shown}
     if binary and curves.outlines:
-        found["histogram"] = _histogram(result)
+        found["histogram"] = _histogram(whole)
     if curves.bins is not None:
         hits, rows = curves.bins.hits.sum(axis=0), curves.bins.weights.sum(axis=0)
         found.setdefault("histogram", _shares(np.linspace(0, 1, len(rows) + 1), rows - hits, hits))
@@ -42,6 +47,15 @@ def evidence(result: "Evaluation", examples: bool = True, label: Any = None) -> 
     if result.plane is not None:
         found["plane"] = vars(result.plane) | ({} if examples else {"points": []})
     return found
+
+
+def _thinned(columns: dict[str, Floats]) -> dict[str, Floats]:
+    """A curve of more points than a page can show, with only some of them."""
+    count = len(next(iter(columns.values())))
+    kept = np.unique(
+        np.linspace(0, count - 1, count if count <= _EXACT_POINTS else _THINNED_POINTS).round().astype(int)
+    )
+    return {name: values[kept] for name, values in columns.items()}
 
 
 def _per_thousand(result: "Evaluation", counts: Counts) -> dict[str, Any]:

@@ -23,10 +23,10 @@ def label_columns(table: Table, names: Sequence[str], known: Iterable[str] = ())
     for name in names:
         if table[name].dtype.is_nested():
             raise SeuilError("labels_are_lists", place=table.place(name).whole())
-    distinct = [_text_or_raw(table, name).value_counts(name="rows\0") for name in names]
+    distinct = [table[name].value_counts(name="rows\0") for name in names]
     for name, counts in zip(names, distinct, strict=True):
         _check_count(table, name, len(counts))
-    clean = [as_text(counts[:, 0]) for counts in distinct]
+    clean = [_text(counts[:, 0], table.in_memory) for counts in distinct]
     uses: Counter[str] = Counter()
     for counts, labels in zip(distinct, clean, strict=True):
         for label, rows in zip(labels, counts[:, 1], strict=True):
@@ -35,9 +35,12 @@ def label_columns(table: Table, names: Sequence[str], known: Iterable[str] = ())
     spelling = spellings(table, uses, known)
     columns = []
     for name, counts, labels in zip(names, distinct, clean, strict=True):
-        raw, spelt = _text_or_raw(table, name), labels.replace(spelling)
-        same = counts[:, 0].equals(spelt)
-        columns.append(raw if same else raw.replace_strict(counts[:, 0], spelt, return_dtype=pl.String))
+        spelt = labels.replace(spelling)
+        kind, cells = pl.Enum(spelt.drop_nulls().unique().sort()), table[name]
+        same = cells.dtype == pl.String and counts[:, 0].equals(spelt)
+        columns.append(
+            cells.cast(kind) if same else cells.replace_strict(counts[:, 0], spelt.cast(kind), return_dtype=kind)
+        )
     return columns
 
 
@@ -84,11 +87,9 @@ def _check_count(table: Table, name: str, count: int) -> None:
         raise SeuilError("too_many_labels", place=table.place(name).whole(), count=count, most=LABELS)
 
 
-def _text_or_raw(table: Table, name: str) -> pl.Series:
-    column = table[name]
-    if column.dtype == pl.Boolean and table.in_memory:  # as Python spells them
-        return as_text(column).str.to_titlecase()
-    return column if column.dtype == pl.String else as_text(column)
+def _text(cells: pl.Series, in_memory: bool) -> pl.Series:
+    """A frame's booleans are spelt as Python spells them."""
+    return as_text(cells).str.to_titlecase() if cells.dtype == pl.Boolean and in_memory else as_text(cells)
 
 
 def spellings(table: Table, uses: Mapping[str, int], known: Iterable[str]) -> dict[str, str]:

@@ -171,9 +171,9 @@ def _refuse_mixed_rows(items: Sequence[Any], place: Place) -> NoReturn:
 def _from_polars_text(column: Any) -> Labels:
     import polars as pl
 
-    text = column.cast(pl.String)
-    names = sorted(text.unique().drop_nulls())
-    return Labels(names, text.cast(pl.Enum(names)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy())
+    names = sorted(column.unique().drop_nulls())
+    coded = column if column.dtype == pl.Enum(names) else column.cast(pl.String).cast(pl.Enum(names))
+    return Labels(names, coded.to_physical().cast(pl.Int32).fill_null(-1).to_numpy())
 
 
 def _from_rows(rows: Sequence[Any], place: Place) -> Labels | LabelSets:
