@@ -9,7 +9,7 @@ demo: $(READY)
 	@$(BIN)/seuil demo
 
 test: $(READY)
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
 lint: $(READY)
 	$(BIN)/ruff check .
