@@ -36,3 +36,12 @@ def test_differences_in_target_or_classes_are_named(loan_model):
     with pytest.raises(seuil.SeuilError, match=r'predicts "status", and .* predicts "kind"'):
         seuil.compare_models(rows, [loan_model, whole])
     assert "new_classes_left_out" in codes(seuil.compare_models(letters(seed=1), [part, part]))
+
+
+def test_the_order_of_the_models_does_not_choose_the_prevalence(loan_model):
+    models = {"plain": loan_model, "rare": seuil.train(loans(), like=loan_model, prevalence=0.05)}
+    one, other = (
+        seuil.compare_models(loans(seed=4), dict(order)) for order in (models.items(), reversed(models.items()))
+    )
+    assert one["cost"].value == pytest.approx(-other["cost"].value)
+    assert "compared_at_prevalence" in codes(other)

@@ -253,3 +253,30 @@ def test_an_absent_scheduler_or_extra_is_explained(cli, monkeypatch):
         monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, "dask", None)
     assert "[cluster]" in cli(*command, "local", code=2).stderr
+
+
+def test_columns_of_a_shuffled_or_merged_frame_stay_aligned():
+    truth, scores = binary_scores(6_000)
+    rows = pd.DataFrame({"id": np.random.default_rng(0).permutation(6_000), "y": truth, "p": scores})
+    labels, scored = (dd.from_pandas(rows[["id", name]], npartitions=count) for name, count in (("y", 8), ("p", 5)))
+    for lazy in (
+        labels.merge(scored, on="id"),
+        dd.from_pandas(rows.assign(id=rows["id"] % 50), npartitions=8).shuffle("id"),
+    ):
+        found = seuil.evaluate(lazy["y"], lazy["p"], metrics=["roc_auc", "log_loss"])
+        assert found["roc_auc"].value == pytest.approx(seuil.metrics.roc_auc(truth, scores), rel=1e-12)
+        assert found["log_loss"].value == pytest.approx(seuil.metrics.log_loss(truth, scores), rel=1e-12)
+
+
+def test_booleans_in_one_part_and_numbers_in_another_are_refused(cli, client):
+    Path("parts").mkdir()
+    for k, labels in enumerate(([0, 1], [False, True])):
+        pl.DataFrame({"y": labels, "d": [0, 1]}).write_parquet(f"parts/{k}.parquet")
+    command = ["evaluate", "parts", "--target", "y", "--predicted", "d", "--cluster", client.scheduler.address]
+    assert "Write them alike" in cli(*command, code=2).stderr
+
+
+def test_tuning_rows_that_repeat_are_recognised(client, tmp_path):
+    write_parts(table("binary", 300).with_columns(pl.col("p_bad").round(2)), tmp_path / "parts")
+    with pytest.raises(seuil.SeuilError, match="every row"):
+        seuil.tune(tmp_path / "parts", "y", score_prefix="p_").test(tmp_path / "parts", cluster=client)

@@ -85,3 +85,5 @@ def test_misuse_is_refused():
         seuil.Accumulator().result()
     with pytest.raises(seuil.SeuilError, match="same options"):
         seuil.Accumulator().merge(seuil.Accumulator(threshold=0.2))
+    with pytest.raises(seuil.SeuilError, match="array of costs"):
+        seuil.Accumulator(costs=seuil.Costs(fp=1, fn=np.ones(2)))

@@ -146,6 +146,7 @@ def test_a_missing_chart_lists_the_others(loan_model):
         loan_model.validation.plot("coverage")
 
 
+@pytest.mark.filterwarnings("ignore::seuil.SeuilWarning")
 def test_the_drawn_boundary_is_where_the_model_changes_its_decision():
     model = seuil.train(loans(), "status", use=["amount", "age"], algorithm="linear", costs="fp=1,fn=3", positive="bad")
     ends = np.array(model.validation.plane.segments)[:, 0]

@@ -1,7 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from samples import codes, letters, loans
+from samples import binary_scores, codes, letters, loans
 
 import seuil
 from seuil.files.reading import read_table
@@ -109,3 +109,28 @@ def test_the_commands(cli):
     assert info["model"]["algorithm"] in ("linear", "mlp")
     assert "--require 'recall>=0.9'" in cli("info", "promised.seuil", "--lang", "fr").stdout
     assert "--like" in cli("tune", "new.csv", "--from", "new.seuil", "--out", "x.seuil", code=2).stderr
+
+
+def test_a_column_that_comes_back_is_named():
+    old = seuil.train(loans(), "status", ignore="job", algorithm="linear")
+    for options in ({"ignore": "age"}, {"type": "job=category"}):
+        warnings = seuil.train(loans(), like=old, **options).validation.warnings
+        assert [w.values["names"] for w in warnings if w.code == "new_features"] == [["job"]]
+
+
+def test_a_new_review_cost_replaces_that_of_a_table():
+    table = {"bad": {"bad": 0, "good": 5, "review": 1}, "good": {"bad": 1, "good": 0, "review": 1}}
+    old = seuil.train(loans(), "status", costs=table, algorithm="linear")
+    assert seuil.train(loans(), like=old, review_cost=0.2).aim.costs.review == 0.2
+
+
+def test_part_of_the_tuning_rows_is_noticed_even_if_scores_repeat():
+    def rows(seed):
+        truth, scores = binary_scores(1_500, seed)
+        return pl.DataFrame({"y": truth, "p": scores.round(3)})
+
+    model = seuil.tune(rows(0), "y", score="p")
+    assert model.memory.counted
+    (warning,) = (w for w in model.test(rows(0)[:1_000]).warnings if w.code == "overlap_suspected")
+    assert warning.values["count"] == 1_000
+    assert not any("overlap_suspected" in codes(model.test(rows(seed)[:300])) for seed in range(1, 20))

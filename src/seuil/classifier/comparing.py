@@ -73,15 +73,19 @@ def compare_models(
     prices, reviews = table_prices(aim, last.space, table), any(model.rule.reviews for model in named.values())
     if reviews and prices is not None and not prices.reviews:
         table.warn("review_is_free")
+    mixes = {name: model for name, model in named.items() if model.prevalence is not None}
+    shares = None
+    if mixes:
+        name, mixed = list(mixes.items())[-1]
+        shares = np.array([mixed.validation.context["prevalence"][str(label)] for label in last.classes])
+        table.warn("compared_at_prevalence", name=name, classes=last.classes, shares=shares.tolist())
     cases, results, digests = {}, {}, [model.digest() for model in named.values()]
     for name, model in named.items():
         p = _priced(replace(model, target=last.target), last, table, truth, prices, reviews)
-        cases[name] = case = Case(reweighted(p, last.prevalence), None, prices, len(table))
+        cases[name] = case = Case(reweighted(p, shares), None, prices, len(table))
         result = judge.evaluate(case, as_text(table[by]), {"by": table.place(by)}) if by else judge.evaluate(case)
         result = replace(result, context=result.context | ({"by": table.find(by)} if by else {}))
-        results[name] = as_test(
-            replace(model, prevalence=last.prevalence), result, int((~unseen).sum()), promised(model, p)
-        )
+        results[name] = as_test(replace(model, prevalence=None), result, int((~unseen).sum()), promised(model, p))
         if model.paths:
             record_test(model, seen[name][0][rows], table, result, digests)
     comparison = contrast(cases, results, judge, None if metrics else _decisive(aim, last))
@@ -148,4 +152,6 @@ def _priced(
 
 
 def _decisive(aim: Aim, model: Classifier) -> str:
-    return "cost" if aim.costs else figure.name if (figure := aim.figure(model.space)) else _DECISIVE[model.task]
+    if aim.costs:
+        return aim.costs.figure
+    return figure.name if (figure := aim.figure(model.space)) else _DECISIVE[model.task]

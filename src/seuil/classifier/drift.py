@@ -73,7 +73,7 @@ class Census:
 
     def warnings(self, model: "Classifier") -> list[Message]:
         """What has moved by more than chance, and by enough to matter."""
-        return self._of_decisions(model) + self._of_columns(model) if self.counts else []
+        return self._of_columns(model) + self._of_decisions(model) if self.counts else []
 
     def _of_decisions(self, model: "Classifier") -> list[Message]:
         now, before = self.counts[-1][:-2], model.usual[:-2]
@@ -91,8 +91,7 @@ class Census:
             matters[3 - rarer] = False
         largest = [k for k in np.argsort(-size).tolist() if k and sure[k] and matters[k]][:_NAMED]
         changes = [say("drift_share", name=names[k - 1], share=shares[k], before=usual[k]) for k in largest]
-        changes = changes or self._of_probability(model)
-        return [say("drift_decisions", changes=changes)] * bool(changes) + moved
+        return ([say("drift_decisions", changes=changes)] if changes else self._of_probability(model)) + moved
 
     def _of_probability(self, model: "Classifier") -> list[Message]:
         """Where few rows are flagged, the mean probability shows a change well before the decisions do."""

@@ -21,6 +21,7 @@ class Recognised:
     sealed: Bools
     tuned: Bools
     same_file: bool
+    suspected: int = 0  # rows that seem to have made the model, where they cannot be told one by one
 
 
 @dataclass(frozen=True)
@@ -32,11 +33,13 @@ class Memory:
     learnt: Hashes
     sealed: Hashes
     tuned: Hashes  # rows that chose only the calibrator and the rule
+    novelty: float = 0.0  # if `counted`: the chance that a new row equals none of those, by Good and Turing's estimate
 
     @classmethod
     def blank(cls) -> "Memory":
         """That of a model that knows none of its rows."""
-        return cls((), False, *np.zeros((3, 0), np.uint64))
+        none = np.zeros(0, np.uint64)
+        return cls((), False, none, none, none)
 
     def prints(self, table: Table, truth: Labels | LabelSets) -> Hashes:
         """Each row's fingerprint."""
@@ -56,8 +59,14 @@ class Memory:
         # Among few possible rows, any large sample holds most of them: then only nearly all of them will do.
         training = 100 * (learnt.sum() + sealed.sum()) > 99 * (len(self.learnt) + len(self.sealed))
         tuning = 100 * tuned.sum() > 99 * len(self.tuned)
+        if not (training or tuning):
+            # New rows match by chance; many more matches than that mean that some are not new.
+            rows, excess = len(prints), int((learnt | tuned).sum()) - len(prints) * (1 - self.novelty)
+            noise = np.sqrt(self.novelty * rows * (1 + 2 * rows / (len(self.learnt) + len(self.tuned))))
+            none = np.zeros(rows, np.bool_)
+            return Recognised(none, none, none, False, round(excess / self.novelty) if excess > 3 * noise + 1 else 0)
         sealed &= training
-        return Recognised(learnt & training, sealed, tuned & tuning & ~sealed, bool(training or tuning))
+        return Recognised(learnt & training, sealed, tuned & tuning & ~sealed, True)
 
     def absent(self, table: Table) -> list[str]:
         """The columns that it knows rows by and that a table lacks."""

@@ -137,7 +137,10 @@ class Classifier:
             with needing("cluster"):
                 from seuil.cluster.testing import test_parts
             judge = Judge(Settings(self.aim.beta if beta is None else beta), IntervalOptions(confidence, seed=seed))
-            return test_parts(self, data, reading_options(self, reading), judge, all_rows, by, cluster)
+            if (
+                result := test_parts(self, data, reading_options(self, reading), judge, all_rows, by, cluster)
+            ) is not None:
+                return result
         return test(
             self,
             labelled_table(self, data, reading_options(self, reading)),

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from seuil.arrays import Floats, Scale
-from seuil.errors import Place
+from seuil.errors import Place, SeuilError
 from seuil.features.columns import Values
 from seuil.features.encoder import Encoder
 from seuil.features.norms import Norm
@@ -81,7 +81,12 @@ class ForeignScores:
 
     def checked(self, values: Floats, space: LabelSpace, place: Place, warnings: list[Message]) -> Floats:
         """Scores from a column for each of `columns`."""
-        values = checked_scores(values, self.scale, place, warnings)
+        try:
+            values = checked_scores(values, self.scale, place, warnings)
+        except SeuilError as error:
+            if error.message.code != "not_a_probability":
+                raise
+            raise SeuilError("not_the_models_scale", **error.message.values) from None
         if space.task == "multilabel":
             return values
         if len(self.columns) > 1 and self.scale == "probability":

@@ -90,7 +90,10 @@ def promised(model: "Classifier", p: Predictions) -> dict[Promise, Counts]:
 
 def as_test(model: "Classifier", result: Evaluation, left_out: int, promises: Mapping[Promise, Counts]) -> Evaluation:
     """Figures, with the rows that they are of, the model's rule and costs, and the verdict on its promises."""
-    context: dict[str, Any] = {"sample": "sealed test" if left_out else "test", "learnt_rows_left_out": left_out}
+    context: dict[str, Any] = {
+        "sample": "sealed test" if left_out and len(model.memory.sealed) else "test",
+        "learnt_rows_left_out": left_out,
+    }
     context |= {"costs": model.aim.costs.to_dict()} if model.aim.costs else {}
     context |= {"promises": verdicts(promises, result.confidence)} if promises else {}
     broken = [say("promise_broken", **v) for v in context.get("promises", []) if v["verdict"] == "broken"]
@@ -148,6 +151,8 @@ def overlap(model: "Classifier", table: Table, truth: Labels | LabelSets) -> tup
     seen = known.learnt | known.tuned
     if known.same_file and memory.counted and not (seen | known.sealed).all():
         table.warn("overlap_ambiguous", source=table.source)
+    if known.suspected:
+        table.warn("overlap_suspected", source=table.source, count=known.suspected)
     return prints, seen, known.same_file
 
 

@@ -124,12 +124,10 @@ def predict(
     if cluster is not None:
         with needing("cluster"):
             from seuil.cluster.predicting import predict_parts
-        if out is None or top is not None:
-            raise (
-                SeuilError("cluster_needs_folder")
-                if out is None
-                else SeuilError("options_clash", one="top", other="cluster")
-            )
+        if out is None or (out.suffix.lower() in (".csv", ".tsv", ".xlsx", ".jsonl") and not out.is_dir()):
+            raise SeuilError("cluster_needs_folder")
+        if top is not None:
+            raise SeuilError("options_clash", one="top", other="cluster")
         account, warnings = predict_parts(
             run, data, reading_options(classifier, reading), out, prefix, verbatim, cluster
         )

@@ -47,15 +47,16 @@ def rule_of_arrays(given: Mapping[str, Any], aim: Aim, prevalence: Any) -> Rule:
 
 def _rows(given: Mapping[str, Any], judge: Judge) -> Rows:
     if judge.costs and judge.costs.by_array:
-        raise SeuilError("cluster_cost_arrays")
+        raise SeuilError("costs_in_batches")
     arrays = {name: _array(given[name], name) for name in _BY_ROW if given.get(name) is not None}
-    for name, array in arrays.items():
+    grouping = {} if given["groups"] is None else {"groups": _array(given["groups"], "groups")}
+    for name, array in (arrays | grouping).items():
         if len(array) != len(arrays["truth"]):
             raise SeuilError(
                 "lengths_differ", place=Place(name).whole(), found=len(array), expected=len(arrays["truth"])
             )
     sizes = next(arrays[name] for name in ("scores", *_BY_ROW) if is_dask(given.get(name))).chunks[0]
-    blocks = {name: array.rechunk((sizes, *array.shape[1:])).to_delayed().ravel() for name, array in arrays.items()}
+    blocks = {name: _blocks(array.rechunk((sizes, *array.shape[1:]))).ravel() for name, array in arrays.items()}
     starts = np.cumsum([0, *sizes]).tolist()
     pieces = [({name: own[k] for name, own in blocks.items()}, starts[k]) for k, size in enumerate(sizes) if size]
     headers = {name: column_names(given[name]) if arrays[name].ndim == 2 else None for name in arrays}
@@ -69,13 +70,20 @@ def _rows(given: Mapping[str, Any], judge: Judge) -> Rows:
     return Rows(read, pieces, total["sizes"], space, total["labels"], given["groups"] is not None, warnings)
 
 
+def _blocks(collection: Any) -> Any:
+    """Optimised apart, two columns of one frame would each repeat its shuffle, and get the rows in another order."""
+    return collection.to_delayed(optimize_graph=False)
+
+
 def _array(values: Any, name: str) -> Any:
     """A Dask array whose blocks' sizes are known."""
     if not is_dask(values):
         return da.from_array(as_array(values, Place(name)), chunks=-1, name=False)
+    if getattr(values, "ndim", 0) not in (1, 2):
+        raise SeuilError("not_a_column", place=Place(name).whole(), kind=type(values).__name__)
     if isinstance(values, da.Array):
         return values.copy().compute_chunk_sizes() if np.isnan(values.shape).any() else values
-    parts, width = values.to_delayed(), () if values.ndim == 1 else (len(values.columns),)
+    parts, width = _blocks(values), () if values.ndim == 1 else (len(values.columns),)
     sizes, kind = dask.compute(*map(dask.delayed(len), parts)), np.asarray(values._meta).dtype
     return da.concatenate(
         [

@@ -20,7 +20,7 @@ from seuil.evaluation.summary import in_given_units
 from seuil.files.labels import label_lists, spellings
 from seuil.files.reading import Part
 from seuil.files.table import ReadOptions, Table, as_text
-from seuil.inputs.options import picked
+from seuil.inputs.options import listed, picked
 from seuil.inputs.vocabulary import Vocabulary
 from seuil.messages import say
 
@@ -108,6 +108,7 @@ class Columns:
 
     def _labels(self, piece: Part, turn: int) -> Sums:
         found, target = [], self.sitting.target
+        lists = [*target.columns, *listed(self.answers.predicted)]
         for table in self.parts.chunks(piece):
             sitting = replace(self.sitting, table=as_typed(table))
             try:
@@ -124,7 +125,7 @@ class Columns:
             if (
                 target.multilabel
                 and len(target.columns) == 1
-                and (mark := label_lists(rows, target.columns, target.separator)[1])
+                and (mark := label_lists(rows, lists, target.separator)[1])
             ):
                 found.append({"marks": {mark: 1}})
         return added(found)
@@ -141,4 +142,6 @@ class Columns:
             if case is not None:
                 slices = slice_column(as_text(rows[by]), case, rows.place(by)) if by else None
                 case = replace(case, p=in_given_units(case.p))
-            yield Chunk(case, self.parts.of_the_whole(table.warnings), slices)
+            yield Chunk(
+                case, [w for w in self.parts.of_the_whole(table.warnings) if w.code != "weightless_rows"], slices
+            )

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from seuil.errors import SeuilError
 from seuil.files.documents import holds_documents
@@ -66,7 +67,15 @@ class Parts:
     def batches(self, piece: Part) -> Iterator[Table]:
         """A piece's rows, with the first part's columns."""
         tables = chain([self.head], part_batches(piece, _own(self.blank), self.wanted))
-        return islice(aligned(tables, self.blank.source), 1, None)
+        first = self.head.frame.schema
+        for table in islice(aligned(tables, self.blank.source), 1, None):
+            # Read whole, true would become 1; read apart, they would be two labels.
+            kinds = {name: (kind, first[name]) for name, kind in table.frame.schema.items()}
+            if odd := [
+                name for name, pair in kinds.items() if pl.Boolean in pair and any(k.is_numeric() for k in pair)
+            ]:
+                raise SeuilError("part_types_differ", one=self.head.source, other=table.source, names=odd)
+            yield table
 
     def chunks(self, piece: Part) -> Iterator[Table]:
         """The same, in tables large enough to be worth a tally."""

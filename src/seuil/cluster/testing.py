@@ -41,11 +41,13 @@ from seuil.inputs.labels import Labels, LabelSets
 from seuil.inputs.vocabulary import Vocabulary
 from seuil.messages import merged, say
 
+_HELD_ROWS = 2_000_000
+
 
 def test_parts(
     model: Classifier, data: Any, options: ReadOptions, judge: Judge, all_rows: bool, by: str | None, cluster: Any
-) -> Evaluation:
-    """As `Classifier.test` gives it."""
+) -> Evaluation | None:
+    """As `Classifier.test` gives it; None if only one process can recognise the rows, and can hold them."""
     target, costs = model.target, model.aim.costs.columns if model.aim.costs else []
     known_by = [column.name for column in model.memory.columns]
     wanted = [*model.columns, *model.inputs, *known_by, *costs, *target.columns, target.weights, target.groups, by]
@@ -53,8 +55,6 @@ def test_parts(
     if documents_in(model, parts.head):
         raise SeuilError("cluster_needs_files")
     blank, place = parts.blank, replace(parts.head.place(*target.columns), source=parts.blank.source)
-    if model.memory.counted:  # such rows are told apart by their order in the whole table
-        blank.warn("cluster_overlap")
     job = _Test(replace(model, target=replace(target, groups=None)), replace(parts, files=[]), by)
     with connected(cluster):
         pieces = parts.pieces()
@@ -62,6 +62,10 @@ def test_parts(
             total = fold(job.survey, pieces)
         if "all" not in total:
             raise SeuilError("no_labels", place=place.whole())
+        if model.memory.counted:  # such rows are told apart by their order in the whole table
+            if total["all"].total[0] <= _HELD_ROWS:
+                return None
+            blank.warn("cluster_overlap")
         drops = (
             not all_rows and total["met"].any() and model.memory.recognise(_used(model.memory)[total["met"]]).same_file
         )

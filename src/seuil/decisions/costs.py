@@ -59,6 +59,11 @@ class Costs:
         return [amount.lstrip("-") for outcome in OUTCOMES if isinstance(amount := getattr(self, outcome), str)]
 
     @property
+    def figure(self) -> str:
+        """The name of the figure that they were stated as."""
+        return "gain" if self.negated else "cost"
+
+    @property
     def prices_review(self) -> bool:
         """Whether a review has a cost, of its own or in the table."""
         return self.review is not None or any(REVIEW in row for row in (self.table or {}).values())

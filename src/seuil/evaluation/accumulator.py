@@ -73,6 +73,8 @@ class Accumulator:
         check_choice("intervals", intervals, ("auto", "none"))
         options = IntervalOptions(confidence, intervals, resamples, seed)
         self._judge = Judge(Settings(beta, k), options, metric_names(metrics), threshold, stated_costs(costs, gains))
+        if self._judge.costs and self._judge.costs.by_array:
+            raise SeuilError("costs_in_batches")
         self._given = {"positive": positive, "classes": None if classes is None else given_classes(classes)}
         self._scale, self._state = scale, _State()
 

@@ -25,8 +25,8 @@ from seuil.uncertainty.paired import Gap, differences, holm
 if TYPE_CHECKING:
     import polars as pl
 
-# The figure that the verdict goes by: the first of these that the models have.
-_DECISIVE = ("cost", "roc_auc", "roc_auc_macro", "accuracy")
+# The figure that the verdict goes by when there are no costs: the first of these that the models have.
+_DECISIVE = ("roc_auc", "roc_auc_macro", "accuracy")
 
 
 @dataclass(frozen=True)
@@ -180,6 +180,7 @@ def contrast(
         for row, gap, p_value in zip(found.values(), gaps, adjusted.tolist(), strict=True):
             row[figure.name] = _difference(gap[figure.name], p_value, figure.metric.better, judge.options.confidence)
     names = [figure.name for figure in shared]
+    decisive = decisive or (judge.costs.figure if judge.costs and judge.priced else None)
     decisive = decisive or next(
         (name for name in _DECISIVE if name in names and judge.metrics is None), (judge.metrics or names)[0]
     )

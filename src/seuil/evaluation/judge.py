@@ -20,6 +20,7 @@ from seuil.inputs.gather import gather
 from seuil.inputs.labels import Labels, read_labels
 from seuil.inputs.options import listed
 from seuil.inputs.predictions import Predictions
+from seuil.messages import say
 from seuil.metrics.figures import Settings
 from seuil.uncertainty.intervals import IntervalOptions
 
@@ -144,7 +145,9 @@ class Judge:
         rule = case.rule.to_dict() if case.rule else None
         if rule and result.task == "binary" and isinstance(self.threshold, float):
             rule["threshold"] = self.threshold  # as it was given, not as it comes back from a logit
-        return replace(result, rule=rule, context=context | result.context)
+        poor = any(warning.code.endswith("_constant") for warning in result.warnings)
+        advice = [say("try_tuning")] * bool(poor and rule and self.threshold is None)
+        return replace(result, rule=rule, context=context | result.context, warnings=(*result.warnings, *advice))
 
 
 def metric_names(metrics: Iterable[str] | None) -> list[str] | None:

@@ -5,10 +5,9 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cache, cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array, hstack
 
 from seuil.arrays import Array, Floats, Ints, Matrix, Singles
@@ -25,7 +24,7 @@ _PIECES = re.compile(r"(?:[\u3040-\u9fff]|[^\s\u3040-\u9fff]+)\s*")  # words, or
 class TextEncoder:
     """The hashed n-grams that were kept, in increasing order, and the inverse document frequency of each."""
 
-    slots: NDArray[np.int32]
+    slots: np.ndarray[tuple[Any, ...], np.dtype[np.int32]]
     rarity: Singles
     sentences: SentenceEncoder | None = None  # its vectors follow the n-grams
 

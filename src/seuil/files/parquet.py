@@ -49,5 +49,6 @@ def parquet_batches(
 
     with _undamaged(source):
         reader = ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
-        for batch in reader.iter_batches(_BATCH_ROWS, groups, list(columns), use_threads=False):
-            yield pl.DataFrame(batch)
+        if reader.metadata.num_rows:  # older versions of PyArrow fail on a file with no row group
+            for batch in reader.iter_batches(_BATCH_ROWS, groups, list(columns), use_threads=False):
+                yield pl.DataFrame(batch)

@@ -21,6 +21,8 @@ def sample(result: Json) -> Message:
         return say("sample_tuning", rows=rows)
     if kind == "sealed test":
         return say("sample_sealed", rows=rows, learnt=result["learnt_rows_left_out"])
+    if result.get("learnt_rows_left_out"):
+        return say("sample_unused", rows=rows, learnt=result["learnt_rows_left_out"])
     return say("sample_test" if kind else "sample_given", rows=rows)
 
 
@@ -40,10 +42,10 @@ def making(result: Json) -> list[Message]:
         flag = "--" + name.replace("_", "-")
         if isinstance(value, dict) and name == "type":
             value = [f"{column}={role}" for column, role in value.items()]
+        elif isinstance(value, dict) and any(isinstance(row, dict) for row in value.values()):
+            value = "TABLE"
         elif isinstance(value, dict):
-            value = ",".join(
-                f"{key}={'…' if isinstance(v, dict) else str(v).removesuffix('.0')}" for key, v in value.items()
-            )
+            value = ",".join(f"{key}={str(v).removesuffix('.0')}" for key, v in value.items())
         elif isinstance(value, list) and name in ("hidden", "boundary"):
             value = ",".join(map(str, value))
         if isinstance(value, bool) and name not in ("positive", "review_class"):
@@ -103,6 +105,7 @@ def costs(result: Json) -> list[Message]:
 
     if "table" in stated:
         lines = [say("cost_table", rows=len(stated["table"]), actions=list(next(iter(stated["table"].values()))))]
+        lines += [say("cost_row", name=name, amounts=list(row.values())) for name, row in stated["table"].items()][:10]
     elif result["task"] == "multiclass":
         lines = [say("cost_of_mistake", wrong=amount(stated["fp"]), right=amount(stated["tp"]))]
     elif result["task"] == "multilabel":
@@ -156,7 +159,15 @@ def rule(result: Json) -> list[Message]:
         lines.append(say("rule_promises", promises=chosen["promises"], confidence=chosen["confidence"]))
     elif "threshold_range" in chosen:
         low, high = chosen["threshold_range"]
-        lines.append(say("rule_range", aim=chosen["chosen_for"], best=chosen["sweep_threshold"], low=low, high=high))
+        lines.append(
+            say(
+                "rule_range",
+                aim=_as_stated(result, chosen["chosen_for"]),
+                best=chosen["sweep_threshold"],
+                low=low,
+                high=high,
+            )
+        )
     if "bayes_threshold" in chosen:
         lines.append(say("rule_bayes", threshold=chosen["bayes_threshold"]))
     return lines
@@ -176,18 +187,22 @@ def savings(result: Json) -> list[Message]:
             way = say("the_likeliest_class" if result["task"] == "multiclass" else "a_half_threshold")
         saving = rival["saving"]
         interval = "" if saving["low"] is None else say("from_to", low=saving["low"], high=saving["high"])
-        code = "saving_cost" if baselines["metric"] == "cost" else "saving_metric"
+        code = f"saving_{_as_stated(result, 'cost')}" if baselines["metric"] == "cost" else "saving_metric"
         lines.append(
             say(
                 code,
                 way=way,
                 metric=baselines["metric"],
-                other=rival["value"],
+                other=0.0 - rival["value"] if code == "saving_gain" else rival["value"],
                 saving=saving["value"],
                 interval=interval,
             )
         )
     return lines
+
+
+def _as_stated(result: Json, metric: str) -> str:
+    return "gain" if metric == "cost" and result.get("costs", {}).get("kind") == "gains" else metric
 
 
 def constant_way(action: Any, classes: Any) -> Message:

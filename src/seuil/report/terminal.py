@@ -98,7 +98,7 @@ def _show_comparison(page: Page, result: Json) -> None:
         page.line(verdict, "bold")
     first = result["models"][result["baseline"]]
     page.section(sentences.sample(first), [sentences.task(first), *sentences.costs(first)])
-    for name, model in result["models"].items() if "sample" in first else ():
+    for name, model in result["models"].items() if first["rule"] else ():
         page.section(say("title_rule_of", name=name), [*sentences.rule(model)[:2], *sentences.promises(model)])
     for name, differences in result["differences"].items():
         rows = []
@@ -187,7 +187,7 @@ def _show_confusion(page: Page, result: Json) -> None:
     names, matrix = [str(name) for name in result["classes"]], result["confusion"]
 
     if len(names) <= _MATRIX_CLASSES:
-        page.section(say("title_confusion"))
+        page.section(say("title_confusion"), [say("confusion_with_review")] * ("coverage" in result["metrics"]))
         tags = sentences.outcome_tags(result, page.lang)
         cells = [[f"{tags.get((i, j), '')} {page.count(n)}" for j, n in enumerate(row)] for i, row in enumerate(matrix)]
         page.table(["", *names], ([name, *row] for name, row in zip(names, cells, strict=True)))

@@ -10,7 +10,7 @@ from typing import Any, ParamSpec
 import numpy as np
 
 from seuil.classifier.model import Classifier, as_model
-from seuil.decisions.costs import OUTCOMES, stated_costs
+from seuil.decisions.costs import OUTCOMES, REVIEW, stated_costs
 from seuil.errors import check_choice
 from seuil.files.table import name_key
 from seuil.inputs.options import listed
@@ -66,6 +66,14 @@ def _inherited(old: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, An
     if "target" in stated and _keys(given["target"]) != _keys(old.get("target")):
         dropped += ["positive", "multilabel", "label_separator", "prevalence", "review_class"]
     kept = {name: value for name, value in old.items() if name not in dropped}
+    for name in {"costs", "gains"} & set(kept) if "review_cost" in stated else ():
+        kept[name] = {
+            key: {a: v for a, v in row.items() if a != REVIEW} if isinstance(row, dict) else row
+            for key, row in kept[name].items()
+        }
+    if "ignore" in kept:
+        typed = _keys(str(item).rpartition("=")[0] or item for item in listed(given.get("type")))
+        kept["ignore"] = [name for name in listed(kept["ignore"]) if name_key(str(name)) not in typed]
     if "use" in kept:
         kept["use"] = [name for name in listed(kept["use"]) if name_key(str(name)) not in _keys(given.get("ignore"))]
     return kept

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from seuil.arrays import Hashes
-from seuil.classifier.memory import Memory, Recognised, fingerprints
+from seuil.classifier.memory import Memory, Recognised, fingerprints, label_hashes
 from seuil.classifier.model import Classifier
 from seuil.errors import SeuilError
 from seuil.features.columns import Column, understand
-from seuil.features.fingerprints import cell_hashes, distinctive
+from seuil.features.fingerprints import cell_hashes, distinctive, row_hashes
 from seuil.files.table import Table
 from seuil.inputs.labels import Labels, LabelSets
 from seuil.training.labelled import Labelled
@@ -37,7 +37,10 @@ def remember(rows: Labelled, split: Split, columns: Sequence[Column], left_out: 
     order = np.concatenate([split.learnt, split.kept, split.sealed])
     prints = fingerprints([hashes[order] for hashes in cells], rows.labels.take(order) if counted else None)
     unsealed = len(order) - len(split.sealed)
-    return Memory(tuple(known), counted, np.unique(prints[:unsealed]), np.unique(prints[unsealed:]), prints[:0])
+    equal = row_hashes([*cells, label_hashes(rows.labels)])[order[:unsealed]] if counted else prints[:0]
+    novelty = int((np.unique(equal, return_counts=True)[1] == 1).sum()) / unsealed
+    learnt, sealed = np.unique(prints[:unsealed]), np.unique(prints[unsealed:])
+    return Memory(tuple(known), counted, learnt, sealed, prints[:0], novelty)
 
 
 def remember_all(rows: Labelled, columns: Sequence[Column]) -> Memory:

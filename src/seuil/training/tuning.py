@@ -132,6 +132,8 @@ def _from_trained(old: Classifier, scorer: OwnScores, aim: Aim, given: Mapping[s
     rows = Labelled(table, labels, target.row_weights(table), groups).take(fresh).narrowed()
     if len(rows.labels.names) < (1 if target.multilabel else 2):
         raise SeuilError("nothing_to_tune", source=table.source)
+    if known.suspected:
+        table.warn("overlap_suspected", source=table.source, count=known.suspected)
     if used.any():
         table.warn("used_rows_left_out", source=table.source, count=int(used.sum()))
     if len(fresh) < min(_FEW_ROWS, old.validation.rows):

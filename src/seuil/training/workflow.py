@@ -26,7 +26,7 @@ from seuil.features.norms import Norm, oddities
 from seuil.files.documents import LABEL, PATH, TEXT, Documents, document_table, holds_documents
 from seuil.files.limits import TRAINED_CLASSES
 from seuil.files.reading import read_table, stack_tables
-from seuil.files.table import DateOrder, ReadOptions, Table
+from seuil.files.table import DateOrder, ReadOptions, Table, name_key
 from seuil.inputs.options import listed, number_in, picked
 from seuil.inputs.space import LabelSpace
 from seuil.messages import Message, say
@@ -162,6 +162,11 @@ def train(
         boundary,
     )
     model = learn(rows, split, job, moments)
+    if like is not None and (
+        added := [name for name in model.scorer.columns if name_key(name) not in map(name_key, like.scorer.columns)]
+    ):
+        warnings = (*model.validation.warnings, say("new_features", names=added))
+        model = replace(model, validation=replace(model.validation, warnings=warnings))
     return replace(model, documents=files) if files and files.text in model.inputs else model
 
 
