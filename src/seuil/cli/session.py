@@ -58,6 +58,8 @@ class Output:
         from seuil.report.sentences import HEADLINE_WARNINGS
         from seuil.report.terminal import Page, show
 
+        if self.report is not None:  # first, since the reader of a pipe may not wait for all the text
+            result.to_html(self.report, lang=self.lang, examples=self.examples)
         plain = result.to_dict(self.lang, command_line=True)
         if self.json:
             typer.echo(json.dumps(plain, allow_nan=False))
@@ -66,7 +68,6 @@ class Output:
             typer.echo()
         self.warn(w for w in result.warnings if self.json or w.code not in HEADLINE_WARNINGS)
         if self.report is not None:
-            result.to_html(self.report, lang=self.lang, examples=self.examples)
             self.tell(say("report_saved", path=self.report))
 
     @contextmanager
