@@ -44,7 +44,10 @@ def texts():
 
 def embeddings():
     quality("banking77, all-MiniLM-L6-v2", corpora.banking77, "accuracy", 0.935, embeddings="Xenova/all-MiniLM-L6-v2")
-    quality("sib200_fra, multilingual MiniLM", corpora.sib200, "accuracy", 0.80, embeddings=MULTILINGUAL)
+    try:
+        quality("sib200_fra, multilingual MiniLM", corpora.sib200, "accuracy", 0.80, embeddings=MULTILINGUAL)
+    except seuil.SeuilError as error:
+        print(f"Skipped the multilingual encoder; SEUIL_MULTILINGUAL can name a folder that holds it. {error}")
 
 
 def tables():

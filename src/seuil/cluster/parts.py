@@ -19,7 +19,7 @@ from seuil.files.table import Habits, ReadOptions, Table
 from seuil.messages import Message
 from seuil.tallies.sweep import tie_starts
 
-CHUNK_CELLS = 2_000_000
+CHUNK_CELLS = 1_000_000
 _OF_THE_WHOLE = ("learnt_rows_scored", "weightless_rows", "unreadable_rows", "overlap_unchecked")
 
 

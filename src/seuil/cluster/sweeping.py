@@ -21,7 +21,7 @@ from seuil.metrics.ranking import Contestants
 from seuil.tallies.entries import Entries
 from seuil.tallies.sweep import Sweep, tie_starts
 
-RANGE_ROWS = 1_000_000
+RANGE_ROWS = 500_000
 _SAMPLE_A_RANGE = 50
 _OUTSIDE = np.arange(2, 6, dtype=np.int8)  # after 0 and 1, the sides: negatives and positives above, then below
 
