@@ -52,6 +52,16 @@ def embeddings():
 
 def tables():
     quality("adult", corpora.adult, "roc_auc", 0.922)
+    numbers = ["1", "3", "5", "11", "12", "13"]
+    train, test = (part.with_columns(pl.col(numbers).str.strip_chars().cast(float)) for part in corpora.adult())
+    coded = make_column_transformer(
+        ("passthrough", numbers), remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+    )
+    trees = make_pipeline(coded, HistGradientBoostingClassifier(random_state=0)).fit(train.drop("y"), train["y"])
+    show(
+        "adult, scikit-learn's boosted trees, roc_auc",
+        seuil.metrics.roc_auc(test["y"], trees.predict_proba(test.drop("y")), positive=">50K"),
+    )
     quality("letter", corpora.letter, "accuracy", 0.965)
 
 
