@@ -60,7 +60,7 @@ def tables():
     trees = make_pipeline(coded, HistGradientBoostingClassifier(random_state=0)).fit(train.drop("y"), train["y"])
     show(
         "adult, scikit-learn's boosted trees, roc_auc",
-        seuil.metrics.roc_auc(test["y"], trees.predict_proba(test.drop("y")), positive=">50K"),
+        seuil.metrics.roc_auc(test["y"].str.strip_chars(), trees.predict_proba(test.drop("y")), positive=">50K"),
     )
     quality("letter", corpora.letter, "accuracy", 0.965)
 
