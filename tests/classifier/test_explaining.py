@@ -38,7 +38,7 @@ def test_effects_add_up_to_the_logit(algorithm, slack):
     model = seuil.train(rows, "status", algorithm=algorithm)
     table, scorer = read_table(rows), model.scorer
     totals = [sum(found.values()) for found in effects(scorer, scorer.encoder.read(table), np.ones((200, 1)))]
-    assert np.std(scorer.scores(table, model.space) - totals) < slack
+    assert np.std(scorer.of_values(scorer.encoder.read(table), model.space) - totals) < slack
 
 
 def test_a_table_is_explained_by_its_cells(loan_model):

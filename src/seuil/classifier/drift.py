@@ -53,7 +53,7 @@ def decision_counts(decisions: Decisions, logits: Floats, rule: Rule, weights: F
 
 @dataclass
 class Census:
-    """Counts of what could move, over the batches of a run. Censuses add up."""
+    """Counts of what could move, over the batches of a run. Those of several runs add up, key by key."""
 
     counts: dict[int, Floats | Ints] = field(default_factory=dict)  # by column, and the decisions under −1
 
@@ -65,11 +65,7 @@ class Census:
                 if role == "text" and len(cells) > _SURVEYED_TEXTS:
                     cells = cells[np.random.default_rng(0).choice(len(cells), _SURVEYED_TEXTS, replace=False)]
                 counts[k] = scorer.norms[k].census(gauge(scorer.encoder.parts[k], cells))
-        self.add(Census(counts))
-
-    def add(self, other: "Census") -> None:
-        """Add another run's rows."""
-        self.counts = self.counts | {k: self.counts.get(k, 0) + counts for k, counts in other.counts.items()}
+        self.counts = {k: self.counts.get(k, 0) + own for k, own in counts.items()}
 
     def warnings(self, model: "Classifier") -> list[Message]:
         """What has moved by more than chance, and by enough to matter."""

@@ -45,10 +45,6 @@ class OwnScores:
         """What each of them is."""
         return [column.role for column in self.encoder.columns]
 
-    def scores(self, table: Table, space: LabelSpace) -> Floats:
-        """Each row's logits."""
-        return self.of_values(self.encoder.read(table), space)
-
     def of_values(self, values: Sequence[Values], space: LabelSpace) -> Floats:
         """The logits of cells that have been read."""
         logits = np.empty((len(values[0]), space.outputs))

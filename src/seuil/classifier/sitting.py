@@ -16,10 +16,9 @@ from seuil.classifier.outside import (
     with_best_guesses,
 )
 from seuil.classifier.target import Target
-from seuil.decisions.costs import stated_costs
 from seuil.errors import SeuilError
 from seuil.evaluation.comparison import Comparison, contrast, shared_classes
-from seuil.evaluation.judge import Case, Judge, metric_names
+from seuil.evaluation.judge import Case, Judge
 from seuil.evaluation.result import Evaluation
 from seuil.files.numbers import strict_numbers
 from seuil.files.reading import read_table
@@ -28,8 +27,6 @@ from seuil.inputs.gather import gather
 from seuil.inputs.labels import Labels, LabelSets
 from seuil.inputs.options import picked
 from seuil.inputs.space import LabelSpace
-from seuil.metrics.figures import Settings
-from seuil.uncertainty.intervals import IntervalOptions
 
 
 @dataclass(frozen=True)
@@ -50,12 +47,6 @@ class Whole:
     reviews: bool
 
 
-def judge_of(o: Mapping[str, Any]) -> Judge:
-    """From a command's arguments."""
-    costs, names = stated_costs(o.get("costs"), o.get("gains")), metric_names(o.get("metrics"))
-    return Judge(picked(Settings, o), picked(IntervalOptions, o), names, o.get("threshold"), costs)
-
-
 @dataclass(frozen=True)
 class Sitting:
     """A table, and the options that it is judged under."""
@@ -69,7 +60,7 @@ class Sitting:
     @classmethod
     def of(cls, o: Mapping[str, Any]) -> Self:
         """From a command's arguments."""
-        judge = judge_of(o)
+        judge = Judge.among(o)
         table = read_table(o["data"], picked(ReadOptions, o), needed_columns(o, judge.costs))
         return cls(table, Target.among(table, o), judge, o)
 

@@ -55,8 +55,8 @@ def compare(output: Output, **given: Any) -> None:
     if "model" in given:
         from seuil.classifier.comparing import compare_models
 
-        for name in set(given) & set(_OF_COLUMNS):
-            raise SeuilError("options_clash", one=name.replace("_", "-"), other="model")
+        if clashes := [name for name in _OF_COLUMNS if name in given]:
+            raise SeuilError("options_clash", one=clashes[0].replace("_", "-"), other="model")
         output.present(compare_models(given.pop("data"), given.pop("model"), **given))
         return
     models = {name: Answers([name]) for name in given.get("score", [])}

@@ -6,7 +6,7 @@ from typing import Any
 
 from seuil import progress
 from seuil.classifier.outside import needed_columns
-from seuil.classifier.sitting import Answers, Sitting, Whole, judge_of
+from seuil.classifier.sitting import Answers, Sitting, Whole
 from seuil.classifier.target import Target
 from seuil.cluster.assessing import Chunk
 from seuil.cluster.connection import connected
@@ -30,7 +30,7 @@ _NO_ROWS = {"no_labels": "unlabelled_rows", "all_weights_zero": "weightless_rows
 
 def evaluate_parts(answers: Answers, options: Mapping[str, Any]) -> Evaluation:
     """From the command's arguments."""
-    columns = Columns.find(answers, options, judge_of(options))
+    columns = Columns.find(answers, options, Judge.among(options))
     with connected(options["cluster"]):
         result = evaluate_rows(columns.survey()[0], columns.sitting.judge)
     by = {"by": columns.parts.head.find(options["by"])} if options.get("by") else {}

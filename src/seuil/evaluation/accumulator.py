@@ -8,12 +8,11 @@ from typing import Any, Self
 import numpy as np
 
 from seuil.arrays import Scale
-from seuil.decisions.costs import stated_costs
 from seuil.decisions.prices import PairPrices
 from seuil.errors import Place, SeuilError, check_choice
 from seuil.evaluation.baselines import Baselines
 from seuil.evaluation.decisions import with_cost_curve
-from seuil.evaluation.judge import Case, Judge, metric_names
+from seuil.evaluation.judge import Case, Judge
 from seuil.evaluation.relabelling import relabelled
 from seuil.evaluation.result import Evaluation
 from seuil.evaluation.summary import Summary, in_given_units
@@ -24,9 +23,7 @@ from seuil.inputs.scores import SCALES, checked_scores
 from seuil.inputs.space import LabelSpace, given_classes
 from seuil.inputs.vocabulary import Vocabulary
 from seuil.messages import Message, merged, say
-from seuil.metrics.figures import Settings
 from seuil.metrics.store import ScoreStore
-from seuil.uncertainty.intervals import IntervalOptions
 
 _MOST_WAITING = 100_000  # rows of one class, after which two classes are taken to be the obvious pair
 
@@ -71,8 +68,7 @@ class Accumulator:
     ) -> None:
         check_choice("scale", scale, SCALES)
         check_choice("intervals", intervals, ("auto", "none"))
-        options = IntervalOptions(confidence, intervals, resamples, seed)
-        self._judge = Judge(Settings(beta, k), options, metric_names(metrics), threshold, stated_costs(costs, gains))
+        self._judge = Judge.among(locals())
         if self._judge.costs and self._judge.costs.by_array:
             raise SeuilError("costs_in_batches")
         self._given = {"positive": positive, "classes": None if classes is None else given_classes(classes)}
@@ -116,7 +112,7 @@ class Accumulator:
         if self._state.vocabulary is None:
             raise SeuilError("no_rows", place=Place("Accumulator").whole())
         warnings: list[Message] = []
-        state, judge = self._settled(self._state, self._space(self._state, warnings)), self._judge
+        state, judge = self._settled(self._state, self._space(self._state, warnings), [self._state]), self._judge
         assert state.summary is not None
         assert state.case is not None
         support, readings = state.summary.tally.sums.support, state.summary.readings(judge)
@@ -141,7 +137,7 @@ class Accumulator:
         if vocabulary is None or not vocabulary.total[1]:
             return False
         names = {name for side in vocabulary.sides for name in side.names}
-        if self._given["classes"] or vocabulary.positional[0] or state.summary:
+        if self._given["classes"] or vocabulary.positional[0]:
             return True
         if state.headers and {str(name) for name in names} <= set(map(str, state.headers)):
             return True
@@ -159,15 +155,13 @@ class Accumulator:
         state.warnings = merged([*one.warnings, *other.warnings])
         if not (one.summary or other.summary or self._knows_classes(state)):
             return state
-        space = self._space(state, [])
-        for part in (one, other):
-            self._absorb(state, part, space)
-        return self._settled(state, space)
+        return self._settled(state, self._space(state, []), (one, other))
 
-    def _settled(self, state: _State, space: LabelSpace) -> _State:
-        """With no batch waiting."""
+    def _settled(self, state: _State, space: LabelSpace, tallied: Iterable[_State]) -> _State:
+        """What those have `tallied`, with the state's waiting batches tallied too."""
         settled = _State(state.vocabulary, state.shape, state.headers, warnings=state.warnings)
-        self._absorb(settled, state, space)
+        for earlier in tallied:
+            self._absorb(settled, earlier, space)
         for batch in state.waiting:
             p = gather(**batch, classes=space.classes, positive=space.positive_class, scale=self._scale)
             case = self._judge.case(in_given_units(p), len(batch["truth"]))

@@ -8,18 +8,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from seuil.arrays import Label, Scale
-from seuil.decisions.costs import stated_costs
 from seuil.errors import Place, SeuilError
 from seuil.evaluation.evidence import evidence
-from seuil.evaluation.judge import Case, Judge, metric_names
+from seuil.evaluation.judge import Case, Judge
 from seuil.evaluation.result import JSON_FORMAT, Evaluation, MissingFigureError, as_json, missing_figure
 from seuil.evaluation.shown import Shown
 from seuil.inputs.columns import column_names
 from seuil.inputs.gather import gather
 from seuil.inputs.labels import Labels, LabelSets, read_labels, sorted_labels
 from seuil.messages import Message, say
-from seuil.metrics.figures import Settings, figures_of
-from seuil.uncertainty.intervals import IntervalOptions
+from seuil.metrics.figures import figures_of
 from seuil.uncertainty.paired import Gap, differences, holm
 
 if TYPE_CHECKING:
@@ -136,8 +134,7 @@ def compare(
     `scores`, or `predicted` for decisions, maps each model's name to its answers on the same rows. The other
     arguments are those of `evaluate`.
     """
-    options = IntervalOptions(confidence, intervals, resamples, seed)
-    judge = Judge(Settings(beta, k), options, metric_names(metrics), threshold, stated_costs(costs, gains))
+    judge = Judge.among(locals())
     scored, guessed = _by_model(scores), _by_model(predicted)
     if len(scored | guessed) < 2:
         raise SeuilError("compare_needs_two")

@@ -1,8 +1,8 @@
 """`seuil.evaluate`: judge any model's scores or decisions."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -55,8 +55,7 @@ def evaluate(
     Decisions are `predicted` if it is given, and else come from `threshold` (0.5) or from the most probable class.
     Dask arrays and series are judged where they lie.
     """
-    options = IntervalOptions(confidence, intervals, resamples, seed)
-    judge = Judge(Settings(beta, k), options, metric_names(metrics), threshold, stated_costs(costs, gains))
+    judge = Judge.among(locals())
     labelled = {"positive": positive, "classes": classes, "scale": scale, "weights": weights, "groups": groups}
     if any(map(is_dask, (truth, scores, predicted))):
         with needing("cluster"):
@@ -91,6 +90,15 @@ class Judge:
     threshold: Any = None
     costs: Costs | None = None
     decides: bool = True
+
+    @classmethod
+    def among(cls, given: Mapping[str, Any]) -> Self:
+        """From those of a call's options that bear on it."""
+        options, settings = (
+            {f.name: given[f.name] for f in fields(kind) if f.name in given} for kind in (IntervalOptions, Settings)
+        )
+        costs, names = stated_costs(given.get("costs"), given.get("gains")), metric_names(given.get("metrics"))
+        return cls(Settings(**settings), IntervalOptions(**options), names, given.get("threshold"), costs)
 
     def case(
         self, p: Predictions, rows: int, read: Callable[[str], Floats] | None = None, review: Bools | None = None

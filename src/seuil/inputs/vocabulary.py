@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from seuil.arrays import Floats, Label
-from seuil.errors import Place, SeuilError
+from seuil.errors import SeuilError
 from seuil.inputs.gather import ARGUMENTS, class_names, space_of
 from seuil.inputs.labels import Labels, LabelSets, sorted_labels
 from seuil.inputs.space import LabelSpace
@@ -30,13 +30,10 @@ class Vocabulary:
     def of(
         cls, truth: Labels | LabelSets, predicted: Labels | LabelSets | None, weights: Floats | None
     ) -> "Vocabulary":
-        """Of one batch."""
+        """Of one batch, whose columns are of one length."""
         sides = [truth] if predicted is None else [truth, predicted]
         if len({type(side) for side in sides}) > 1:
             raise SeuilError("one_side_multilabel")
-        for name, other in (("predicted", sides[-1]), ("weights", truth if weights is None else weights)):
-            if len(other) != len(truth):
-                raise SeuilError("lengths_differ", place=Place(name).whole(), found=len(other), expected=len(truth))
         amounts = [None] if weights is None else [None, weights > 0, weights]
         total = np.resize([len(truth) if amount is None else amount.sum() for amount in amounts], 3).astype(np.float64)
         positional = tuple(getattr(side, "positional", False) for side in sides)

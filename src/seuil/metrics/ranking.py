@@ -59,7 +59,7 @@ def rank_view(p: Predictions, view: View, reading: Reading) -> list[Ranking]:
     """Sweep each of a view's contests."""
     if view in ("micro", "ovo") or p.space.task == "binary" or len(p) < 2_000:
         return [rank(*contest, reading) for contest in contests(p, view)]
-    ordering = p.given_scores if view == "scores" and p.space.task != "multiclass" else p.ordering
+    ordering = ordering_of(p, view)
     return spread(lambda k: rank(p.is_class(k), ordering[:, k], p.weights, reading), range(p.space.size))
 
 
@@ -107,9 +107,14 @@ def view_of(figure: Figure) -> View:
     return "micro" if figure.average == "micro" else "ovo" if figure.average == "ovo" else "ranks"
 
 
+def ordering_of(p: Predictions, view: View) -> Floats:
+    """What a view ranks the rows by."""
+    return p.given_scores if view == "scores" else p.ordering
+
+
 def contests(p: Predictions, view: View, support: Floats | None = None) -> Iterator[Contestants]:
     """The rows of each sweep of a view. `support` is the classes' weight, when these rows are only some of them."""
-    weights, ordering = p.weights, p.given_scores if view == "scores" and p.ranks is not None else p.ordering
+    weights, ordering = p.weights, ordering_of(p, view)
     if p.space.task == "binary":
         yield p.targets, ordering, weights
     elif view == "micro":

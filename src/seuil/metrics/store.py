@@ -35,7 +35,7 @@ class ScoreStore:
         for own, more in zip(self.columns, other.columns, strict=True):
             own.extend(more)
             if sum(map(len, own[1:])) >= len(own[0]):
-                own[:] = [Entries.merged(own)]
+                own[:] = [Entries.joined(own).merged()]
         self.pairs = self.pairs + other.pairs if "ovo" in readings else []
         if self.pairs and sum(len(keys) for keys, _ in self.pairs[1:]) >= len(self.pairs[0][0]):
             self.pairs = [self._merged_pairs()]
@@ -44,7 +44,7 @@ class ScoreStore:
         """One for each sweep of a view."""
         if view != "ovo":
             lanes = [[part for own in self.columns for part in own]] if view == "micro" else self.columns
-            return [read_range(Entries.merged(parts).sweep(), reading) for parts in lanes]
+            return [read_range(Entries.joined(parts).sweep(), reading) for parts in lanes]
         keys, weights = self._merged_pairs()
         column, truth = np.divmod(keys.imag.astype(np.int64), len(support))
         lanes_of = [np.flatnonzero(column == k) for k in range(len(support))]

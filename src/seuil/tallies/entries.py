@@ -39,15 +39,19 @@ class Entries:
         return cls.of(Sweep.of(positive, scores, weights), weights is not None)
 
     @classmethod
-    def merged(cls, parts: Sequence["Entries"]) -> "Entries":
-        """Of the rows of them all."""
+    def joined(cls, parts: Sequence["Entries"]) -> "Entries":
+        """Of the rows of them all, with a score still repeated from one part to another."""
         weighted = any(part.squares is not None for part in parts)
         columns = zip(
             *((e.positive, e.scores, e.weights, e.weights if e.squares is None else e.squares) for e in parts),
             strict=True,
         )
         positive, scores, weights, squares = map(np.concatenate, columns)
-        return cls.of(cls(positive, scores, weights, squares if weighted else None).sweep(), weighted)
+        return cls(positive, scores, weights, squares if weighted else None)
+
+    def merged(self) -> "Entries":
+        """With each score once on each side."""
+        return self.of(self.sweep(), self.squares is not None)
 
     def sweep(self, above: Floats | None = None, below: Floats | None = None) -> Sweep:
         """For a range of a larger sweep, `above` and `below` are the weights of (negatives, positives) outside it."""
