@@ -18,7 +18,7 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 # The glossary's pages are written from its entries.
-GLOSSARY := import sys; from seuil.glossary.entries import as_markdown; sys.stdout.buffer.write(as_markdown(sys.argv[1]).encode())
+GLOSSARY := import sys; from seuil.report.glossary import as_markdown; sys.stdout.buffer.write(as_markdown(sys.argv[1]).encode())
 docs: $(READY)
 	$(BIN)/python -c "$(GLOSSARY)" en > docs/glossary.md
 	$(BIN)/python -c "$(GLOSSARY)" fr > docs/glossaire.md

@@ -8,8 +8,8 @@ import warnings
 from pathlib import Path
 
 import seuil
-from seuil.files.reading import read_table
-from seuil.files.table import ReadOptions
+from seuil.io.reader import read_table
+from seuil.io.table import ReadOptions
 
 DATA = Path(os.environ.get("SEUIL_DATA", "../shared/data"))
 

@@ -9,7 +9,7 @@ from harness import frame, run, show
 
 import seuil
 from seuil.classifier.outcome import outcome
-from seuil.files.reading import read_table
+from seuil.io.reader import read_table
 
 
 def drift(model, rows):

@@ -9,17 +9,17 @@ from seuil.version import __version__
 if TYPE_CHECKING:
     from seuil import links, losses, metrics
     from seuil.calibration.calibrator import Calibrator
-    from seuil.calibration.choice import fit_calibrator
+    from seuil.calibration.fit import fit_calibrator
     from seuil.classifier.comparing import compare_models
     from seuil.classifier.model import Classifier, load
-    from seuil.decisions.choice import choose_rule
     from seuil.decisions.costs import Costs
+    from seuil.decisions.fit import choose_rule
     from seuil.decisions.rules import Rule
     from seuil.evaluation.accumulator import Accumulator
     from seuil.evaluation.comparison import Comparison, Difference, compare
     from seuil.evaluation.estimates import Estimate
+    from seuil.evaluation.evaluation_result import Evaluation
     from seuil.evaluation.judge import evaluate
-    from seuil.evaluation.result import Evaluation
     from seuil.training.tuning import tune
     from seuil.training.workflow import train
 
@@ -53,14 +53,14 @@ __all__ = [
 _HOMES = {
     "Accumulator": "evaluation.accumulator",
     "Calibrator": "calibration.calibrator",
-    "fit_calibrator": "calibration.choice",
-    "choose_rule": "decisions.choice",
+    "fit_calibrator": "calibration.fit",
+    "choose_rule": "decisions.fit",
     "Rule": "decisions.rules",
     "tune": "training.tuning",
     "Classifier": "classifier.model",
     "Costs": "decisions.costs",
     "Estimate": "evaluation.estimates",
-    "Evaluation": "evaluation.result",
+    "Evaluation": "evaluation.evaluation_result",
     "Comparison": "evaluation.comparison",
     "Difference": "evaluation.comparison",
     "compare": "evaluation.comparison",

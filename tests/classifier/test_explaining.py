@@ -5,7 +5,7 @@ from samples import TOPICS, letters, loans
 
 import seuil
 from seuil.classifier.explaining import effects
-from seuil.files.reading import read_table
+from seuil.io.reader import read_table
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,7 @@ from safetensors.numpy import save_file
 from samples import codes, letters, loans
 
 import seuil
-from seuil import storage
+from seuil.persistence import model_file
 
 
 def test_another_process_predicts_the_same_bits(tmp_path):
@@ -106,11 +106,11 @@ def rewritten(path, **changes):
         (lambda path: path.write_bytes(pickle.dumps({})), "not a seuil model"),
         (lambda path: save_file({"a": np.zeros(2)}, path), "not a seuil model"),
         (lambda path: rewritten(path, format=99), "newer"),
-        (lambda path: path.write_bytes(storage.to_bytes(seuil.Costs(1, 1))), "damaged"),
+        (lambda path: path.write_bytes(model_file.to_bytes(seuil.Costs(1, 1))), "damaged"),
     ],
 )
 def test_a_bad_model_file_is_named_for_what_it_is(tmp_path, loan_model, spoil, words):
-    (path := tmp_path / "m.seuil").write_bytes(storage.to_bytes(loan_model))
+    (path := tmp_path / "m.seuil").write_bytes(model_file.to_bytes(loan_model))
     spoil(path)
     with pytest.raises(seuil.SeuilError, match=words):
         seuil.load(path)

@@ -132,15 +132,17 @@ def test_dask_arrays_and_series(client):
 
 
 @pytest.mark.parametrize("aim", [{"costs": "fp=1,fn=4", "review_cost": 0.4}, {"maximize": "mcc", "prevalence": 0.1}])
-def test_the_best_threshold_is_exact(aim):
+def test_the_best_threshold_is_exact(objective):
     frame = table("binary")
     arrays = {
         "truth": (frame["y"] == "bad").to_numpy(),
         "scores": frame["p_bad"].to_numpy(),
         "weights": frame["w"].to_numpy(),
     }
-    far = seuil.choose_rule(**{name: da.from_array(values, chunks=1_100) for name, values in arrays.items()}, **aim)
-    assert_same(far.to_dict(), seuil.choose_rule(**arrays, **aim).to_dict())
+    far = seuil.choose_rule(
+        **{name: da.from_array(values, chunks=1_100) for name, values in arrays.items()}, **objective
+    )
+    assert_same(far.to_dict(), seuil.choose_rule(**arrays, **objective).to_dict())
 
 
 @pytest.mark.parametrize(
@@ -151,12 +153,12 @@ def test_the_best_threshold_is_exact(aim):
         ("multiclass", {"review_cost": 0.3}),
     ],
 )
-def test_tune_equals_one_machine_past_the_calibrators_sample(client, tmp_path, monkeypatch, task, aim):
+def test_tune_equals_one_machine_past_the_calibrators_sample(client, tmp_path, monkeypatch, task, objective):
     write_parts(table(task), tmp_path / "parts")
-    for module in (rows, sys.modules["seuil.calibration.choice"]):
+    for module in (rows, sys.modules["seuil.calibration.fit"]):
         monkeypatch.setattr(module, "FITTED_SCORES", 2_000)
-    client.run(exec, "from seuil.calibration import choice; choice.FITTED_SCORES = 2_000", {})
-    options = {"score_prefix": "p_", "calibration": "temperature", **aim}
+    client.run(exec, "from seuil.calibration import fit; fit.FITTED_SCORES = 2_000", {})
+    options = {"score_prefix": "p_", "calibration": "temperature", **objective}
     far, near = (seuil.tune(tmp_path / "parts", "y", cluster=cluster, **options) for cluster in (client, None))
     assert "cluster_not_crossed" in codes(far.validation)
     assert far.rule.threshold == (near.rule.threshold and pytest.approx(near.rule.threshold, rel=1e-7))
@@ -169,7 +171,7 @@ def test_tune_equals_one_machine_past_the_calibrators_sample(client, tmp_path, m
 def test_a_promise_from_a_sample_says_so(client, tmp_path, monkeypatch):
     write_parts(table("binary"), tmp_path / "parts")
     monkeypatch.setattr(rows, "FITTED_SCORES", 2_000)
-    client.run(exec, "from seuil.calibration import choice; choice.FITTED_SCORES = 2_000", {})
+    client.run(exec, "from seuil.calibration import fit; fit.FITTED_SCORES = 2_000", {})
     model = seuil.tune(tmp_path / "parts", "y", score_prefix="p_", require="recall>=0.9", cluster=client)
     assert "cluster_sampled_rule" in codes(model.validation)
     assert model.validation["recall"].value > 0.9

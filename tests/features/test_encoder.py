@@ -6,7 +6,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from seuil.features.columns import understand
 from seuil.features.numeric import NumberEncoder
 from seuil.features.text import TextEncoder
-from seuil.files.reading import read_table
+from seuil.io.reader import read_table
 from seuil.kernels.hashing import hash_texts
 
 N = 60

@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 import seuil
-from seuil.storage import FORMAT
+from seuil.persistence.migrations import FORMAT
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from samples import letters, loans, multiclass_scores

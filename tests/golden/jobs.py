@@ -29,9 +29,8 @@ def table(seed):
 
 
 def graded(seed):
-    return loans(400, seed).select(
-        "amount", "age", "job", grade=pl.format("{}-{}", "status", pl.col("age") > 50).fill_null("none")
-    )
+    fair = (pl.col("status") == "good") & (pl.int_range(400) % 3 == 0)
+    return loans(400, seed).select("amount", "age", "job", grade=pl.when(fair).then(pl.lit("fair")).otherwise("status"))
 
 
 def texts(seed):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from seuil.tallies.sweep import COMPILED_FROM, Sweep
+from seuil.metrics.tallies.sweep import COMPILED_FROM, Sweep
 
 ROWS = 3 * COMPILED_FROM
 RNG = np.random.default_rng(0)

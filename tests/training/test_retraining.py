@@ -4,7 +4,7 @@ import pytest
 from samples import binary_scores, codes, letters, loans
 
 import seuil
-from seuil.files.reading import read_table
+from seuil.io.reader import read_table
 
 GROWN = pl.concat([loans(), loans(300, seed=1)]).sample(fraction=1, shuffle=True, seed=0)
 
@@ -41,8 +41,8 @@ def test_like_recognises_rows_that_repeat_by_chance():
 
 def test_new_options_replace_those_that_they_contradict(loan_model):
     assert "costs" not in seuil.train(loans(), like=loan_model, maximize="f1").options
-    assert seuil.train(loans(), like=loan_model, gains="tp=3,fp=-1").aim.costs.negated
-    assert seuil.train(loans(), like=loan_model, without="costs").aim.costs is None
+    assert seuil.train(loans(), like=loan_model, gains="tp=3,fp=-1").objective.costs.negated
+    assert seuil.train(loans(), like=loan_model, without="costs").objective.costs is None
     with pytest.raises(seuil.SeuilError, match="costs"):
         seuil.train(loans(), like=loan_model, without="cost")
 
@@ -61,7 +61,7 @@ def test_like_over_time_says_that_old_sealed_rows_lie_in_the_past():
 def test_tune_from_keeps_the_network_and_uses_new_rows_alone(loan_model, tmp_path):
     seuil.tune(GROWN, from_=loan_model, costs="fp=5,fn=1").save(tmp_path / "new.seuil")
     tuned = seuil.load(tmp_path / "new.seuil")
-    assert seuil.storage.to_bytes(tuned.scorer) == seuil.storage.to_bytes(loan_model.scorer)
+    assert seuil.model_file.to_bytes(tuned.scorer) == seuil.model_file.to_bytes(loan_model.scorer)
     assert tuned.validation.rows == 300
     assert tuned.rule.threshold > 0.5 > loan_model.rule.threshold
     assert tuned.test(GROWN).rows == tuned.test(loans()).rows == 80
@@ -83,9 +83,9 @@ def test_tune_from_points_to_like_when_no_row_is_new(loan_model):
         ({"target": "tags", "multilabel": True, "use": "text"}, {"costs": "fp=1,fn=3", "review_cost": 0.3}),
     ],
 )
-def test_every_task_can_be_tuned_and_compared(made, aim):
+def test_every_task_can_be_tuned_and_compared(made, objective):
     old = seuil.train(letters(), algorithm="linear", **made)
-    new = seuil.tune(letters(900, seed=1), from_=old, **aim)
+    new = seuil.tune(letters(900, seed=1), from_=old, **objective)
     rows = pl.concat([letters(), letters(900, seed=1), letters(200, seed=2)])
     result = seuil.compare_models(rows, {"old": old, "new": new})
     assert result.models["new"].rows == 260
@@ -121,7 +121,7 @@ def test_a_column_that_comes_back_is_named():
 def test_a_new_review_cost_replaces_that_of_a_table():
     table = {"bad": {"bad": 0, "good": 5, "review": 1}, "good": {"bad": 1, "good": 0, "review": 1}}
     old = seuil.train(loans(), "status", costs=table, algorithm="linear")
-    assert seuil.train(loans(), like=old, review_cost=0.2).aim.costs.review == 0.2
+    assert seuil.train(loans(), like=old, review_cost=0.2).objective.costs.review == 0.2
 
 
 def test_part_of_the_tuning_rows_is_noticed_even_if_scores_repeat():

@@ -4,7 +4,7 @@ import pytest
 from samples import codes, letters, loans
 
 import seuil
-from seuil import storage
+from seuil.persistence import model_file
 from seuil.training import workflow
 
 LOANS = {"target": "status", "positive": "bad", "algorithm": "linear"}
@@ -31,7 +31,7 @@ def test_sealed_rows_change_nothing(monkeypatch, options):
     other = seuil.train(corrupt, **options)
     assert len(split.sealed) == pytest.approx(60, abs=2)
     for part in ("scorer", "calibrator", "rule"):
-        assert storage.to_bytes(getattr(other, part)) == storage.to_bytes(getattr(model, part))
+        assert model_file.to_bytes(getattr(other, part)) == model_file.to_bytes(getattr(model, part))
     assert other.validation.to_dict()["left_out"] == model.validation.to_dict()["left_out"]
 
 

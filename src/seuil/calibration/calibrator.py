@@ -11,10 +11,12 @@ from seuil.inputs.scores import new_scores
 from seuil.inputs.space import LabelSpace
 from seuil.links import class_log_odds, logit, sigmoid, softmax
 from seuil.messages import Message
+from seuil.persistence.schema import stored
 
 _SMALLEST, _LARGEST = 1e-300, 1 - 2.0**-53
 
 
+@stored("bend")
 @dataclass(frozen=True)
 class Bend:
     """A rising piecewise-linear function, which goes on straight beyond its knots."""
@@ -36,6 +38,7 @@ class Bend:
         )
 
 
+@stored("calibrator")
 @dataclass(frozen=True)
 class Calibrator:
     """Turns scores like those that it was fitted on into probabilities, which are never exactly 0 or 1."""

@@ -7,8 +7,8 @@ from seuil.arrays import Bools, Floats
 from seuil.calibration.calibrator import Bend
 from seuil.links import logit, sigmoid
 from seuil.losses import binary_cross_entropy
-from seuil.tallies.reliability import Pools, isotonic
-from seuil.tallies.sweep import Sweep
+from seuil.metrics.tallies.reliability import Pools, isotonic
+from seuil.metrics.tallies.sweep import Sweep
 
 _LEAST_SLOPE = 1e-6  # a flat line would tie every score
 _LABEL_PRIOR = (8.0, 4.0)  # how firmly a label's slope and level are held to those of all labels together

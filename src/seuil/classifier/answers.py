@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 
 from seuil.arrays import Array, Bools, Floats, Label
-from seuil.decisions.prices import Decisions
+from seuil.decisions.cost_matrix import Decisions
 from seuil.decisions.rules import ActionRule, Rule
 from seuil.errors import SeuilError
-from seuil.files.table import Table, name_key
 from seuil.inputs.options import typed_number
 from seuil.inputs.space import LabelSpace
+from seuil.io.table import Table, name_key
 
 DEFAULT_PREFIX = "seuil_"
 

@@ -12,20 +12,20 @@ from seuil.classifier.log import record_test
 from seuil.classifier.model import Classifier, as_model
 from seuil.classifier.outcome import outcome, table_prices
 from seuil.classifier.testing import as_test, of_known_classes, overlap, predictions, promised
-from seuil.decisions.aim import Aim
+from seuil.decisions.cost_matrix import ActionCostMatrix, CostMatrix, Decisions
 from seuil.decisions.costs import Costs, stated_costs
-from seuil.decisions.prices import ActionPrices, Decisions, Prices
+from seuil.decisions.objective import Objective
 from seuil.decisions.rules import ActionRule, decided
 from seuil.errors import SeuilError
 from seuil.evaluation.comparison import Comparison, contrast
 from seuil.evaluation.judge import Case, Judge, metric_names
-from seuil.files.table import Table, as_text, name_key
 from seuil.inputs.labels import Labels, LabelSets
 from seuil.inputs.options import listed
 from seuil.inputs.predictions import Predictions
+from seuil.io.table import Table, as_text, name_key
 from seuil.messages import say
 from seuil.metrics.figures import Settings
-from seuil.uncertainty.intervals import IntervalOptions
+from seuil.metrics.intervals.methods import IntervalOptions
 
 _DECISIVE = {"binary": "roc_auc", "multiclass": "accuracy", "multilabel": "f1_micro"}
 
@@ -54,9 +54,11 @@ def compare_models(
     named = _named(models)
     *_, last = named.values()
     _check_alike(named)
-    aim = replace(last.aim, costs=_common_costs(list(named.values()), stated_costs(costs, gains)))
+    objective = replace(last.objective, costs=_common_costs(list(named.values()), stated_costs(costs, gains)))
     options = IntervalOptions(confidence, intervals, resamples, seed)
-    judge = Judge(Settings(aim.beta if beta is None else beta, k), options, metric_names(metrics), None, aim.costs)
+    judge = Judge(
+        Settings(objective.beta if beta is None else beta, k), options, metric_names(metrics), None, objective.costs
+    )
 
     table = labelled_table(last, data, reading_options(last, reading))
     for model in named.values():
@@ -70,8 +72,11 @@ def compare_models(
         raise SeuilError("nothing_to_compare", source=table.source)
     table, truth = table.take(rows), truth.take(rows)
 
-    prices, reviews = table_prices(aim, last.space, table), any(model.rule.reviews for model in named.values())
-    if reviews and prices is not None and not prices.reviews:
+    cost_matrix, reviews = (
+        table_prices(objective, last.space, table),
+        any(model.rule.reviews for model in named.values()),
+    )
+    if reviews and cost_matrix is not None and not cost_matrix.reviews:
         table.warn("review_is_free")
     mixes = {name: model for name, model in named.items() if model.prevalence is not None}
     shares = None
@@ -81,14 +86,14 @@ def compare_models(
         table.warn("compared_at_prevalence", name=name, classes=last.classes, shares=shares.tolist())
     cases, results, digests = {}, {}, [model.digest() for model in named.values()]
     for name, model in named.items():
-        p = _priced(replace(model, target=last.target), last, table, truth, prices, reviews)
-        cases[name] = case = Case(reweighted(p, shares), None, prices, len(table))
+        p = _priced(replace(model, target=last.target), last, table, truth, cost_matrix, reviews)
+        cases[name] = case = Case(reweighted(p, shares), None, cost_matrix, len(table))
         result = judge.evaluate(case, as_text(table[by]), {"by": table.place(by)}) if by else judge.evaluate(case)
         result = replace(result, context=result.context | ({"by": table.find(by)} if by else {}))
         results[name] = as_test(replace(model, prevalence=None), result, int((~unseen).sum()), promised(model, p))
         if model.paths:
             record_test(model, seen[name][0][rows], table, result, digests)
-    comparison = contrast(cases, results, judge, None if metrics else _decisive(aim, last))
+    comparison = contrast(cases, results, judge, None if metrics else _decisive(objective, last))
     return replace(comparison, warnings=(*comparison.warnings, *table.warnings))
 
 
@@ -118,14 +123,19 @@ def _check_alike(models: Mapping[str, Classifier]) -> None:
 
 def _common_costs(models: Sequence[Classifier], given: Costs | None) -> Costs | None:
     """A review keeps its price even if only an earlier model states one."""
-    stated = [costs for costs in (given, *(model.aim.costs for model in models[::-1])) if costs]
-    if not stated or stated[0].prices_review:
+    stated = [costs for costs in (given, *(model.objective.costs for model in models[::-1])) if costs]
+    if not stated or stated[0].has_review_cost:
         return next(iter(stated), None)
     return replace(stated[0], review=next((costs.review for costs in stated if costs.review is not None), None))
 
 
 def _priced(
-    model: Classifier, last: Classifier, table: Table, truth: Labels | LabelSets, prices: Prices | None, reviews: bool
+    model: Classifier,
+    last: Classifier,
+    table: Table,
+    truth: Labels | LabelSets,
+    cost_matrix: CostMatrix | None,
+    reviews: bool,
 ) -> Predictions:
     """A model's rows under its own rule, at the common prices, with the classes in the last model's order."""
     if isinstance(truth, LabelSets):
@@ -141,17 +151,17 @@ def _priced(
     if own != common and p.space.task != "binary":
         p = replace(p, scores=p.given_scores[:, order], ranks=None if p.ranks is None else p.ranks[:, order])
     action = None
-    if isinstance(model.rule, ActionRule) and decisions.action is not None and prices is not None:
+    if isinstance(model.rule, ActionRule) and decisions.action is not None and cost_matrix is not None:
         taken = [str(name) for name in model.rule.actions]
-        priced = list(prices.actions) if isinstance(prices, ActionPrices) else common
+        priced = list(cost_matrix.actions) if isinstance(cost_matrix, ActionCostMatrix) else common
         if absent := [name for name in taken if name not in priced]:
             raise SeuilError("actions_differ", names=absent)
         action = np.array([priced.index(name) for name in taken])[decisions.action]
     review = np.zeros(len(p), np.bool_) if reviews and decisions.review is None else decisions.review
-    return decided(replace(p, space=last.space), Decisions(guess, review, action), prices)
+    return decided(replace(p, space=last.space), Decisions(guess, review, action), cost_matrix)
 
 
-def _decisive(aim: Aim, model: Classifier) -> str:
-    if aim.costs:
-        return aim.costs.figure
-    return figure.name if (figure := aim.figure(model.space)) else _DECISIVE[model.task]
+def _decisive(objective: Objective, model: Classifier) -> str:
+    if objective.costs:
+        return objective.costs.figure
+    return figure.name if (figure := objective.figure(model.space)) else _DECISIVE[model.task]

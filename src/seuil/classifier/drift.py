@@ -8,13 +8,13 @@ import numpy as np
 from seuil.arrays import Bools, Floats, Ints
 from seuil.classifier.answers import decision_names
 from seuil.classifier.outcome import Outcome
-from seuil.classifier.scorers import OwnScores
-from seuil.decisions.prices import Decisions
+from seuil.classifier.scorers import ModelScorer
+from seuil.decisions.cost_matrix import Decisions
 from seuil.decisions.rules import Rule
-from seuil.features.norms import gauge
+from seuil.features.profiles import gauge
 from seuil.links import sigmoid
 from seuil.messages import Message, say
-from seuil.uncertainty.closed import z_score
+from seuil.metrics.intervals.closed_form import z_score
 
 if TYPE_CHECKING:
     from seuil.classifier.model import Classifier
@@ -60,11 +60,11 @@ class Census:
     def count(self, model: "Classifier", found: Outcome) -> None:
         """Add a batch."""
         counts: dict[int, Floats | Ints] = {-1: decision_counts(found.decisions, found.logits, model.rule)}
-        if isinstance(scorer := model.scorer, OwnScores):
+        if isinstance(scorer := model.scorer, ModelScorer):
             for k, (role, cells) in enumerate(zip(scorer.roles, found.values, strict=True)):
                 if role == "text" and len(cells) > _SURVEYED_TEXTS:
                     cells = cells[np.random.default_rng(0).choice(len(cells), _SURVEYED_TEXTS, replace=False)]
-                counts[k] = scorer.norms[k].census(gauge(scorer.encoder.parts[k], cells))
+                counts[k] = scorer.profiles[k].census(gauge(scorer.encoder.parts[k], cells))
         self.counts = {k: self.counts.get(k, 0) + own for k, own in counts.items()}
 
     def warnings(self, model: "Classifier") -> list[Message]:
@@ -103,18 +103,18 @@ class Census:
         return [say("drift_probability", name=model.positive, share=means[0], before=means[1])]
 
     def _of_columns(self, model: "Classifier") -> list[Message]:
-        if not isinstance(scorer := model.scorer, OwnScores):
+        if not isinstance(scorer := model.scorer, ModelScorer):
             return []
-        level, moved = _FALSE_ALARMS / sum(len(norm.counts) for norm in scorer.norms), []
-        for k, (column, norm) in enumerate(zip(scorer.encoder.columns, scorer.norms, strict=True)):
-            sure, size, shares, usual = _changes(self.counts[k], norm.counts, level)
+        level, moved = _FALSE_ALARMS / sum(len(profile.counts) for profile in scorer.profiles), []
+        for k, (column, profile) in enumerate(zip(scorer.encoder.columns, scorer.profiles, strict=True)):
+            sure, size, shares, usual = _changes(self.counts[k], profile.counts, level)
             if sure[0] and size[0] >= _MATTERS["empty"]:
                 moved.append(say("drift_empty", name=column.name, share=shares[0], before=usual[0]))
             grown = (size * (sure & (shares > usual)))[1:]
             if len(grown) and grown.max() >= _MATTERS[column.role]:
-                i, edges = int(grown.argmax()), [*norm.below, *norm.above]
-                kind = column.role if column.role != "number" else "under" if i < len(norm.below) else "over"
-                but = "" if np.isnan(norm.spike) else say("drift_but", value=norm.spike)
+                i, edges = int(grown.argmax()), [*profile.below, *profile.above]
+                kind = column.role if column.role != "number" else "under" if i < len(profile.below) else "over"
+                but = "" if np.isnan(profile.spike) else say("drift_but", value=profile.spike)
                 values = {"share": shares[1 + i], "before": usual[1 + i], "edge": edges[i], "but": but}
                 moved.append(say(f"drift_{kind}", name=column.name, **values))
         return moved

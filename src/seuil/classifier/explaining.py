@@ -9,12 +9,12 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from seuil.arrays import Array, Floats
-from seuil.classifier.scorers import OwnScores
+from seuil.classifier.scorers import ModelScorer
 from seuil.features.columns import Values
 from seuil.features.numeric import NumberEncoder
 from seuil.features.text import TextEncoder
-from seuil.files.table import Table, as_text
 from seuil.inputs.space import LabelSpace
+from seuil.io.table import Table, as_text
 from seuil.kernels.threads import blocks
 
 _SHOWN = 5
@@ -28,7 +28,7 @@ _EDGES = re.compile(r"^\W+(?=\w)|(?<=\w)[^\w\u0300-\u1dff]+$")
 Effects = dict[tuple[int, str | None], float]
 
 
-def explanations(scorer: OwnScores, table: Table, guess: Array, logits: Floats, space: LabelSpace) -> pl.Series:
+def explanations(scorer: ModelScorer, table: Table, guess: Array, logits: Floats, space: LabelSpace) -> pl.Series:
     """For each row, what weighed most for or against its best guess, in units of logit."""
     if space.task == "multilabel":  # with no label given, what kept out the likeliest one
         toward = np.where(guess.any(axis=1, keepdims=True), guess, -1.0 * (logits == logits.max(axis=1, keepdims=True)))
@@ -48,7 +48,7 @@ def explanations(scorer: OwnScores, table: Table, guess: Array, logits: Floats, 
 
 
 def strongest(
-    scorer: OwnScores, values: Sequence[Values], truth: Array, space: LabelSpace
+    scorer: ModelScorer, values: Sequence[Values], truth: Array, space: LabelSpace
 ) -> dict[str, list[dict[str, object]]]:
     """For each class, the words or values that do most for it, as a mean over a sample of its rows."""
     columns, parts = scorer.encoder.columns, scorer.encoder.parts
@@ -85,7 +85,7 @@ def strongest(
     }
 
 
-def effects(scorer: OwnScores, values: Sequence[Values], toward: Floats) -> Iterator[Effects]:
+def effects(scorer: ModelScorer, values: Sequence[Values], toward: Floats) -> Iterator[Effects]:
     """Each row's effects on `toward` · logits. They sum to its distance from the logit of a row of zeros."""
     encoder = scorer.encoder
     owner = np.repeat(np.arange(len(encoder.parts)), np.diff(encoder.bounds))

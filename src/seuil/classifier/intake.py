@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from seuil.errors import SeuilError
-from seuil.files.documents import PATH, Documents, document_table, holds_documents
-from seuil.files.reading import read_batches, read_table
-from seuil.files.table import ReadOptions, Table
+from seuil.io.documents import PATH, Documents, document_table, holds_documents
+from seuil.io.reader import read_batches, read_table
+from seuil.io.table import ReadOptions, Table
 
 if TYPE_CHECKING:
     from seuil.classifier.model import Classifier

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from seuil.arrays import Hashes
-from seuil.evaluation.result import Evaluation, as_json
-from seuil.files.table import Table
+from seuil.evaluation.evaluation_result import Evaluation, as_json
+from seuil.io.table import Table
 
 if TYPE_CHECKING:
     from seuil.classifier.model import Classifier

@@ -8,9 +8,10 @@ import numpy as np
 from seuil.arrays import Bools, Hashes
 from seuil.features.columns import Column
 from seuil.features.fingerprints import cell_hashes, numbered, row_hashes
-from seuil.files.table import Table
 from seuil.inputs.labels import Labels, LabelSets
+from seuil.io.table import Table
 from seuil.kernels.hashing import hash_texts
+from seuil.persistence.schema import stored
 
 
 @dataclass(frozen=True)
@@ -24,8 +25,9 @@ class Recognised:
     suspected: int = 0  # rows that seem to have made the model, where they cannot be told one by one
 
 
+@stored("known_rows")
 @dataclass(frozen=True)
-class Memory:
+class KnownRows:
     """Rows are known by `columns`. Where equal rows are mere coincidence (`counted`), also by label and by count."""
 
     columns: tuple[Column, ...]
@@ -36,7 +38,7 @@ class Memory:
     novelty: float = 0.0  # if `counted`: the chance that a new row equals none of those, by Good and Turing's estimate
 
     @classmethod
-    def blank(cls) -> "Memory":
+    def blank(cls) -> "KnownRows":
         """That of a model that knows none of its rows."""
         none = np.zeros(0, np.uint64)
         return cls((), False, none, none, none)

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from seuil.arrays import Array
-from seuil.evaluation.result import Evaluation
-from seuil.files.table import Table, as_text
+from seuil.evaluation.evaluation_result import Evaluation
 from seuil.inputs.predictions import Predictions
+from seuil.io.table import Table, as_text
 from seuil.metrics.formulas import log_loss
 
 _LISTED = 20

@@ -1,6 +1,5 @@
 """The classifier that users train, save, test and predict with."""
 
-import hashlib
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -9,40 +8,42 @@ from typing import Any
 
 import polars as pl
 
-from seuil import storage
 from seuil.arrays import Floats, Label, Task
 from seuil.calibration.calibrator import Calibrator
 from seuil.classifier.intake import labelled_table, reading_options
-from seuil.classifier.memory import Memory
+from seuil.classifier.memory import KnownRows
 from seuil.classifier.predicting import Prediction
-from seuil.classifier.scorers import ForeignScores, OwnScores
+from seuil.classifier.scorers import ColumnScorer, ModelScorer
 from seuil.classifier.single import answer_one
 from seuil.classifier.target import Target
-from seuil.decisions.aim import Aim
+from seuil.decisions.objective import Objective
 from seuil.decisions.rules import ActionRule, ThresholdRule
 from seuil.errors import SeuilError, needing, warn
+from seuil.evaluation.evaluation_result import Evaluation
 from seuil.evaluation.judge import Judge
-from seuil.evaluation.result import Evaluation
-from seuil.files.atomic import replacing
-from seuil.files.documents import Documents
-from seuil.files.table import ReadOptions
 from seuil.inputs.space import LabelSpace
+from seuil.io.atomic import replacing
+from seuil.io.documents import Documents
+from seuil.io.table import ReadOptions
 from seuil.metrics.figures import Settings
-from seuil.uncertainty.intervals import IntervalOptions
+from seuil.metrics.intervals.methods import IntervalOptions
+from seuil.persistence import model_file
+from seuil.persistence.schema import stored
 from seuil.version import __version__
 
 
+@stored("model")
 @dataclass(frozen=True, repr=False, eq=False)
 class Classifier:
     """Scores, then a calibrator, then a rule. Make one with `seuil.train` or `seuil.load`."""
 
-    scorer: OwnScores | ForeignScores
+    scorer: ModelScorer | ColumnScorer
     calibrator: Calibrator
     rule: ThresholdRule | ActionRule
-    aim: Aim
+    objective: Objective
     target: Target
     reading: ReadOptions
-    memory: Memory
+    memory: KnownRows
     prevalence: Floats | None
     validation: Evaluation
     usual: Floats  # the counts of each decision in validation
@@ -50,10 +51,10 @@ class Classifier:
     options: dict[str, Any] = field(default_factory=dict)  # those that made it
     version: str = __version__  # of the seuil that made it
     # Where it was last saved to or loaded from: its log of tests lies beside that file.
-    paths: list[Path] = field(default_factory=list, metadata={"stored": False})
+    paths: list[Path] = field(default_factory=list, metadata={"in_files": False})
 
     def __post_init__(self) -> None:
-        fits = isinstance(self.scorer, ForeignScores) or self.scorer.network.shape[-1] == self.space.outputs
+        fits = isinstance(self.scorer, ColumnScorer) or self.scorer.network.shape[-1] == self.space.outputs
         if not fits or self.rule.space != self.space:
             raise ValueError("the parts of the model do not fit each other")
 
@@ -87,7 +88,7 @@ class Classifier:
     @property
     def inputs(self) -> list[str]:
         """The same, with the documents' text in place of their paths."""
-        by_row = self.aim.costs.columns if self.aim.costs and getattr(self.rule, "by_row", False) else []
+        by_row = self.objective.costs.columns if self.objective.costs and getattr(self.rule, "by_row", False) else []
         return list(dict.fromkeys([*self.scorer.columns, *by_row]))
 
     def __repr__(self) -> str:
@@ -95,7 +96,7 @@ class Classifier:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, whole or not at all."""
-        content = storage.to_bytes(self)
+        content = model_file.to_bytes(self)
         with replacing(Path(path)) as file:
             file.write(content)
         self.paths[:] = [Path(path).resolve()]
@@ -136,7 +137,9 @@ class Classifier:
         if cluster is not None:
             with needing("cluster"):
                 from seuil.cluster.testing import test_parts
-            judge = Judge(Settings(self.aim.beta if beta is None else beta), IntervalOptions(confidence, seed=seed))
+            judge = Judge(
+                Settings(self.objective.beta if beta is None else beta), IntervalOptions(confidence, seed=seed)
+            )
             if (
                 result := test_parts(self, data, reading_options(self, reading), judge, all_rows, by, cluster)
             ) is not None:
@@ -159,12 +162,12 @@ class Classifier:
 
     def digest(self) -> str:
         """A name for what the model does, which only its scores, calibrator and rule decide."""
-        return hashlib.sha256(storage.to_bytes([self.scorer, self.calibrator, self.rule])).hexdigest()[:16]
+        return model_file.digest_of([self.scorer, self.calibrator, self.rule])
 
 
 def load(path: str | os.PathLike[str]) -> Classifier:
     """Read a model file. It holds arrays and JSON, and nothing in it is ever executed."""
-    model = storage.read(Path(path), Classifier)
+    model = model_file.read(Path(path), Classifier)
     model.paths.append(Path(path).resolve())
     return model
 

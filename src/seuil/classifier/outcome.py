@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from seuil.arrays import Array, Floats
-from seuil.classifier.scorers import OwnScores
-from seuil.decisions.aim import Aim
-from seuil.decisions.prices import Decisions, Prices, prices_of
+from seuil.classifier.scorers import ModelScorer
+from seuil.decisions.cost_matrix import CostMatrix, Decisions, build_cost_matrix
+from seuil.decisions.objective import Objective
 from seuil.errors import SeuilError
 from seuil.features.columns import Values
-from seuil.features.norms import oddities, oddity
-from seuil.files.numbers import strict_numbers
-from seuil.files.table import Table
+from seuil.features.profiles import outlier_codes, outlier_reason
 from seuil.inputs.space import LabelSpace
+from seuil.io.numbers import strict_numbers
+from seuil.io.table import Table
 from seuil.messages import say
 
 if TYPE_CHECKING:
@@ -35,20 +35,22 @@ class Outcome:
 
 def outcome(model: "Classifier", table: Table) -> Outcome:
     """Of a table's rows."""
-    prices = table_prices(model.aim, model.space, table) if getattr(model.rule, "by_row", False) else None
-    if not isinstance(model.scorer, OwnScores):
-        return conclude(model, [], model.scorer.scores(table, model.space), prices)
+    cost_matrix = table_prices(model.objective, model.space, table) if getattr(model.rule, "by_row", False) else None
+    if not isinstance(model.scorer, ModelScorer):
+        return conclude(model, [], model.scorer.scores(table, model.space), cost_matrix)
     values = model.scorer.encoder.read(table)
-    return conclude(model, values, model.scorer.of_values(values, model.space), prices)
+    return conclude(model, values, model.scorer.of_values(values, model.space), cost_matrix)
 
 
-def conclude(model: "Classifier", values: Sequence[Values], scores: Floats, prices: Prices | None) -> Outcome:
+def conclude(model: "Classifier", values: Sequence[Values], scores: Floats, cost_matrix: CostMatrix | None) -> Outcome:
     """From the scores on. Where there is a review, odd rows go to it however sure the model is."""
     logits, scorer = model.calibrator.logits(scores), model.scorer
     odd = (
-        oddities(scorer.encoder, scorer.norms, values) if model.rule.reviews and isinstance(scorer, OwnScores) else None
+        outlier_codes(scorer.encoder, scorer.profiles, values)
+        if model.rule.reviews and isinstance(scorer, ModelScorer)
+        else None
     )
-    return Outcome(values, scores, logits, with_odd_rows(model.rule.decide(logits, prices), odd), odd)
+    return Outcome(values, scores, logits, with_odd_rows(model.rule.decide(logits, cost_matrix), odd), odd)
 
 
 def with_odd_rows(decisions: Decisions, odd: Array | None) -> Decisions:
@@ -71,15 +73,19 @@ def reasons(model: "Classifier", found: Outcome, lang: str) -> list[str]:
         why = [say("review_class", name=name) if name == always else say("doubtful") for name in classes]
     codes = codes.ravel().astype(np.int64)
     texts = {code: why[code].text(lang) for code in np.unique(codes).tolist()}
-    if found.odd is not None and isinstance(model.scorer, OwnScores):
+    if found.odd is not None and isinstance(model.scorer, ModelScorer):
         odd = found.odd[decisions.review]
-        texts |= {-code: oddity(model.scorer.encoder, code).text(lang) for code in np.unique(odd[odd > 0]).tolist()}
+        texts |= {
+            -code: outlier_reason(model.scorer.encoder, code).text(lang) for code in np.unique(odd[odd > 0]).tolist()
+        }
         codes = np.where(odd > 0, -odd, codes)
     return [texts[code] for code in codes.tolist()]
 
 
-def table_prices(aim: Aim, space: LabelSpace, table: Table) -> Prices | None:
+def table_prices(objective: Objective, space: LabelSpace, table: Table) -> CostMatrix | None:
     """An aim's costs, with those that name a column read from the table."""
-    if aim.costs and aim.costs.by_array:
+    if objective.costs and objective.costs.by_array:
         raise SeuilError("costs_need_column")
-    return aim.costs and prices_of(aim.costs, space, len(table), lambda name: strict_numbers(table, name))
+    return objective.costs and build_cost_matrix(
+        objective.costs, space, len(table), lambda name: strict_numbers(table, name)
+    )

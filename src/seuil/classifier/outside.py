@@ -11,12 +11,12 @@ from seuil.arrays import Bools, Floats, Label, Scale
 from seuil.classifier.target import Target
 from seuil.decisions.costs import Costs
 from seuil.errors import Place, SeuilError
-from seuil.files.numbers import strict_numbers
-from seuil.files.reading import Wanted, only
-from seuil.files.table import Table, as_text, name_key
 from seuil.inputs.labels import Labels, LabelSets
 from seuil.inputs.options import listed
 from seuil.inputs.space import LabelSpace
+from seuil.io.numbers import strict_numbers
+from seuil.io.reader import Wanted, only
+from seuil.io.table import Table, as_text, name_key
 
 
 @dataclass(frozen=True)

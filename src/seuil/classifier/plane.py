@@ -7,12 +7,12 @@ import numpy as np
 
 from seuil.arrays import Array, Floats
 from seuil.calibration.calibrator import probabilities
-from seuil.classifier.scorers import OwnScores
+from seuil.classifier.scorers import ModelScorer
 from seuil.decisions.rules import ThresholdRule
 from seuil.errors import SeuilError
 from seuil.evaluation.plane import Plane, contour, grid_over
 from seuil.features.columns import Column, Values
-from seuil.files.table import Table, name_key
+from seuil.io.table import Table, name_key
 
 if TYPE_CHECKING:
     from seuil.classifier.model import Classifier
@@ -35,9 +35,9 @@ def named_axes(columns: Sequence[Column], names: Any) -> list[int] | None:
 def plane(model: "Classifier", table: Table, truth: Array, names: Any) -> Plane | None:
     """Through the columns named, or else the two strongest. The others are held at their median or commonest value."""
     scorer, space = model.scorer, model.space
-    columns = scorer.encoder.columns if isinstance(scorer, OwnScores) else ()
+    columns = scorer.encoder.columns if isinstance(scorer, ModelScorer) else ()
     axes = named_axes(columns, names) or _strongest_axes(model, columns)
-    if not isinstance(scorer, OwnScores) or len(axes) < 2 or (names is None and space.size > _CLASSES):
+    if not isinstance(scorer, ModelScorer) or len(axes) < 2 or (names is None and space.size > _CLASSES):
         return None
     rows = np.arange(0, len(table), max(1, len(table) // _SURVEYED))
     sample = table.take(rows)

@@ -13,10 +13,10 @@ from seuil.classifier.drift import Census
 from seuil.classifier.explaining import explanations
 from seuil.classifier.intake import new_rows
 from seuil.classifier.outcome import outcome, reasons
-from seuil.classifier.scorers import OwnScores
+from seuil.classifier.scorers import ModelScorer
 from seuil.errors import SeuilError
-from seuil.files.documents import Documents, rows_without
-from seuil.files.table import ReadOptions, Table
+from seuil.io.documents import Documents, rows_without
+from seuil.io.table import ReadOptions, Table
 from seuil.kernels.threads import blocks
 from seuil.messages import Message, merged, say
 
@@ -72,7 +72,7 @@ class Prediction:
         answers = answer_frame(decisions, by_class(logits, model.space), model.rule, why)
         if not self.explain:
             return answers
-        if not isinstance(model.scorer, OwnScores):
+        if not isinstance(model.scorer, ModelScorer):
             raise SeuilError("cannot_explain")
         return answers.with_columns(explanations(model.scorer, table, decisions.guess, logits, model.space))
 

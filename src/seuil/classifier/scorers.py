@@ -10,29 +10,31 @@ from seuil.arrays import Floats, Scale
 from seuil.errors import Place, SeuilError
 from seuil.features.columns import Values
 from seuil.features.encoder import Encoder
-from seuil.features.norms import Norm
-from seuil.files.numbers import strict_numbers
-from seuil.files.table import Table
+from seuil.features.profiles import ColumnProfile
 from seuil.inputs.scores import check_sums, checked_scores, positive_score
 from seuil.inputs.space import LabelSpace
+from seuil.io.numbers import strict_numbers
+from seuil.io.table import Table
 from seuil.kernels.threads import blocks, serial_blas, spread
 from seuil.messages import Message
 from seuil.models.network import Network
+from seuil.persistence.schema import stored
 
 _BLOCK_ROWS = 8_000
 _TEXT_BLOCK_ROWS = 800
 
 
+@stored("model_scorer")
 @dataclass(frozen=True)
-class OwnScores:
+class ModelScorer:
     """An encoder and a network."""
 
     encoder: Encoder
     network: Network
-    norms: tuple[Norm, ...]
+    profiles: tuple[ColumnProfile, ...]
 
     def __post_init__(self) -> None:
-        if self.encoder.width != self.network.shape[0] or len(self.norms) != len(self.encoder.parts):
+        if self.encoder.width != self.network.shape[0] or len(self.profiles) != len(self.encoder.parts):
             raise ValueError("the network does not fit the encoder")
 
     @property
@@ -58,8 +60,9 @@ class OwnScores:
         return logits[:, 0] if space.task == "binary" else logits
 
 
+@stored("column_scorer")
 @dataclass(frozen=True)
-class ForeignScores:
+class ColumnScorer:
     """Columns of scores, in the order of the classes."""
 
     columns: list[str]

@@ -11,13 +11,13 @@ from seuil.arrays import Floats
 from seuil.calibration.calibrator import by_class
 from seuil.classifier.answers import decision_names
 from seuil.classifier.outcome import conclude, reasons
-from seuil.classifier.scorers import OwnScores
-from seuil.decisions.prices import prices_of
+from seuil.classifier.scorers import ModelScorer
+from seuil.decisions.cost_matrix import build_cost_matrix
 from seuil.errors import Place, SeuilError, suggest
 from seuil.features.cells import read_cell
 from seuil.features.columns import Column
-from seuil.files.extraction import extract
-from seuil.files.table import name_key
+from seuil.io.document_text import extract
+from seuil.io.table import name_key
 from seuil.messages import Message, say
 
 if TYPE_CHECKING:
@@ -30,23 +30,23 @@ def answer_one(model: "Classifier", given: Mapping[str, Any] | str | os.PathLike
     if isinstance(row, Message):
         chances = {f"p_{name}": None for name in model.classes}
         return {"decision": None, "status": "unreadable", "reason": row.text(), **chances}
-    space, scorer, prices, values = model.space, model.scorer, None, []
+    space, scorer, cost_matrix, values = model.space, model.scorer, None, []
 
     def number(name: str) -> Floats:
         if np.isnan(value := np.array([read_cell(Column(name, "number"), _cell(row, name))])):
             raise SeuilError("empty_cell", place=say("place_cell", column=name))
         return value
 
-    if isinstance(scorer, OwnScores):
+    if isinstance(scorer, ModelScorer):
         cells = [read_cell(column, _cell(row, column.name)) for column in scorer.encoder.columns]
         values = [[cell] if isinstance(cell, str) else np.array([cell]) for cell in cells]
         scores = scorer.of_values(values, space)
     else:
         stated = np.column_stack([number(name) for name in scorer.columns])
         scores = scorer.checked(stated, space, Place("row", tuple(scorer.columns)), [])
-    if model.aim.costs and getattr(model.rule, "by_row", False):
-        prices = prices_of(model.aim.costs, space, 1, number)
-    found = conclude(model, values, scores, prices)
+    if model.objective.costs and getattr(model.rule, "by_row", False):
+        cost_matrix = build_cost_matrix(model.objective.costs, space, 1, number)
+    found = conclude(model, values, scores, cost_matrix)
     logits, decisions = found.logits, found.decisions
     answer: dict[str, Any] = {"decision": None, "status": "decided", "reason": None}
     if decisions.review is not None and decisions.review[0]:

@@ -18,15 +18,15 @@ from seuil.classifier.outside import (
 from seuil.classifier.target import Target
 from seuil.errors import SeuilError
 from seuil.evaluation.comparison import Comparison, contrast, shared_classes
+from seuil.evaluation.evaluation_result import Evaluation
 from seuil.evaluation.judge import Case, Judge
-from seuil.evaluation.result import Evaluation
-from seuil.files.numbers import strict_numbers
-from seuil.files.reading import read_table
-from seuil.files.table import ReadOptions, Table, as_text
 from seuil.inputs.gather import gather
 from seuil.inputs.labels import Labels, LabelSets
 from seuil.inputs.options import picked
 from seuil.inputs.space import LabelSpace
+from seuil.io.numbers import strict_numbers
+from seuil.io.reader import read_table
+from seuil.io.table import ReadOptions, Table, as_text
 
 
 @dataclass(frozen=True)

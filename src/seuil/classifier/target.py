@@ -8,13 +8,15 @@ import numpy as np
 
 from seuil.arrays import Bools, Floats, Ints, Label
 from seuil.errors import SeuilError
-from seuil.files.labels import flag_column, label_columns, label_lists
-from seuil.files.numbers import strict_numbers
-from seuil.files.table import Table, as_text
 from seuil.inputs.columns import check_weights
 from seuil.inputs.labels import Labels, LabelSets, read_groups, read_labels
+from seuil.io.labels import flag_column, label_columns, label_lists
+from seuil.io.numbers import strict_numbers
+from seuil.io.table import Table, as_text
+from seuil.persistence.schema import stored
 
 
+@stored("target")
 @dataclass(frozen=True)
 class Target:
     """One column of labels or of label lists, or a 0/1 column for each label; and the rows' weights and groups."""

@@ -12,7 +12,7 @@ from seuil.classifier.log import record_test
 from seuil.classifier.mistakes import with_mistakes
 from seuil.classifier.outcome import Outcome, outcome, table_prices
 from seuil.classifier.plane import plane
-from seuil.decisions.prices import Decisions, PairPrices, Prices
+from seuil.decisions.cost_matrix import BinaryCostMatrix, CostMatrix, Decisions
 from seuil.decisions.promises import Promise, promise_counts, verdicts
 from seuil.decisions.rules import decided
 from seuil.errors import Place, SeuilError
@@ -20,15 +20,15 @@ from seuil.evaluation.assess import assess, assess_slices
 from seuil.evaluation.baselines import with_baselines
 from seuil.evaluation.decisions import with_rule_curves, with_uncalibrated
 from seuil.evaluation.estimates import ClassEstimates
-from seuil.evaluation.result import Evaluation
-from seuil.files.table import Table, as_text
+from seuil.evaluation.evaluation_result import Evaluation
 from seuil.inputs.gather import scaled_weights
 from seuil.inputs.labels import Labels, LabelSets, read_labels
 from seuil.inputs.predictions import Predictions
+from seuil.io.table import Table, as_text
 from seuil.messages import say
 from seuil.metrics.figures import Settings
-from seuil.tallies.confusion import Counts
-from seuil.uncertainty.intervals import IntervalOptions
+from seuil.metrics.intervals.methods import IntervalOptions
+from seuil.metrics.tallies.confusion import Counts
 
 if TYPE_CHECKING:
     from seuil.classifier.model import Classifier
@@ -45,7 +45,7 @@ def test(
     seed: int,
 ) -> Evaluation:
     """Judge a model on a table."""
-    options, settings = IntervalOptions(confidence, seed=seed), Settings(model.aim.beta if beta is None else beta)
+    options, settings = IntervalOptions(confidence, seed=seed), Settings(model.objective.beta if beta is None else beta)
     table, truth, _ = model.target.usable(table, model.classes)
     prints, seen, same_file = overlap(model, table, truth)
     left_out = int(seen.sum()) if same_file and not all_rows else 0
@@ -59,13 +59,13 @@ def test(
 
     found = outcome(model, table)
     p, decisions, known = predictions(model, table, truth, found)
-    prices = table_prices(model.aim, model.space, table)
-    unweighted = decided(p, decisions, prices and padded_prices(prices, p.space.size))
+    cost_matrix = table_prices(model.objective, model.space, table)
+    unweighted = decided(p, decisions, cost_matrix and padded_prices(cost_matrix, p.space.size))
     p = reweighted(unweighted, model.prevalence)
     familiar = known.all() and p.space == model.space
     if familiar:
-        result = with_rule_curves(assess(p, settings, options), p, model.rule, prices)
-        result = with_baselines(result, p, prices, model.aim.figure(p.space), options)
+        result = with_rule_curves(assess(p, settings, options), p, model.rule, cost_matrix)
+        result = with_baselines(result, p, cost_matrix, model.objective.figure(p.space), options)
         shown = [name for name in dict.fromkeys([*model.columns, *model.inputs]) if table.has(name)]
         result = replace(with_mistakes(result, p, table, shown), plane=plane(model, table, p.truth, boundary))
         if model.calibrator.method != "none":
@@ -85,7 +85,7 @@ def test(
 
 def promised(model: "Classifier", p: Predictions) -> dict[Promise, Counts]:
     """The counts that each of the model's promises is judged on."""
-    return {promise: promise_counts(promise, p) for promise in model.aim.promises}
+    return {promise: promise_counts(promise, p) for promise in model.objective.promises}
 
 
 def as_test(model: "Classifier", result: Evaluation, left_out: int, promises: Mapping[Promise, Counts]) -> Evaluation:
@@ -94,7 +94,7 @@ def as_test(model: "Classifier", result: Evaluation, left_out: int, promises: Ma
         "sample": "sealed test" if left_out and len(model.memory.sealed) else "test",
         "learnt_rows_left_out": left_out,
     }
-    context |= {"costs": model.aim.costs.to_dict()} if model.aim.costs else {}
+    context |= {"costs": model.objective.costs.to_dict()} if model.objective.costs else {}
     context |= {"promises": verdicts(promises, result.confidence)} if promises else {}
     broken = [say("promise_broken", **v) for v in context.get("promises", []) if v["verdict"] == "broken"]
     warnings = (*broken, *result.warnings, *[say("figures_reweighted")] * (model.prevalence is not None))
@@ -167,11 +167,13 @@ def of_known_classes(model: "Classifier", table: Table, truth: Labels | LabelSet
     return np.asarray(known)
 
 
-def padded_prices(prices: Prices, size: int) -> Prices:
+def padded_prices(cost_matrix: CostMatrix, size: int) -> CostMatrix:
     """Labels that a table of costs lacks pay its worst prices."""
-    if not isinstance(prices, PairPrices) or prices.by_row or prices.amounts.shape[2] in (1, size):
-        return prices
-    return PairPrices(np.pad(prices.amounts, ((0, 0), (0, 0), (0, size - prices.amounts.shape[2])), "maximum"))
+    if not isinstance(cost_matrix, BinaryCostMatrix) or cost_matrix.by_row or cost_matrix.amounts.shape[2] in (1, size):
+        return cost_matrix
+    return BinaryCostMatrix(
+        np.pad(cost_matrix.amounts, ((0, 0), (0, 0), (0, size - cost_matrix.amounts.shape[2])), "maximum")
+    )
 
 
 def apart(model: "Classifier", p: Predictions, known: Bools) -> tuple[Predictions, Predictions]:

@@ -16,16 +16,16 @@ from seuil.messages import say, terms
 )
 def define(output: Output, term: list[str] | None = None, flashcards: Path | None = None) -> None:
     """Explain a term: its meaning, its formula, when it misleads, and an example."""
-    from seuil.files.atomic import replacing
-    from seuil.glossary import entries
+    from seuil.io.atomic import replacing
+    from seuil.report import glossary
 
     if flashcards is not None:
         with replacing(flashcards) as file:
-            file.write(entries.as_flashcards(output.lang).encode())
+            file.write(glossary.as_flashcards(output.lang).encode())
         output.tell(say("cards_saved", count=len(terms(output.lang)), path=flashcards))
     if term:
-        key, its_lang = entries.find(" ".join(term))
-        found = entries.entry(key, output.asked_lang or its_lang or output.lang)
+        key, its_lang = glossary.find(" ".join(term))
+        found = glossary.entry(key, output.asked_lang or its_lang or output.lang)
         typer.secho(f"{found.title} ({key})", bold=True)
         typer.echo("\n".join([found.meaning, *(f"\n{label}\n  {text}" for label, text in found.parts())]))
     elif flashcards is None:

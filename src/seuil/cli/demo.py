@@ -20,7 +20,7 @@ def demo(output: Output, out: Path = Path("seuil-demo")) -> None:
     from sklearn.datasets import load_breast_cancer
 
     from seuil.cli import app
-    from seuil.files.atomic import replacing
+    from seuil.io.atomic import replacing
 
     try:
         out.mkdir(parents=True, exist_ok=True)

@@ -117,7 +117,7 @@ def predict(
     from seuil.classifier.intake import reading_options
     from seuil.classifier.model import load
     from seuil.classifier.predicting import Prediction
-    from seuil.files import writing
+    from seuil.io import writer
 
     classifier = load(model)
     run = Prediction(classifier, top, explain, output.lang)
@@ -135,15 +135,15 @@ def predict(
         output.tell(account)
         return
     if out is not None:
-        writing.check_format(out)
+        writer.check_format(out)
         output.reserve(out)
     batches = run.run(data, reading_options(classifier, reading))
     first = next(batches)
     frames = (beside(table, answers, prefix) for table, answers in chain([first], batches))
     if out is None:
-        writing.write_stream(frames, sys.stdout, first[0], verbatim=verbatim)
+        writer.write_stream(frames, sys.stdout, first[0], verbatim=verbatim)
     else:
-        writing.write_table(frames, out, first[0], verbatim=verbatim)
+        writer.write_table(frames, out, first[0], verbatim=verbatim)
     output.warn(run.warnings)
     if out is not None:
         output.tell(say("predictions_saved", rows=run.rows, path=out, review=run.review))

@@ -38,7 +38,7 @@ class Output:
 
     def reserve(self, path: Path) -> None:
         """Refuse, before long work, a file that cannot be written or that the command reads."""
-        from seuil.files.atomic import check_destination
+        from seuil.io.atomic import check_destination
 
         check_destination(path, self.inputs)
 

@@ -12,17 +12,17 @@ from seuil.calibration.prevalence import class_shares
 from seuil.cluster.assessing import Chunk
 from seuil.cluster.folding import Sums, fold
 from seuil.cluster.rows import Rows, best_rule, evaluate_rows, pricing, sample_of
-from seuil.decisions.aim import Aim
+from seuil.decisions.objective import Objective
 from seuil.decisions.rules import Rule
 from seuil.errors import Place, SeuilError, warn
+from seuil.evaluation.evaluation_result import Evaluation
 from seuil.evaluation.judge import Judge, slice_column
-from seuil.evaluation.result import Evaluation
 from seuil.evaluation.summary import in_given_units
 from seuil.inputs.columns import as_array, as_numbers, check_weights, column_names, is_dask
 from seuil.inputs.gather import gather
+from seuil.inputs.label_counts import LabelCounts
 from seuil.inputs.labels import Labels, LabelSets, plain, read_labels
 from seuil.inputs.space import LabelSpace
-from seuil.inputs.vocabulary import Vocabulary
 from seuil.messages import Message, say
 
 _BY_ROW = ("truth", "scores", "predicted", "weights", "by")
@@ -33,14 +33,14 @@ def evaluate_arrays(given: Mapping[str, Any], judge: Judge) -> Evaluation:
     return evaluate_rows(_rows(given, judge), judge)
 
 
-def rule_of_arrays(given: Mapping[str, Any], aim: Aim, prevalence: Any) -> Rule:
+def rule_of_arrays(given: Mapping[str, Any], objective: Objective, prevalence: Any) -> Rule:
     """As `choose_rule` gives it."""
-    rows = _rows(given, pricing(aim))
-    aim.check(
+    rows = _rows(given, pricing(objective))
+    objective.check(
         rows.space, weighted=given["weights"] is not None, grouped=rows.grouped, reweighted=prevalence is not None
     )
     shares = None if prevalence is None else class_shares(prevalence, rows.space)
-    rule = best_rule(rows, sample_of(rows, 0, bool(aim.promises)), aim, shares, None)
+    rule = best_rule(rows, sample_of(rows, 0, bool(objective.promises)), objective, shares, None)
     warn([*rows.warnings, *rule.warnings])
     return rule
 
@@ -113,7 +113,7 @@ def _locate(start: int, index: int) -> Message:
 
 def _labels(headers: Mapping[str, Any], piece: Any, _turn: int) -> Sums:
     read = _read(headers, piece)[0]
-    labels = Vocabulary.of(read["truth"], read.get("predicted"), read.get("weights"))
+    labels = LabelCounts.of(read["truth"], read.get("predicted"), read.get("weights"))
     return {"labels": labels, "sizes": [int(labels.total[1])]}
 
 

@@ -15,14 +15,14 @@ from seuil.errors import SeuilError
 from seuil.evaluation.assess import slices
 from seuil.evaluation.baselines import Baselines
 from seuil.evaluation.decisions import with_cost_curve
+from seuil.evaluation.evaluation_result import Evaluation
 from seuil.evaluation.judge import MOST_SLICES, Case, Judge
-from seuil.evaluation.result import Evaluation
 from seuil.evaluation.summary import Summary
 from seuil.inputs.labels import Labels
 from seuil.inputs.predictions import Predictions
 from seuil.messages import Message, merged, say
 from seuil.metrics.figures import Figure
-from seuil.metrics.ranking import Contestants, Ranking, View, contests, join_rankings, read_range
+from seuil.metrics.ranking import Ranking, SweepRows, View, join_rankings, read_range, sweep_rows
 
 ALL, SCORED = ("all",), ("scored",)  # the keys of sets of rows; a slice's is ("slice", its name)
 
@@ -76,11 +76,11 @@ def assess_pieces(
     names = sorted(key[1] for key in results if key[0] == "slice")
     result, case = replace(results[ALL], slices={name: results["slice", name] for name in names}), total["cases"].value
     if rivals:
-        result = with_cost_curve(total["baselines"].onto(result, judge.options), case.prices)
+        result = with_cost_curve(total["baselines"].onto(result, judge.options), case.cost_matrix)
     bare = [name for name, e in result.metrics.items() if e.method is None and np.isfinite(e.value)]
     if bare and judge.options.intervals != "none":
         notes.append(say("cluster_no_interval", names=bare))
-    if case.p.review is not None or getattr(case.prices, "by_row", False):
+    if case.p.review is not None or getattr(case.cost_matrix, "by_row", False):
         notes.append(say("cluster_no_curve"))
     return Assessed(result, results.get(SCORED), case, total["sums"], merged([*total["warnings"], *notes]))
 
@@ -96,7 +96,7 @@ def _summarise(read: Reader, judge: Judge, rivals: tuple[Figure | None, Floats] 
         if case := chunk.case:
             found["warnings"], found["cases"] = [*case.p.warnings, *chunk.warnings], First(case.emptied())
             if rivals:
-                found["baselines"] = Baselines.of(case.p, case.prices, rivals[0], judge.settings, rivals[1])
+                found["baselines"] = Baselines.of(case.p, case.cost_matrix, rivals[0], judge.settings, rivals[1])
         return found
 
     return added(map(of, read(piece)))
@@ -123,8 +123,8 @@ def _rankings(
 
 def _contests(
     read: Reader, wanted: dict[Any, tuple[list[View], Floats]], piece: Any
-) -> Iterator[tuple[Hashable, Contestants]]:
+) -> Iterator[tuple[Hashable, SweepRows]]:
     for chunk in read(piece):
         for key, p in chunk.sets():
             views, support = wanted[key]
-            yield from (((key, view, k), rows) for view in views for k, rows in enumerate(contests(p, view, support)))
+            yield from (((key, view, k), rows) for view in views for k, rows in enumerate(sweep_rows(p, view, support)))

@@ -14,14 +14,14 @@ from seuil.cluster.folding import Sums, added, fold
 from seuil.cluster.parts import Parts
 from seuil.cluster.rows import Rows, evaluate_rows
 from seuil.errors import SeuilError
+from seuil.evaluation.evaluation_result import Evaluation
 from seuil.evaluation.judge import Judge, slice_column
-from seuil.evaluation.result import Evaluation
 from seuil.evaluation.summary import in_given_units
-from seuil.files.labels import label_lists, spellings
-from seuil.files.reading import Part
-from seuil.files.table import ReadOptions, Table, as_text
+from seuil.inputs.label_counts import LabelCounts
 from seuil.inputs.options import listed, picked
-from seuil.inputs.vocabulary import Vocabulary
+from seuil.io.labels import label_lists, spellings
+from seuil.io.reader import Part
+from seuil.io.table import ReadOptions, Table, as_text
 from seuil.messages import say
 
 # A part can lack what the whole table must have.
@@ -45,7 +45,7 @@ def skipped(error: SeuilError, table: Table, target: Target) -> None:
     table.warn(_NO_ROWS[error.message.code], place=place, source=table.source, count=len(table))
 
 
-def respelt(vocabulary: Vocabulary, blank: Table, known: list[str]) -> Vocabulary:
+def respelt(vocabulary: LabelCounts, blank: Table, known: list[str]) -> LabelCounts:
     """With labels that differ only by case merged, as they are in a table that is read whole."""
     uses = added(
         [
@@ -118,7 +118,7 @@ class Columns:
                 skipped(error, table, target)
                 continue
             (truth, *predicted), reviews = sitting.labels(rows, {"": self.answers})
-            labels = Vocabulary.of(truth, next(iter(predicted), None), weights)
+            labels = LabelCounts.of(truth, next(iter(predicted), None), weights)
             found.append(
                 {"labels": labels, "reviews": int(reviews[""] is not None), "sizes": {turn: int(labels.total[1])}}
             )

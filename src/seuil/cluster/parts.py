@@ -11,13 +11,13 @@ import numpy as np
 import polars as pl
 
 from seuil.errors import SeuilError
-from seuil.files.documents import holds_documents
-from seuil.files.parquet import row_group_sizes
-from seuil.files.reading import Part, Wanted, aligned, find_parts, part_batches, stack_tables
-from seuil.files.sources import STANDARD_INPUT, opened
-from seuil.files.table import Habits, ReadOptions, Table
+from seuil.io.documents import holds_documents
+from seuil.io.parquet import row_group_sizes
+from seuil.io.reader import Part, Wanted, aligned, find_parts, part_batches, stack_tables
+from seuil.io.sources import STANDARD_INPUT, opened
+from seuil.io.table import Notation, ReadOptions, Table
 from seuil.messages import Message
-from seuil.tallies.sweep import tie_starts
+from seuil.metrics.tallies.sweep import tie_starts
 
 CHUNK_CELLS = 1_000_000
 _OF_THE_WHOLE = ("learnt_rows_scored", "weightless_rows", "unreadable_rows", "overlap_unchecked")
@@ -45,7 +45,7 @@ class Parts:
         return cls(
             files,
             blank,
-            replace(first.take(np.arange(1)), warnings=[], habits=Habits(), lines=None),
+            replace(first.take(np.arange(1)), warnings=[], notation=Notation(), lines=None),
             wanted,
             max(1, CHUNK_CELLS // first.frame.width),
         )
@@ -94,4 +94,4 @@ class Parts:
 
 
 def _own(blank: Table) -> Table:
-    return replace(blank, warnings=[], habits=Habits(marks={}))
+    return replace(blank, warnings=[], notation=Notation(marks={}))

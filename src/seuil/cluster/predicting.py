@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from seuil import progress, storage
+from seuil import progress
 from seuil.classifier.answers import beside
 from seuil.classifier.drift import Census
 from seuil.classifier.intake import documents_in
@@ -18,11 +18,12 @@ from seuil.cluster.connection import connected
 from seuil.cluster.folding import Sums, fold
 from seuil.cluster.parts import Parts
 from seuil.errors import SeuilError
-from seuil.files.reading import Part
-from seuil.files.sources import is_table, named_files
-from seuil.files.table import ReadOptions, Table
-from seuil.files.writing import FORMATS, write_table
+from seuil.io.reader import Part
+from seuil.io.sources import is_table, named_files
+from seuil.io.table import ReadOptions, Table
+from seuil.io.writer import FORMATS, write_table
 from seuil.messages import Message, merged, say
+from seuil.persistence import model_file
 
 # Its files are empty, and their names are digests of what was done: readers of a folder of parts pass over them.
 _LEDGER = "_seuil"
@@ -42,7 +43,7 @@ def predict_parts(
         raise SeuilError("out_among_inputs", path=out)
     if len(set(outputs.values())) < len(outputs):
         raise SeuilError("outputs_collide", path=out)
-    recipe = hashlib.sha256(storage.to_bytes([model, options, run.explain, run.lang, prefix, verbatim])).hexdigest()
+    recipe = hashlib.sha256(model_file.to_bytes([model, options, run.explain, run.lang, prefix, verbatim])).hexdigest()
     head = replace(parts.head, warnings=[])
     _, answers = next(replace(run, notes=[], census=Census()).answered([(head, documents_in(model, head))]))
     job = _Job(

@@ -10,26 +10,26 @@ import numpy as np
 from seuil import progress
 from seuil.arrays import Floats
 from seuil.calibration.calibrator import Calibrator
-from seuil.calibration.choice import FITTED_SCORES, fitted_sample
+from seuil.calibration.fit import FITTED_SCORES, fitted_sample
 from seuil.calibration.prevalence import reweighted
 from seuil.cluster.assessing import Reader, assess_pieces
 from seuil.cluster.folding import Sums, added, fold
 from seuil.cluster.sweeping import Lane, sweep_lanes
-from seuil.decisions.aim import Aim
-from seuil.decisions.choice import binary_contests, choose
-from seuil.decisions.prices import PairPrices, Prices
+from seuil.decisions.cost_matrix import BinaryCostMatrix, CostMatrix
+from seuil.decisions.fit import choose, threshold_problems
+from seuil.decisions.objective import Objective
 from seuil.decisions.rules import Rule
 from seuil.decisions.thresholds import best_of_all, best_of_range
+from seuil.evaluation.evaluation_result import Evaluation
 from seuil.evaluation.judge import Judge
-from seuil.evaluation.result import Evaluation
+from seuil.inputs.label_counts import LabelCounts
 from seuil.inputs.predictions import Predictions
 from seuil.inputs.space import LabelSpace
-from seuil.inputs.vocabulary import Vocabulary
 from seuil.messages import Message, merged, say
 from seuil.metrics.figures import Settings
-from seuil.metrics.ranking import Contestants
+from seuil.metrics.intervals.methods import IntervalOptions
+from seuil.metrics.ranking import SweepRows
 from seuil.training.deciding import Priced
-from seuil.uncertainty.intervals import IntervalOptions
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Rows:
     pieces: Sequence[Any]
     sizes: list[int]
     space: LabelSpace
-    vocabulary: Vocabulary
+    vocabulary: LabelCounts
     grouped: bool
     warnings: list[Message]
 
@@ -63,9 +63,9 @@ def evaluate_rows(rows: Rows, judge: Judge) -> Evaluation:
     return judge.described(replace(found.result, warnings=tuple(warnings)), found.case)
 
 
-def pricing(aim: Aim) -> Judge:
+def pricing(objective: Objective) -> Judge:
     """For reading rows that a rule has yet to be chosen for."""
-    return Judge(Settings(), IntervalOptions(), costs=aim.costs, decides=False)
+    return Judge(Settings(), IntervalOptions(), costs=objective.costs, decides=False)
 
 
 def sample_of(rows: Rows, seed: int, even: bool) -> Priced:
@@ -73,7 +73,7 @@ def sample_of(rows: Rows, seed: int, even: bool) -> Priced:
     class_rows = None if even else rows.vocabulary.amounts(rows.space)[1]
     work = partial(_sample, rows.read, np.cumsum([0, *rows.sizes]), rows.many, class_rows, seed)
     with progress.stage(say("stage_sampling")):
-        parts, prices = zip(*fold(work, rows.pieces)["rows"], strict=True)
+        parts, cost_matrix = zip(*fold(work, rows.pieces)["rows"], strict=True)
     weights = [np.ones(len(p)) if p.weights is None else p.weights for p in parts]
     p = replace(
         parts[0],
@@ -81,16 +81,18 @@ def sample_of(rows: Rows, seed: int, even: bool) -> Priced:
         scores=np.concatenate([p.given_scores for p in parts]),
         weights=None if all(p.weights is None for p in parts) else np.concatenate(weights),
     )
-    if isinstance(prices[0], PairPrices) and prices[0].by_row:
-        return p, replace(prices[0], amounts=np.concatenate([own.amounts for own in prices], axis=-1))
-    return p, prices[0]
+    if isinstance(cost_matrix[0], BinaryCostMatrix) and cost_matrix[0].by_row:
+        return p, replace(cost_matrix[0], amounts=np.concatenate([own.amounts for own in cost_matrix], axis=-1))
+    return p, cost_matrix[0]
 
 
-def best_rule(rows: Rows, sample: Priced, aim: Aim, shares: Floats | None, calibrator: Calibrator | None) -> Rule:
+def best_rule(
+    rows: Rows, sample: Priced, objective: Objective, shares: Floats | None, calibrator: Calibrator | None
+) -> Rule:
     """A binary rule's cuts are swept over all the rows; any other rule comes from the sample, and says so."""
     shown = partial(_shown, calibrator, shares, rows.support)
-    p, prices = shown(sample[0]), sample[1]
-    contests = [] if aim.promises else binary_contests(p, aim, prices)
+    p, cost_matrix = shown(sample[0]), sample[1]
+    contests = [] if objective.promises else threshold_problems(p, objective, cost_matrix)
     count = sum(rows.sizes)
     # The sample holds more than its share of a rare class, so its scores are drawn again to place the ranges' bounds.
     sizes = rows.vocabulary.amounts(rows.space)[1]
@@ -98,9 +100,13 @@ def best_rule(rows: Rows, sample: Priced, aim: Aim, shares: Floats | None, calib
     drawn = np.random.default_rng(0).choice(len(p), min(len(p), 200_000), p=odds / odds.sum())
     lanes = {k: Lane(count, c.scores[drawn], partial(best_of_range, c.merit, count)) for k, c in enumerate(contests)}
     with progress.stage(say("stage_ranking")):
-        ranges = sweep_lanes(lanes, partial(_contests, rows.read, shown, aim), rows.pieces, weighted=True)
-    rule = choose(p, aim, prices, optima=[best_of_all(c.merit, ranges[k]) for k, c in enumerate(contests)])
-    swept = aim.promises or aim.maximize or (prices and p.space.task == "multilabel" and not aim.bayes)
+        ranges = sweep_lanes(lanes, partial(_contests, rows.read, shown, objective), rows.pieces, weighted=True)
+    rule = choose(p, objective, cost_matrix, optima=[best_of_all(c.merit, ranges[k]) for k, c in enumerate(contests)])
+    swept = (
+        objective.promises
+        or objective.maximize
+        or (cost_matrix and p.space.task == "multilabel" and not objective.bayes)
+    )
     if rows.many and swept and not contests:
         rule = replace(rule, warnings=(*rule.warnings, say("cluster_sampled_rule", sample=len(p), rows=count)))
     return rule
@@ -116,13 +122,13 @@ def _sample(read: Reader, starts: Any, many: bool, class_rows: Floats | None, se
     for case in (chunk.case for chunk in read(piece) if chunk.case):
         p = replace(case.p, decided=None, review=None, costs=None, rows=None, warnings=[])
         p = fitted_sample(p, seed, int(starts[-1]), class_rows, before) if many else p
-        prices: Prices | None = case.prices and case.prices.take(p.rows)
-        found.append({"rows": [(replace(p, rows=None), prices)]})
+        cost_matrix: CostMatrix | None = case.cost_matrix and case.cost_matrix.take(p.rows)
+        found.append({"rows": [(replace(p, rows=None), cost_matrix)]})
         before += len(case.p)
     return added(found)
 
 
-def _contests(read: Reader, shown: Any, aim: Aim, piece: Any) -> Iterator[tuple[Hashable, Contestants]]:
+def _contests(read: Reader, shown: Any, objective: Objective, piece: Any) -> Iterator[tuple[Hashable, SweepRows]]:
     for case in (chunk.case for chunk in read(piece) if chunk.case):
-        for k, contest in enumerate(binary_contests(shown(case.p), aim, case.prices)):
-            yield k, (contest.positive, contest.scores, contest.weights)
+        for k, problem in enumerate(threshold_problems(shown(case.p), objective, case.cost_matrix)):
+            yield k, (problem.positive, problem.scores, problem.weights)

@@ -17,9 +17,9 @@ import pandas as pd
 
 from seuil.arrays import Array, Floats
 from seuil.cluster.folding import mapped
-from seuil.metrics.ranking import Contestants
-from seuil.tallies.entries import Entries
-from seuil.tallies.sweep import Sweep, tie_starts
+from seuil.metrics.ranking import SweepRows
+from seuil.metrics.tallies.entries import Entries
+from seuil.metrics.tallies.sweep import Sweep, tie_starts
 
 RANGE_ROWS = 500_000
 _SAMPLE_A_RANGE = 50
@@ -43,7 +43,7 @@ def sample_rows(rows: int, turn: int) -> Array:
 
 def sweep_lanes(
     lanes: Mapping[Any, Lane],
-    rows_of: Callable[[Any], Iterable[tuple[Hashable, Contestants]]],
+    rows_of: Callable[[Any], Iterable[tuple[Hashable, SweepRows]]],
     pieces: Sequence[Any],
     weighted: bool,
 ) -> dict[Any, list[Any]]:
@@ -76,7 +76,7 @@ def _bounds(lane: Lane) -> Floats:
 
 
 def _entries(
-    rows_of: Callable[[Any], Iterable[tuple[Hashable, Contestants]]],
+    rows_of: Callable[[Any], Iterable[tuple[Hashable, SweepRows]]],
     plan: Mapping[Any, tuple[int, Floats]],
     weighted: bool,
     piece: Any,

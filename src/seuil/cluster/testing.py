@@ -12,7 +12,7 @@ from seuil.arrays import Bools, Floats, Hashes
 from seuil.calibration.prevalence import reweighted
 from seuil.classifier.intake import documents_in
 from seuil.classifier.log import record_test, sketch_of
-from seuil.classifier.memory import Memory
+from seuil.classifier.memory import KnownRows
 from seuil.classifier.model import Classifier
 from seuil.classifier.outcome import outcome, table_prices
 from seuil.classifier.testing import (
@@ -32,13 +32,13 @@ from seuil.cluster.folding import Sums, added, fold
 from seuil.cluster.parts import Parts
 from seuil.decisions.rules import decided
 from seuil.errors import SeuilError
+from seuil.evaluation.evaluation_result import Evaluation
 from seuil.evaluation.judge import Case, Judge, slice_column
-from seuil.evaluation.result import Evaluation
 from seuil.evaluation.summary import in_given_units
-from seuil.files.reading import Part, only
-from seuil.files.table import ReadOptions, Table, as_text
+from seuil.inputs.label_counts import LabelCounts
 from seuil.inputs.labels import Labels, LabelSets
-from seuil.inputs.vocabulary import Vocabulary
+from seuil.io.reader import Part, only
+from seuil.io.table import ReadOptions, Table, as_text
 from seuil.messages import merged, say
 
 _HELD_ROWS = 2_000_000
@@ -48,7 +48,7 @@ def test_parts(
     model: Classifier, data: Any, options: ReadOptions, judge: Judge, all_rows: bool, by: str | None, cluster: Any
 ) -> Evaluation | None:
     """As `Classifier.test` gives it; None if only one process can recognise the rows, and can hold them."""
-    target, costs = model.target, model.aim.costs.columns if model.aim.costs else []
+    target, costs = model.target, model.objective.costs.columns if model.objective.costs else []
     known_by = [column.name for column in model.memory.columns]
     wanted = [*model.columns, *model.inputs, *known_by, *costs, *target.columns, target.weights, target.groups, by]
     parts = Parts.find(data, options, only(wanted))
@@ -79,7 +79,7 @@ def test_parts(
             job, spellings=[*own, *map(str, spelt.truth)], drops=drops, new=new, support=labels.amounts(space)[2]
         )
         shares = labels.amounts(space)[2] / labels.total[2] if model.prevalence is None else model.prevalence
-        rivals = None if new else (model.aim.figure(model.space), shares)
+        rivals = None if new else (model.objective.figure(model.space), shares)
         found = assess_pieces(job.chunks, pieces, judge, target.groups is not None, rivals)
     result = rejoined(found.result, found.scored) if found.scored else found.result
     result = replace(result, context=result.context | ({"by": parts.head.find(by)} if by else {}))
@@ -93,7 +93,7 @@ def test_parts(
     return replace(result, warnings=tuple(warnings))
 
 
-def _used(memory: Memory) -> Hashes:
+def _used(memory: KnownRows) -> Hashes:
     return np.concatenate([memory.learnt, memory.tuned])
 
 
@@ -117,12 +117,15 @@ class _Test:
                 table, truth, prints, seen = rows
                 weights, unseen = self.model.target.row_weights(table), np.flatnonzero(~seen)
                 found.append(
-                    {"all": Vocabulary.of(truth, None, weights), "met": np.isin(_used(self.model.memory), prints[seen])}
+                    {
+                        "all": LabelCounts.of(truth, None, weights),
+                        "met": np.isin(_used(self.model.memory), prints[seen]),
+                    }
                 )
                 if len(unseen):
                     found.append(
                         {
-                            "unseen": Vocabulary.of(
+                            "unseen": LabelCounts.of(
                                 truth.take(unseen), None, None if weights is None else weights[unseen]
                             )
                         }
@@ -154,12 +157,12 @@ class _Test:
         elif seen.any():
             table.warn("learnt_rows_scored", source=table.source, count=int(seen.sum()))
         p, decisions, known = predictions(model, table, truth, outcome(model, table), self.new)
-        prices = table_prices(model.aim, model.space, table)
-        plain = decided(in_given_units(p), decisions, prices and padded_prices(prices, p.space.size))
+        cost_matrix = table_prices(model.objective, model.space, table)
+        plain = decided(in_given_units(p), decisions, cost_matrix and padded_prices(cost_matrix, p.space.size))
         p = reweighted(plain, model.prevalence, self.support)
         counted, scored = apart(model, p, known) if self.new else (p, None)
         case, sums = (
-            Case(counted, model.rule, prices, len(p)),
+            Case(counted, model.rule, cost_matrix, len(p)),
             {"promises": promised(model, plain), "prints": [sketch_of(prints)]},
         )
         return Chunk(

@@ -11,6 +11,7 @@ from seuil.arrays import Floats
 from seuil.errors import Place, SeuilError, suggest
 from seuil.inputs.columns import as_numbers
 from seuil.inputs.options import named_values, number_in, typed_number
+from seuil.persistence.schema import stored
 
 OUTCOMES = ("tp", "fp", "fn", "tn")
 REVIEW = "review"
@@ -19,6 +20,7 @@ Amount = float | str | Floats
 
 
 @final
+@stored("costs")
 @dataclass(frozen=True)
 class Costs:
     """The cost of a false positive, of a false negative, and if need be of right answers and of a review.
@@ -64,7 +66,7 @@ class Costs:
         return "gain" if self.negated else "cost"
 
     @property
-    def prices_review(self) -> bool:
+    def has_review_cost(self) -> bool:
         """Whether a review has a cost, of its own or in the table."""
         return self.review is not None or any(REVIEW in row for row in (self.table or {}).values())
 
@@ -95,7 +97,7 @@ def stated_costs(costs: Any = None, gains: Any = None, review_cost: Any = None) 
                 raise SeuilError("bad_choice", option=option, value=key, hint=suggest("", OUTCOMES))
         given = Costs(**given)
     stated = given if isinstance(given, Costs) else Costs(table=given)
-    if review_cost is not None and stated.prices_review:
+    if review_cost is not None and stated.has_review_cost:
         raise SeuilError("review_twice")
     review = stated.review if review_cost is None else review_cost
     return replace(stated, review=review, negated=stated.negated or gains is not None)
@@ -124,9 +126,9 @@ def _table(source: Any) -> dict[str, dict[str, float]]:
                 if typed_number(amount) is None:
                     raise SeuilError("bad_cost_cell", row=name, action=action, value=amount)
         return {str(name): {_action(a): number_in(v, "costs") for a, v in row.items()} for name, row in source.items()}
-    from seuil.files.numbers import strict_numbers
-    from seuil.files.reading import read_table
-    from seuil.files.table import as_text
+    from seuil.io.numbers import strict_numbers
+    from seuil.io.reader import read_table
+    from seuil.io.table import as_text
 
     if isinstance(source, np.ndarray | list | tuple) and not isinstance(next(iter(source), None), Mapping):
         raise SeuilError("bare_cost_matrix")

@@ -22,9 +22,9 @@ def best_offsets(p: Predictions, logits: Floats, figure: Figure, settings: Setti
         return -np.inf if np.isnan(value) else sign * value
 
     shares = class_weights(p)
-    rarity = -np.log(np.maximum(shares, shares[shares > 0].min()))
+    log_inverse_shares = -np.log(np.maximum(shares, shares[shares > 0].min()))
     powers = sorted(np.linspace(-0.5, 1.5, 21), key=abs)
-    offsets = max((power * (rarity - rarity.mean()) for power in powers), key=merit)
+    offsets = max((power * (log_inverse_shares - log_inverse_shares.mean()) for power in powers), key=merit)
     rows = np.bincount(p.truth, minlength=p.space.size)
     common = [k for k in np.argsort(-rows, kind="stable")[:_OWN_OFFSETS] if rows[k] >= _OWN_OFFSET_FROM]
     best = merit(offsets)

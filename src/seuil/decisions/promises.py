@@ -18,14 +18,16 @@ from seuil.errors import SeuilError
 from seuil.inputs.options import typed_number
 from seuil.inputs.predictions import Predictions
 from seuil.messages import Message, say
-from seuil.tallies.confusion import Counts
-from seuil.tallies.sweep import Sweep
+from seuil.metrics.tallies.confusion import Counts
+from seuil.metrics.tallies.sweep import Sweep
+from seuil.persistence.schema import stored
 
 _DIRECTIONS = {"recall": ">=", "precision": ">=", "specificity": ">=", "fpr": "<=", "accuracy_decided": ">="}
 _STARTS = 4
 _MAIN_SHARE = 0.7
 
 
+@stored("promise")
 @dataclass(frozen=True)
 class Promise:
     """A bound on a rate."""

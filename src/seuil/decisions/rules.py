@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from seuil.arrays import Array, Floats, Label, Scale
+from seuil.decisions.cost_matrix import ActionCostMatrix, BinaryCostMatrix, CostMatrix, Decisions
 from seuil.decisions.costs import REVIEW
-from seuil.decisions.prices import ActionPrices, Decisions, PairPrices, Prices
 from seuil.errors import SeuilError, warn
 from seuil.inputs.options import number_in
 from seuil.inputs.predictions import Predictions
@@ -17,11 +17,13 @@ from seuil.inputs.space import LabelSpace
 from seuil.kernels.threads import blocks, spread
 from seuil.links import class_log_odds, logit, sigmoid, softmax
 from seuil.messages import Message
+from seuil.persistence.schema import stored
 
 # The probability that none reaches: the threshold of a rule that flags no row.
 NEVER = float(np.nextafter(1.0, 2.0))
 
 
+@stored("threshold_rule")
 @dataclass(frozen=True)
 class ThresholdRule:
     """Flag a score at or above its cut; send to review those from `low` up to, and not including, `high`.
@@ -75,11 +77,13 @@ class ThresholdRule:
             values = np.where(cuts == np.inf, NEVER, sigmoid(cuts) if self.scale == "logit" else cuts.clip(0)).tolist()
         return values[0] if self.space.task == "binary" else dict(zip(self.space.classes, values, strict=True))
 
-    def decide(self, scores: Floats, prices: Prices | None = None) -> Decisions:
+    def decide(self, scores: Floats, cost_matrix: CostMatrix | None = None) -> Decisions:
         """Decide on checked scores."""
         if self.by_row:
-            assert isinstance(prices, PairPrices)
-            cuts, low, high = bayes_cuts(prices.amounts if scores.ndim == 1 else prices.amounts[..., None], self.scale)
+            assert isinstance(cost_matrix, BinaryCostMatrix)
+            cuts, low, high = bayes_cuts(
+                cost_matrix.amounts if scores.ndim == 1 else cost_matrix.amounts[..., None], self.scale
+            )
         else:
             cuts, low, high = self.cuts, self.low, self.high
         flagged = _reaches(scores, cuts)
@@ -88,7 +92,7 @@ class ThresholdRule:
             return Decisions((flagged if self.space.positive else ~flagged).view(np.uint8), doubtful)
         return Decisions(flagged, None if doubtful is None else np.asarray(doubtful.any(axis=1)), doubtful=doubtful)
 
-    def sureness(self, scores: Floats, guess: Array) -> Floats:
+    def margin(self, scores: Floats, guess: Array) -> Floats:
         """How far each row is from the cut; in multilabel, from its nearest one."""
         z, cuts = self.unbounded(scores), self.unbounded(self.cuts)
         return np.asarray(
@@ -127,13 +131,14 @@ class ThresholdRule:
         return described | ({"by_row": True} if self.by_row else {}) | self.notes
 
 
+@stored("action_rule")
 @dataclass(frozen=True)
 class ActionRule:
     """Take the action of least expected cost; without prices, the class of highest score once `offsets` are added."""
 
     space: LabelSpace
     scale: Scale
-    prices: ActionPrices | None = None
+    cost_matrix: ActionCostMatrix | None = None
     offsets: Floats | None = None
     least_odds: float | None = None  # review a row whose guess has lower log odds than these
     review_class: int | None = None
@@ -141,7 +146,7 @@ class ActionRule:
     warnings: tuple[Message, ...] = ()
 
     def __post_init__(self) -> None:
-        by_class = [self.offsets, *((self.prices.amounts, self.prices.review) if self.prices else ())]
+        by_class = [self.offsets, *((self.cost_matrix.amounts, self.cost_matrix.review) if self.cost_matrix else ())]
         if any(len(part) != self.space.size for part in by_class if part is not None):
             raise ValueError("the rule does not fit the classes")
 
@@ -152,31 +157,39 @@ class ActionRule:
     @property
     def reviews(self) -> bool:
         """Whether it can send a row to review."""
-        return self.least_odds is not None or self.review_class is not None or bool(self.prices and self.prices.reviews)
+        return (
+            self.least_odds is not None
+            or self.review_class is not None
+            or bool(self.cost_matrix and self.cost_matrix.reviews)
+        )
 
     @property
     def actions(self) -> tuple[Label, ...]:
         """What it can decide: classes, as the user's own labels, and any other action of the cost table."""
         classes = {str(name): name for name in self.space.classes}
-        return tuple(classes.get(name, name) for name in self.prices.actions) if self.prices else self.space.classes
+        return (
+            tuple(classes.get(name, name) for name in self.cost_matrix.actions)
+            if self.cost_matrix
+            else self.space.classes
+        )
 
-    def decide(self, scores: Floats, prices: Prices | None = None) -> Decisions:
+    def decide(self, scores: Floats, cost_matrix: CostMatrix | None = None) -> Decisions:
         """Decide on checked scores. The best guess is the action if that is a class, and else the likeliest class."""
-        z = self.logits(scores) if self.prices or self.offsets is not None or self.reviews else scores
+        z = self.logits(scores) if self.cost_matrix or self.offsets is not None or self.reviews else scores
         shifted = z if self.offsets is None else z + self.offsets
         guess = np.concatenate(spread(lambda span: shifted[span].argmax(axis=1), blocks(len(z) or 1, 1 << 17)))
         action, review = None, np.zeros(len(z), np.bool_)
-        if self.prices:
+        if self.cost_matrix:
             p = softmax(z)
-            expected = 1 - p if self.prices.amounts is None else p @ self.prices.amounts
-            action = guess if self.prices.amounts is None else expected.argmin(axis=1)
-            if self.prices.review is not None:
-                review = p @ self.prices.review < expected.min(axis=1) - 1e-12 * np.abs(expected).max(axis=1)
+            expected = 1 - p if self.cost_matrix.amounts is None else p @ self.cost_matrix.amounts
+            action = guess if self.cost_matrix.amounts is None else expected.argmin(axis=1)
+            if self.cost_matrix.review is not None:
+                review = p @ self.cost_matrix.review < expected.min(axis=1) - 1e-12 * np.abs(expected).max(axis=1)
             position = {name: k for k, name in enumerate(self.space.classes)}
             named = np.array([position.get(name, -1) for name in self.actions])[action]
             guess = np.where(named >= 0, named, guess)
         if self.least_odds is not None:
-            review |= ~_reaches(self.sureness(scores, guess), np.array(self.least_odds))
+            review |= ~_reaches(self.margin(scores, guess), np.array(self.least_odds))
         if self.review_class is not None:
             review |= guess == self.review_class
         return Decisions(guess, review if self.reviews else None, action)
@@ -189,7 +202,7 @@ class ActionRule:
         with np.errstate(divide="ignore"):
             return np.log(scores) if self.scale == "probability" else scores
 
-    def sureness(self, scores: Floats, guess: Array) -> Floats:
+    def margin(self, scores: Floats, guess: Array) -> Floats:
         """The log odds of each row's guess."""
         return np.asarray(class_log_odds(self.logits(scores))[np.arange(len(guess)), guess])
 
@@ -204,15 +217,17 @@ class ActionRule:
 
     def to_dict(self) -> dict[str, Any]:
         """The rule as strict JSON."""
-        described: dict[str, Any] = {"choose": "least expected cost" if self.prices else "most probable class"}
+        described: dict[str, Any] = {"choose": "least expected cost" if self.cost_matrix else "most probable class"}
         if self.offsets is not None:
             described["class_factors"] = dict(
                 zip(map(str, self.space.classes), np.exp(self.offsets).tolist(), strict=True)
             )
         review = {} if self.least_odds is None else {"under": float(sigmoid(self.least_odds))}
-        if self.prices and self.prices.amounts is None and self.prices.review is not None:  # every mistake costs 1
+        if (
+            self.cost_matrix and self.cost_matrix.amounts is None and self.cost_matrix.review is not None
+        ):  # every mistake costs 1
             described["choose"] = "most probable class"
-            review = {"under": max(1 - float(self.prices.review[0]), review.get("under", 0.0))}
+            review = {"under": max(1 - float(self.cost_matrix.review[0]), review.get("under", 0.0))}
         return described | ({REVIEW: review} if self.reviews else {}) | self.notes
 
 
@@ -224,10 +239,10 @@ def plain_rule(space: LabelSpace, scale: Scale) -> Rule:
     return ActionRule(space, scale) if space.task == "multiclass" else ThresholdRule.at(0.5, space, scale)
 
 
-def decided(p: Predictions, decisions: Decisions, prices: Prices | None) -> Predictions:
+def decided(p: Predictions, decisions: Decisions, cost_matrix: CostMatrix | None) -> Predictions:
     """Predictions with their decisions, and what those cost."""
     p = replace(p, decided=decisions.guess, review=decisions.review)
-    return p if prices is None else prices.charge(p, decisions)
+    return p if cost_matrix is None else cost_matrix.charge(p, decisions)
 
 
 def bayes_cuts(amounts: Floats, scale: Scale) -> tuple[Floats, Floats | None, Floats | None]:

@@ -8,15 +8,15 @@ from statistics import NormalDist
 import numpy as np
 
 from seuil.arrays import Array, Bools, Floats
-from seuil.decisions.prices import PairPrices
+from seuil.decisions.cost_matrix import BinaryCostMatrix
 from seuil.inputs.space import LabelSpace
 from seuil.metrics.catalog import CATALOG
 from seuil.metrics.figures import Figure, Settings, Sums
-from seuil.tallies.outline import Outline, outline_levels
-from seuil.tallies.sweep import COMPILED_FROM, Sweep, over_ranges
+from seuil.metrics.tallies.outline import Outline, outline_levels
+from seuil.metrics.tallies.sweep import COMPILED_FROM, Sweep, over_ranges
 
 # How good each threshold of a sweep is: higher is better, and NaN is the worst.
-Merit = Callable[[Sweep], Floats]
+Criterion = Callable[[Sweep], Floats]
 
 _BINARY = LabelSpace("binary", (False, True))
 _LEVELS = outline_levels(400)
@@ -25,13 +25,13 @@ _SURE_LOGIT = 8.0
 
 
 @dataclass(frozen=True)
-class Contest:
+class ThresholdProblem:
     """Rows that gain from being flagged against rows that lose by it, and how a threshold is judged."""
 
     positive: Bools
     scores: Floats
     weights: Floats | None
-    merit: Merit
+    merit: Criterion
 
 
 @dataclass(frozen=True)
@@ -56,18 +56,18 @@ class Candidate:
     outline: Outline
 
 
-def cost_contest(
-    positive: Bools, scores: Floats, weights: Floats | None, prices: PairPrices, lower: int, upper: int
-) -> Contest:
+def cost_problem(
+    positive: Bools, scores: Floats, weights: Floats | None, cost_matrix: BinaryCostMatrix, lower: int, upper: int
+) -> ThresholdProblem:
     """Where to pass from one action to another. Costs that differ by row become the rows' weights."""
-    no, yes = prices.amounts[:, lower] - prices.amounts[:, upper]
-    if not prices.by_row:
-        return Contest(positive, scores, weights, lambda s: yes[0] * s.tp + no[0] * s.fp)
+    no, yes = cost_matrix.amounts[:, lower] - cost_matrix.amounts[:, upper]
+    if not cost_matrix.by_row:
+        return ThresholdProblem(positive, scores, weights, lambda s: yes[0] * s.tp + no[0] * s.fp)
     savings = np.where(positive, yes, no) * (1.0 if weights is None else weights)
-    return Contest(savings > 0, scores, np.abs(savings), lambda s: s.tp - s.fp)
+    return ThresholdProblem(savings > 0, scores, np.abs(savings), lambda s: s.tp - s.fp)
 
 
-def metric_merit(figure: Figure, settings: Settings) -> Merit:
+def metric_criterion(figure: Figure, settings: Settings) -> Criterion:
     """A binary task's figure at each threshold."""
     if figure.is_mean:  # accuracy and its complements
         figure = Figure(CATALOG["recall"], "micro")
@@ -80,13 +80,13 @@ def metric_merit(figure: Figure, settings: Settings) -> Merit:
     return merit
 
 
-def optimum(contest: Contest) -> Optimum:
+def optimum(problem: ThresholdProblem) -> Optimum:
     """Of equally good cuts, the highest. Flagging no row is a candidate."""
-    read = partial(best_of_range, contest.merit, len(contest.scores))
-    return best_of_all(contest.merit, over_ranges(contest.positive, contest.scores, contest.weights, read))
+    read = partial(best_of_range, problem.merit, len(problem.scores))
+    return best_of_all(problem.merit, over_ranges(problem.positive, problem.scores, problem.weights, read))
 
 
-def best_of_range(merit: Merit, rows: int, s: Sweep) -> Candidate:
+def best_of_range(merit: Criterion, rows: int, s: Sweep) -> Candidate:
     """Read one range of the sweep of that many rows."""
     merits = np.fmax(merit(s), -np.inf)
     best = int(merits.argmax())
@@ -98,7 +98,7 @@ def best_of_range(merit: Merit, rows: int, s: Sweep) -> Candidate:
     return Candidate(merits[best], s.take(np.array([best])), under, s.thresholds[0], squares, outline)
 
 
-def best_of_all(merit: Merit, ranges: Sequence[Candidate]) -> Optimum:
+def best_of_all(merit: Criterion, ranges: Sequence[Candidate]) -> Optimum:
     """From the readings of consecutive ranges."""
     k = int(np.argmax([found.merit for found in ranges]))
     best, outline = ranges[k], Outline.join([found.outline for found in ranges])
@@ -112,20 +112,20 @@ def best_of_all(merit: Merit, ranges: Sequence[Candidate]) -> Optimum:
     return Optimum(cut, best.at, outline, typical)
 
 
-def close_cuts(contest: Contest, best: Optimum, confidence: float) -> tuple[float, float]:
+def close_cuts(problem: ThresholdProblem, best: Optimum, confidence: float) -> tuple[float, float]:
     """The lowest and highest cuts whose shortfall from the best is within its own sampling error.
 
     Only the rows between two cuts differ, so the error is that of a paired difference over those rows.
     """
     at, (cuts, line) = best.at, every_cut(best.outline.sweep())
     fp, tp = line.fp, line.tp
-    top, variance = contest.merit(at)[0], np.zeros(len(cuts))
+    top, variance = problem.merit(at)[0], np.zeros(len(cuts))
     for side, (moved, typical) in enumerate(zip((fp - at.fp, tp - at.tp), best.typical, strict=True)):
         step = np.eye(2)[side] * typical * 1e-3 * (1 if (at.fp, at.tp)[side] == 0 else -1)
-        effect = np.nan_to_num(contest.merit(at_counts(at, at.fp + step[0], at.tp + step[1]))[0] - top) * 1e3
+        effect = np.nan_to_num(problem.merit(at_counts(at, at.fp + step[0], at.tp + step[1]))[0] - top) * 1e3
         variance += effect**2 * np.abs(moved) / (typical or 1.0)
     z = NormalDist().inv_cdf(0.5 + confidence / 2)
-    close = np.append(cuts[top - contest.merit(at_counts(at, fp, tp)) <= z * np.sqrt(variance)], best.cut)
+    close = np.append(cuts[top - problem.merit(at_counts(at, fp, tp)) <= z * np.sqrt(variance)], best.cut)
     return float(close.min()), float(close.max())
 
 

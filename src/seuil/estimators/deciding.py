@@ -13,8 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 from seuil.arrays import Array, Floats, Ints, Scale
 from seuil.calibration.calibrator import by_class
 from seuil.calibration.prevalence import class_shares
-from seuil.decisions.aim import Aim
-from seuil.decisions.prices import prices_of
+from seuil.decisions.cost_matrix import build_cost_matrix
+from seuil.decisions.objective import Objective
 from seuil.errors import Place, SeuilError, warn
 from seuil.estimators.targets import read_target, read_weights
 from seuil.inputs.folds import strata
@@ -23,8 +23,8 @@ from seuil.inputs.labels import plain, read_groups
 from seuil.inputs.predictions import Predictions
 from seuil.inputs.scores import new_scores
 from seuil.inputs.space import LabelSpace, obvious_positive
+from seuil.metrics.intervals.methods import IntervalOptions
 from seuil.training.deciding import Decider
-from seuil.uncertainty.intervals import IntervalOptions
 
 
 class DecisionClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -69,16 +69,16 @@ class DecisionClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  #
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Rows of one group stay in one fold."""
-        aim = Aim.among(self.get_params(deep=False))
+        objective = Objective.among(self.get_params(deep=False))
         numbered, self.classes_, truth = read_target(y)
         features, weights = indexable(X, truth)[0], read_weights(sample_weight, len(truth))
-        space, rows = self._named(numbered, aim), np.flatnonzero(weights)
+        space, rows = self._named(numbered, objective), np.flatnonzero(weights)
         owners = None if groups is None else read_groups(groups, Place("groups"))
         shares = None if self.prevalence is None else class_shares(self.prevalence, space)
-        aim.check(
+        objective.check(
             space, weighted=bool(np.ptp(weights[rows])), grouped=groups is not None, reweighted=shares is not None
         )
-        prices = aim.costs and prices_of(aim.costs, space, len(truth))
+        cost_matrix = objective.costs and build_cost_matrix(objective.costs, space, len(truth))
         labels = truth.astype(np.int64) if truth.ndim == 2 else self.classes_[truth]
 
         def fitted(some: Ints) -> Any:
@@ -92,10 +92,10 @@ class DecisionClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  #
         def priced(some: Ints, scores: Floats) -> Any:
             own = None if owners is None else owners[some]
             p = Predictions(space, truth[some], None, scores, self._scale, None, *scaled_weights(weights[some]), own)
-            return p, prices and prices.take(some)
+            return p, cost_matrix and cost_matrix.take(some)
 
         kept = rows[:0]
-        if aim.promises:
+        if objective.promises:
             rows, kept = self._folds(4, truth, rows, owners)[0]
         self.estimator_, folds = fitted(rows), self._folds(self.cv, truth, rows, owners)
         scores = [self._scores(fitted(learnt), _safe_indexing(features, held), space) for learnt, held in folds]
@@ -103,7 +103,9 @@ class DecisionClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  #
         promised = (
             priced(kept, self._scores(self.estimator_, _safe_indexing(features, kept), space)) if len(kept) else None
         )
-        decider = Decider(aim, self.calibration, shares, IntervalOptions(self.confidence, seed=self.random_state or 0))
+        decider = Decider(
+            objective, self.calibration, shares, IntervalOptions(self.confidence, seed=self.random_state or 0)
+        )
         self.calibrator_, self.rule_ = decider.fit(validated, promised)
         self.threshold_ = self.rule_.threshold
         for name in ("n_features_in_", "feature_names_in_"):
@@ -143,12 +145,12 @@ class DecisionClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  #
         check_is_fitted(self)
         return self.calibrator_.logits(self._scores(self.estimator_, features, self.calibrator_.space))
 
-    def _named(self, numbered: LabelSpace, aim: Aim) -> LabelSpace:
+    def _named(self, numbered: LabelSpace, objective: Objective) -> LabelSpace:
         space = replace(numbered, classes=tuple(map(plain, self.classes_)))
         if space.task != "binary":
             return space
         positive = obvious_positive(space.classes) if self.positive is None else space.find(self.positive, "positive")
-        if positive is None and (aim.stated or self.prevalence is not None):
+        if positive is None and (objective.stated or self.prevalence is not None):
             raise SeuilError("which_positive", classes=space.classes, example=space.classes[0])
         return replace(space, positive=1 if positive is None else positive)
 

@@ -10,10 +10,10 @@ from seuil.arrays import Array, Matrix
 from seuil.errors import Place, SeuilError, warn
 from seuil.features.encoder import Encoder
 from seuil.features.text import TextEncoder
-from seuil.files.reading import read_table
-from seuil.files.table import Table
 from seuil.inputs.columns import as_array, column_names, is_missing
 from seuil.inputs.options import check_whole
+from seuil.io.reader import read_table
+from seuil.io.table import Table
 from seuil.training.roles import find_roles, plan_columns
 
 

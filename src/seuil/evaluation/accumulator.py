@@ -8,22 +8,22 @@ from typing import Any, Self
 import numpy as np
 
 from seuil.arrays import Scale
-from seuil.decisions.prices import PairPrices
+from seuil.decisions.cost_matrix import BinaryCostMatrix
 from seuil.errors import Place, SeuilError, check_choice
 from seuil.evaluation.baselines import Baselines
 from seuil.evaluation.decisions import with_cost_curve
+from seuil.evaluation.evaluation_result import Evaluation
 from seuil.evaluation.judge import Case, Judge
 from seuil.evaluation.relabelling import relabelled
-from seuil.evaluation.result import Evaluation
 from seuil.evaluation.summary import Summary, in_given_units
 from seuil.inputs.columns import as_numbers, check_weights, column_names
 from seuil.inputs.gather import gather
+from seuil.inputs.label_counts import LabelCounts
 from seuil.inputs.labels import read_labels
 from seuil.inputs.scores import SCALES, checked_scores
 from seuil.inputs.space import LabelSpace, given_classes
-from seuil.inputs.vocabulary import Vocabulary
 from seuil.messages import Message, merged, say
-from seuil.metrics.store import ScoreStore
+from seuil.metrics.score_store import ScoreStore
 
 _MOST_WAITING = 100_000  # rows of one class, after which two classes are taken to be the obvious pair
 
@@ -32,7 +32,7 @@ _MOST_WAITING = 100_000  # rows of one class, after which two classes are taken 
 class _State:
     """Batches wait until the classes are known."""
 
-    vocabulary: Vocabulary | None = None
+    vocabulary: LabelCounts | None = None
     shape: tuple[int, ...] | None = None  # of a row's scores
     headers: list[Any] | None = None
     waiting: list[dict[str, Any]] = field(default_factory=list)
@@ -91,7 +91,7 @@ class Accumulator:
             raise SeuilError("nothing_to_judge")
         if weights is not None and numbers["weights"].any():
             check_weights(numbers["weights"], Place("weights"))
-        vocabulary = Vocabulary.of(batch["truth"], batch.get("predicted"), numbers.get("weights"))
+        vocabulary = LabelCounts.of(batch["truth"], batch.get("predicted"), numbers.get("weights"))
         state = _State(
             vocabulary, None, column_names(scores), [copy.deepcopy(batch) | numbers] * bool(vocabulary.total[1])
         )
@@ -120,7 +120,7 @@ class Accumulator:
         result = state.summary.evaluation(judge, rankings)
         result = replace(result, warnings=(*merged([*state.warnings, *warnings]), *result.warnings))
         if state.baselines:
-            result = with_cost_curve(state.baselines.onto(result, judge.options), state.case.prices)
+            result = with_cost_curve(state.baselines.onto(result, judge.options), state.case.cost_matrix)
         elif judge.priced:
             result = replace(result, warnings=(*result.warnings, say("baselines_left_out")))
         return judge.described(result, state.case)
@@ -170,8 +170,8 @@ class Accumulator:
             part.scores = ScoreStore.of(
                 case.p, (part.summary + settled.summary if settled.summary else part.summary).readings(self._judge)
             )
-            if self._judge.priced and space.task == "binary" and isinstance(case.prices, PairPrices):
-                part.baselines = Baselines.of(case.p, case.prices, None, self._judge.settings, np.ones(2))
+            if self._judge.priced and space.task == "binary" and isinstance(case.cost_matrix, BinaryCostMatrix):
+                part.baselines = Baselines.of(case.p, case.cost_matrix, None, self._judge.settings, np.ones(2))
             settled.warnings = merged([*settled.warnings, *(w for w in p.warnings if w.code == "clamped")])
             self._absorb(settled, part, space)
         return settled

@@ -7,16 +7,16 @@ import numpy as np
 
 from seuil.evaluation.curves import Curves
 from seuil.evaluation.estimates import ClassEstimates, Estimate
-from seuil.evaluation.result import Evaluation
+from seuil.evaluation.evaluation_result import Evaluation
 from seuil.inputs.labels import Labels
 from seuil.inputs.predictions import Predictions
 from seuil.messages import Message, say
 from seuil.metrics.catalog import CATALOG, Metric
 from seuil.metrics.caveats import average_caveats, reason
 from seuil.metrics.figures import Figure, Settings, choose_figures
+from seuil.metrics.intervals.calibrated_ranges import calibrated_ranges
+from seuil.metrics.intervals.methods import IntervalOptions, Intervals
 from seuil.metrics.tally import Tally, tally
-from seuil.uncertainty.calibrated import calibrated_ranges
-from seuil.uncertainty.intervals import IntervalOptions, Intervals
 
 _FEW_ROWS = 30
 _FEW_GROUPS = 20

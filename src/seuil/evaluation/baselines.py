@@ -7,29 +7,33 @@ from typing import Any
 import numpy as np
 
 from seuil.arrays import Floats
-from seuil.decisions.prices import FLAG, LEAVE, ActionPrices, Decisions, PairPrices, Prices
+from seuil.decisions.cost_matrix import FLAG, LEAVE, ActionCostMatrix, BinaryCostMatrix, CostMatrix, Decisions
 from seuil.decisions.rules import decided, plain_rule
-from seuil.evaluation.result import Evaluation
+from seuil.evaluation.evaluation_result import Evaluation
 from seuil.inputs.predictions import Predictions
 from seuil.messages import say
 from seuil.metrics.catalog import CATALOG
 from seuil.metrics.figures import Figure, Settings
+from seuil.metrics.intervals.methods import IntervalOptions
+from seuil.metrics.intervals.paired import Gap, differences, mean_change, tested_mean
+from seuil.metrics.tallies.moments import Moments
 from seuil.metrics.tally import Tally, class_weights, tally_rows
 from seuil.report.sentences import constant_way
-from seuil.tallies.moments import Moments
-from seuil.uncertainty.intervals import IntervalOptions
-from seuil.uncertainty.paired import Gap, differences, mean_change, tested_mean
 
 
 def with_baselines(
-    result: Evaluation, p: Predictions, prices: Prices | None, aim: Figure | None, options: IntervalOptions
+    result: Evaluation,
+    p: Predictions,
+    cost_matrix: CostMatrix | None,
+    objective: Figure | None,
+    options: IntervalOptions,
 ) -> Evaluation:
     """From the rows."""
-    figure, total = _figure(p, prices, aim), len(p) if p.weights is None else p.weights.sum()
-    actions, constants = zip(*_constants(p, prices, class_weights(p) / total), strict=True)
+    figure, total = _figure(p, cost_matrix, objective), len(p) if p.weights is None else p.weights.sum()
+    actions, constants = zip(*_constants(p, cost_matrix, class_weights(p) / total), strict=True)
     own, *values = (tally_rows(rows, [figure], result.settings).value(figure) for rows in (p, *constants))
     best = _best(values, figure)
-    gaps = differences(p, [constants[best], *_default(p, prices)], [figure], result.settings, options)
+    gaps = differences(p, [constants[best], *_default(p, cost_matrix)], [figure], result.settings, options)
     return _stated(result, figure, own, actions[best], [gap[figure.name] for gap in gaps])
 
 
@@ -45,14 +49,19 @@ class Baselines:
 
     @classmethod
     def of(
-        cls, p: Predictions, prices: Prices | None, aim: Figure | None, settings: Settings, shares: Floats
+        cls,
+        p: Predictions,
+        cost_matrix: CostMatrix | None,
+        objective: Figure | None,
+        settings: Settings,
+        shares: Floats,
     ) -> "Baselines":
         """`shares` are those of the classes among all the rows."""
-        figure = _figure(p, prices, aim)
-        actions, constants = zip(*_constants(p, prices, shares), strict=True)
-        if p.space.task == "multilabel" and getattr(prices, "by_row", False):  # one of them depends on the batch
+        figure = _figure(p, cost_matrix, objective)
+        actions, constants = zip(*_constants(p, cost_matrix, shares), strict=True)
+        if p.space.task == "multilabel" and getattr(cost_matrix, "by_row", False):  # one of them depends on the batch
             actions, constants = actions[:2] + actions[3:], constants[:2] + constants[3:]
-        rivals = [*constants, *_default(p, prices)]
+        rivals = [*constants, *_default(p, cost_matrix)]
         changes = tuple(mean_change(figure, (p, rival), settings) for rival in rivals if figure.is_mean)
         tallies = tuple(tally_rows(rows, [figure], settings) for rows in (p, *rivals))
         return cls(figure, actions, tallies, changes, p.weights is not None)
@@ -71,40 +80,42 @@ class Baselines:
         return _stated(result, self.figure, own, self.actions[best], [gaps[best], *gaps[len(self.actions) :]])
 
 
-def _figure(p: Predictions, prices: Prices | None, aim: Figure | None) -> Figure:
+def _figure(p: Predictions, cost_matrix: CostMatrix | None, objective: Figure | None) -> Figure:
     plain = "hamming_loss" if p.space.task == "multilabel" else "accuracy"
-    return Figure(CATALOG["cost"]) if prices else aim or Figure(CATALOG[plain])
+    return Figure(CATALOG["cost"]) if cost_matrix else objective or Figure(CATALOG[plain])
 
 
 def _best(values: list[float], figure: Figure) -> int:
     return int(np.nan_to_num(np.array(values) * (1 if figure.metric.better == "higher" else -1), nan=-np.inf).argmax())
 
 
-def _default(p: Predictions, prices: Prices | None) -> list[Predictions]:
-    if p.scores is None or p.scale == "rank" or (prices is not None and not prices.prices_classes(p.space)):
+def _default(p: Predictions, cost_matrix: CostMatrix | None) -> list[Predictions]:
+    if p.scores is None or p.scale == "rank" or (cost_matrix is not None and not cost_matrix.covers_classes(p.space)):
         return []
-    return [decided(p, plain_rule(p.space, p.scale).decide(p.scores), prices)]
+    return [decided(p, plain_rule(p.space, p.scale).decide(p.scores), cost_matrix)]
 
 
-def _constants(p: Predictions, prices: Prices | None, shares: Floats) -> list[tuple[Any, Predictions]]:
+def _constants(p: Predictions, cost_matrix: CostMatrix | None, shares: Floats) -> list[tuple[Any, Predictions]]:
     """The actions that could be best, each with the predictions under it."""
     space, rows = p.space, len(p)
     options: list[tuple[Any, Decisions]] = []
     if space.task == "multilabel":
         choices = [2 * shares > 1, np.ones(space.size, np.bool_)]
-        if isinstance(prices, PairPrices):
-            no, yes = prices.typical[:, LEAVE] - prices.typical[:, FLAG]
+        if isinstance(cost_matrix, BinaryCostMatrix):
+            no, yes = cost_matrix.typical[:, LEAVE] - cost_matrix.typical[:, FLAG]
             choices.append(yes * shares + no * (1 - shares) > 0)
         for flags in choices:
             options.append(([space.classes[k] for k in np.flatnonzero(flags)], Decisions(np.tile(flags, (rows, 1)))))
-    elif isinstance(prices, ActionPrices) and prices.amounts is not None:
-        best = int((shares[: len(prices.amounts)] @ prices.amounts).argmin())
-        options.append((prices.actions[best], Decisions(np.full(rows, shares.argmax()), action=np.full(rows, best))))
+    elif isinstance(cost_matrix, ActionCostMatrix) and cost_matrix.amounts is not None:
+        best = int((shares[: len(cost_matrix.amounts)] @ cost_matrix.amounts).argmin())
+        options.append(
+            (cost_matrix.actions[best], Decisions(np.full(rows, shares.argmax()), action=np.full(rows, best)))
+        )
     else:
         options += [(space.classes[k], Decisions(np.full(rows, k, np.int32))) for k in np.argsort(-shares)[:2]]
-    if prices is not None and prices.reviews:
+    if cost_matrix is not None and cost_matrix.reviews:
         options.append(("review", replace(options[0][1], review=np.ones(rows, np.bool_))))
-    return [(action, decided(p, decisions, prices)) for action, decisions in options]
+    return [(action, decided(p, decisions, cost_matrix)) for action, decisions in options]
 
 
 def _stated(result: Evaluation, figure: Figure, value: float, action: Any, gaps: list[Gap]) -> Evaluation:

@@ -9,16 +9,16 @@ import numpy as np
 
 from seuil.arrays import Label, Scale
 from seuil.errors import Place, SeuilError
+from seuil.evaluation.evaluation_result import JSON_FORMAT, Evaluation, MissingFigureError, as_json, missing_figure
 from seuil.evaluation.evidence import evidence
 from seuil.evaluation.judge import Case, Judge
-from seuil.evaluation.result import JSON_FORMAT, Evaluation, MissingFigureError, as_json, missing_figure
 from seuil.evaluation.shown import Shown
 from seuil.inputs.columns import column_names
 from seuil.inputs.gather import gather
 from seuil.inputs.labels import Labels, LabelSets, read_labels, sorted_labels
 from seuil.messages import Message, say
 from seuil.metrics.figures import figures_of
-from seuil.uncertainty.paired import Gap, differences, holm
+from seuil.metrics.intervals.paired import Gap, differences, holm
 
 if TYPE_CHECKING:
     import polars as pl

@@ -11,16 +11,18 @@ from seuil.inputs.space import LabelSpace
 from seuil.links import sigmoid
 from seuil.metrics.catalog import CATALOG
 from seuil.metrics.figures import Settings, class_rate
-from seuil.tallies.confusion import Counts
-from seuil.tallies.outline import Outline
-from seuil.tallies.reliability import Bins, Pools
-from seuil.uncertainty.calibrated import simulate
-from seuil.uncertainty.closed import wilson, z_score
+from seuil.metrics.intervals.calibrated_ranges import simulate
+from seuil.metrics.intervals.closed_form import wilson, z_score
+from seuil.metrics.tallies.confusion import Counts
+from seuil.metrics.tallies.outline import Outline
+from seuil.metrics.tallies.reliability import Bins, Pools
+from seuil.persistence.schema import stored
 
 _PAIRS = {"roc": ("fpr", "recall"), "precision_recall": ("recall", "precision")}
 _BAND_TRIALS = 300
 
 
+@stored("curves")
 @dataclass(frozen=True)
 class Curves:
     """For each score column, an outline of its sweep and its isotonic pools."""

@@ -6,44 +6,47 @@ from typing import Any
 import numpy as np
 
 from seuil.arrays import Floats
-from seuil.decisions.prices import FLAG, LEAVE, PairPrices, Prices
+from seuil.decisions.cost_matrix import FLAG, LEAVE, BinaryCostMatrix, CostMatrix
 from seuil.decisions.rules import Rule
-from seuil.decisions.thresholds import cost_contest
+from seuil.decisions.thresholds import cost_problem
 from seuil.evaluation.assess import assess
 from seuil.evaluation.curves import binned_reliability
-from seuil.evaluation.result import Evaluation
+from seuil.evaluation.evaluation_result import Evaluation
 from seuil.inputs.predictions import Predictions
 from seuil.metrics.figures import Settings
 from seuil.metrics.formulas import accuracy
-from seuil.metrics.ranking import Reading, rank
+from seuil.metrics.intervals.methods import IntervalOptions
+from seuil.metrics.ranking import SweepRequest, rank
+from seuil.metrics.tallies.outline import Outline, outline_levels
 from seuil.metrics.tally import probability_bins
-from seuil.tallies.outline import Outline, outline_levels
-from seuil.uncertainty.intervals import IntervalOptions
 
 _CURVE_POINTS = 500
 
 
-def with_rule_curves(result: Evaluation, p: Predictions, rule: Rule, prices: Prices | None) -> Evaluation:
+def with_rule_curves(result: Evaluation, p: Predictions, rule: Rule, cost_matrix: CostMatrix | None) -> Evaluation:
     """Add cost against the threshold, and error against coverage, where they apply."""
     drawn: dict[str, dict[str, Floats]] = {}
     total = len(p) if p.weights is None else p.weights.sum()
-    if isinstance(prices, PairPrices) and p.space.task == "binary":
-        contest = cost_contest(p.targets, p.given_scores, p.weights, prices, LEAVE, FLAG)
-        same = result.curves.outlines and not prices.by_row
-        line = result.curves.outlines[0] if same else _outline(contest.positive, contest.scores, contest.weights)
-        nothing = np.average(np.where(p.targets, *prices.amounts[::-1, LEAVE]), weights=p.weights)
-        drawn["cost"] = _cost_curve(result, line, nothing - contest.merit(line.sweep()) / total, nothing)
+    if isinstance(cost_matrix, BinaryCostMatrix) and p.space.task == "binary":
+        problem = cost_problem(p.targets, p.given_scores, p.weights, cost_matrix, LEAVE, FLAG)
+        same = result.curves.outlines and not cost_matrix.by_row
+        line = result.curves.outlines[0] if same else _outline(problem.positive, problem.scores, problem.weights)
+        nothing = np.average(np.where(p.targets, *cost_matrix.amounts[::-1, LEAVE]), weights=p.weights)
+        drawn["cost"] = _cost_curve(result, line, nothing - problem.merit(line.sweep()) / total, nothing)
     if p.review is not None:
-        line = _outline(accuracy(p) > 0, rule.sureness(p.given_scores, p.decisions), p.weights)
+        line = _outline(accuracy(p) > 0, rule.margin(p.given_scores, p.decisions), p.weights)
         drawn["coverage"] = {"coverage": (line.fp + line.tp) / total, "error_rate": line.fp / (line.fp + line.tp)}
     return replace(result, curves=replace(result.curves, drawn=result.curves.drawn | drawn))
 
 
-def with_cost_curve(result: Evaluation, prices: Prices | None) -> Evaluation:
+def with_cost_curve(result: Evaluation, cost_matrix: CostMatrix | None) -> Evaluation:
     """Add cost against the threshold where the result's own outline gives it, without the rows."""
-    if not (isinstance(prices, PairPrices) and result.task == "binary" and result.curves.outlines) or prices.by_row:
+    if (
+        not (isinstance(cost_matrix, BinaryCostMatrix) and result.task == "binary" and result.curves.outlines)
+        or cost_matrix.by_row
+    ):
         return result
-    c, (no, yes) = result.curves.counts(0)[1], prices.amounts[..., 0]
+    c, (no, yes) = result.curves.counts(0)[1], cost_matrix.amounts[..., 0]
     costs = (c.tn * no[LEAVE] + c.fp * no[FLAG] + c.fn * yes[LEAVE] + c.tp * yes[FLAG]) / c.total
     curve = _cost_curve(result, result.curves.outlines[0], costs[1:], costs[0])
     return replace(result, curves=replace(result.curves, drawn=result.curves.drawn | {"cost": curve}))
@@ -70,6 +73,6 @@ def with_uncalibrated(result: Evaluation, raw: Predictions) -> Evaluation:
 
 def _outline(positive: Any, scores: Floats, weights: Floats | None) -> Outline:
     levels = outline_levels(_CURVE_POINTS) if len(scores) > 4 * _CURVE_POINTS else None
-    line = rank(positive, scores, weights, Reading(outline=True, levels=levels)).outline
+    line = rank(positive, scores, weights, SweepRequest(outline=True, levels=levels)).outline
     assert line is not None
     return line

@@ -6,8 +6,10 @@ from typing import Any
 
 from seuil.arrays import Floats
 from seuil.messages import Message, say
+from seuil.persistence.schema import stored
 
 
+@stored("estimate")
 @dataclass(frozen=True)
 class Estimate:
     """`value`, `low` and `high` are NaN where there is none; `reason` then says why the value is missing."""
@@ -34,6 +36,7 @@ class Estimate:
         return {"value": self.value}
 
 
+@stored("class_estimates")
 @dataclass(frozen=True)
 class ClassEstimates:
     """One metric for every class."""

@@ -10,12 +10,12 @@ from seuil.arrays import Floats
 from seuil.evaluation.curves import binned_reliability
 from seuil.metrics.catalog import CATALOG
 from seuil.metrics.figures import class_rate
+from seuil.metrics.tallies.confusion import Counts
+from seuil.metrics.tallies.outline import Outline
 from seuil.metrics.tally import HISTOGRAM_EDGES
-from seuil.tallies.confusion import Counts
-from seuil.tallies.outline import Outline
 
 if TYPE_CHECKING:
-    from seuil.evaluation.result import Evaluation
+    from seuil.evaluation.evaluation_result import Evaluation
 
 _RATES = ("precision", "recall", "specificity", "fpr", "f1", "mcc")
 _CURVES = 6

@@ -7,14 +7,14 @@ from typing import Any, Self
 import numpy as np
 
 from seuil.arrays import Bools, Floats, Scale
+from seuil.decisions.cost_matrix import ActionCostMatrix, CostMatrix, Decisions, build_cost_matrix
 from seuil.decisions.costs import Costs, stated_costs
-from seuil.decisions.prices import ActionPrices, Decisions, Prices, prices_of
 from seuil.decisions.rules import ActionRule, Rule, ThresholdRule, decided, plain_rule
 from seuil.errors import Place, SeuilError, needing
 from seuil.evaluation.assess import assess, assess_slices
 from seuil.evaluation.baselines import with_baselines
 from seuil.evaluation.decisions import with_rule_curves
-from seuil.evaluation.result import Evaluation
+from seuil.evaluation.evaluation_result import Evaluation
 from seuil.inputs.columns import is_dask
 from seuil.inputs.gather import gather
 from seuil.inputs.labels import Labels, read_labels
@@ -22,7 +22,7 @@ from seuil.inputs.options import listed
 from seuil.inputs.predictions import Predictions
 from seuil.messages import say
 from seuil.metrics.figures import Settings
-from seuil.uncertainty.intervals import IntervalOptions
+from seuil.metrics.intervals.methods import IntervalOptions
 
 MOST_SLICES = 1_000
 
@@ -71,13 +71,15 @@ class Case:
 
     p: Predictions
     rule: Rule | None
-    prices: Prices | None
+    cost_matrix: CostMatrix | None
     given_rows: int  # before those of weight 0 were removed
 
     def emptied(self) -> "Case":
         """Without its rows."""
         none = np.arange(0)
-        return Case(replace(self.p.take(none), warnings=[]), self.rule, self.prices and self.prices.take(none), 0)
+        return Case(
+            replace(self.p.take(none), warnings=[]), self.rule, self.cost_matrix and self.cost_matrix.take(none), 0
+        )
 
 
 @dataclass(frozen=True)
@@ -110,32 +112,32 @@ class Judge:
             raise SeuilError("options_clash", one="threshold", other="predicted")
         if self.threshold is not None and p.space.task == "multiclass":
             raise SeuilError("threshold_needs_binary")
-        prices = self.costs and prices_of(self.costs, p.space, rows, read).take(p.rows)
+        cost_matrix = self.costs and build_cost_matrix(self.costs, p.space, rows, read).take(p.rows)
         if not self.decides:
-            return Case(p, None, prices, rows)
+            return Case(p, None, cost_matrix, rows)
         if p.decided is not None:
             handed = review if review is None or p.rows is None else review[p.rows]
-            return Case(decided(p, Decisions(p.decided, handed), prices), None, prices, rows)
+            return Case(decided(p, Decisions(p.decided, handed), cost_matrix), None, cost_matrix, rows)
         rule: Rule
         if self.threshold is not None:
             rule = ThresholdRule.at(self.threshold, p.space, p.scale)
         elif p.scale == "rank" and p.space.task != "multiclass":
-            if prices is not None:
+            if cost_matrix is not None:
                 raise SeuilError("needs_decisions", name="cost")
             return Case(p, None, None, rows)
-        elif isinstance(prices, ActionPrices) and not prices.prices_classes(p.space):
-            rule = ActionRule(p.space, p.scale, prices)  # a class is no action here, so only costs can decide
+        elif isinstance(cost_matrix, ActionCostMatrix) and not cost_matrix.covers_classes(p.space):
+            rule = ActionRule(p.space, p.scale, cost_matrix)  # a class is no action here, so only costs can decide
         else:
             rule = plain_rule(p.space, p.scale)
-        return Case(decided(p, rule.decide(p.given_scores), prices), rule, prices, rows)
+        return Case(decided(p, rule.decide(p.given_scores), cost_matrix), rule, cost_matrix, rows)
 
     def evaluate(self, case: Case, by: Any = None, places: Mapping[str, Place] | None = None) -> Evaluation:
         """The figures of a case, and of each of its slices."""
         p = case.p
         result = assess(p, self.settings, self.options, self.metrics)
         if self.priced:
-            result = with_baselines(result, p, case.prices, None, self.options)
-            result = with_rule_curves(result, p, case.rule, case.prices) if case.rule else result
+            result = with_baselines(result, p, case.cost_matrix, None, self.options)
+            result = with_rule_curves(result, p, case.rule, case.cost_matrix) if case.rule else result
         if by is not None:
             slices = slice_column(by, case, (places or {}).get("by", Place("by")))
             result = replace(result, slices=assess_slices(p, slices, self.settings, self.options, self.metrics))

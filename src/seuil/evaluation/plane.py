@@ -8,11 +8,13 @@ import numpy as np
 
 from seuil.arrays import Array, Floats
 from seuil.inputs.space import LabelSpace
+from seuil.persistence.schema import stored
 
 _STEPS = 48
 _POINTS = 400
 
 
+@stored("plane")
 @dataclass(frozen=True)
 class Plane:
     """A probability at each node of a grid, the boundary's segments, and some rows with their classes."""

@@ -7,7 +7,7 @@ import numpy as np
 from seuil.arrays import Floats
 from seuil.evaluation.summary import Summary
 from seuil.inputs.space import LabelSpace
-from seuil.tallies.confusion import Confusion, Counts
+from seuil.metrics.tallies.confusion import Confusion, Counts
 
 
 def relabelled(summary: Summary, space: LabelSpace) -> Summary:

@@ -20,7 +20,7 @@ class Shown:
 
         Without `examples`, it shows no cell of any row.
         """
-        from seuil.files.atomic import replacing
+        from seuil.io.atomic import replacing
         from seuil.report.page import render
         from seuil.report.words import Words
 

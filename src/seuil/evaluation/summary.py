@@ -9,13 +9,13 @@ import numpy as np
 
 from seuil.errors import SeuilError
 from seuil.evaluation.assess import by_label, label_figures, summarise
+from seuil.evaluation.evaluation_result import Evaluation
 from seuil.evaluation.judge import Judge
-from seuil.evaluation.result import Evaluation
 from seuil.inputs.predictions import Predictions
 from seuil.metrics.figures import Figure, choose_figures
-from seuil.metrics.ranking import Ranking, Reading, View
+from seuil.metrics.intervals.bootstrap import Draws, resampled_counts
+from seuil.metrics.ranking import Ranking, SweepRequest, View
 from seuil.metrics.tally import Tally, sweep_readings, tally_rows, with_rankings
-from seuil.uncertainty.resampling import Draws, resampled_counts
 
 _WEIGHT_REACH = 1e50  # products of four sums of weights must neither overflow nor vanish
 _RESAMPLES = 400
@@ -49,7 +49,7 @@ class Summary:
         """Those that so many rows get."""
         return choose_figures(self.like, judge.metrics, self.tally.rows)
 
-    def readings(self, judge: Judge) -> dict[View, Reading]:
+    def readings(self, judge: Judge) -> dict[View, SweepRequest]:
         """What they need from the sweeps."""
         return sweep_readings(self.like, self.tally.rows, self.figures(judge), detailed=True)
 

@@ -9,11 +9,13 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from seuil.arrays import Array, Floats, Matrix
+from seuil.persistence.schema import stored
 
 _MOST = 20_000
 _KEEP_ALL_UP_TO = 30
 
 
+@stored("category_encoder")
 @dataclass(frozen=True)
 class CategoryEncoder:
     """The values that have a feature; a missing value is the empty one. Any other value gives a row of zeros."""

@@ -9,9 +9,9 @@ from typing import Any
 
 from seuil.errors import SeuilError
 from seuil.features.columns import BOOLEANS, Column
-from seuil.files.numbers import MISSING
 from seuil.inputs.columns import is_missing
 from seuil.inputs.options import typed_number
+from seuil.io.numbers import MISSING
 from seuil.messages import say
 
 

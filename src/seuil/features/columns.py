@@ -9,9 +9,10 @@ import polars as pl
 
 from seuil.arrays import Floats
 from seuil.errors import SeuilError
-from seuil.files.dates import date_share, parse_dates
-from seuil.files.numbers import filled_text, number_share, parse_numbers
-from seuil.files.table import DateOrder, Table, as_text
+from seuil.io.dates import date_share, parse_dates
+from seuil.io.numbers import filled_text, number_share, parse_numbers
+from seuil.io.table import DateOrder, Table, as_text
+from seuil.persistence.schema import stored
 
 Role = Literal["number", "category", "date", "text"]
 Flaw = Literal["empty", "constant", "identifier", "unsupported"]
@@ -27,6 +28,7 @@ _IDENTIFIER_NAME = re.compile(
 )
 
 
+@stored("column")
 @dataclass(frozen=True)
 class Column:
     """A column, and how to read it."""

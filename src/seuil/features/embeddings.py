@@ -16,6 +16,7 @@ from seuil.arrays import Array, Singles
 from seuil.errors import SeuilError, needing
 from seuil.kernels.threads import spread
 from seuil.messages import say
+from seuil.persistence.schema import stored
 
 Pooling = Literal["mean", "cls", "max", "last"]
 _POOLINGS: dict[str, Pooling] = {"cls": "cls", "max": "max", "last": "last", "mean": "mean"}
@@ -25,6 +26,7 @@ _CENTRED_ON = 400
 _MOVED = "SEUIL_EMBEDDINGS"
 
 
+@stored("sentence_encoder")
 @dataclass(frozen=True)
 class SentenceEncoder:
     """Where an encoder is, the digest of its files, how it pools, and how its vectors are centred and scaled."""

@@ -14,7 +14,8 @@ from seuil.features.columns import Column, Values
 from seuil.features.embeddings import SentenceEncoder
 from seuil.features.numeric import DateEncoder, NumberEncoder
 from seuil.features.text import TextEncoder
-from seuil.files.table import Table
+from seuil.io.table import Table
+from seuil.persistence.schema import stored
 
 Part = NumberEncoder | DateEncoder | CategoryEncoder | TextEncoder
 
@@ -24,6 +25,7 @@ _TEXT_WEIGHTS = 4_500_000  # n-grams × outputs, which is what a text model's si
 _RAMPS = 1_000
 
 
+@stored("encoder")
 @dataclass(frozen=True)
 class Encoder:
     """Each column with the encoder that was fitted on it."""

@@ -7,7 +7,7 @@ import polars as pl
 
 from seuil.arrays import Array, Hashes, Ints
 from seuil.features.columns import Values
-from seuil.files.table import name_key
+from seuil.io.table import name_key
 from seuil.kernels.hashing import hash_texts, mix
 
 

@@ -6,12 +6,14 @@ from typing import Self
 import numpy as np
 
 from seuil.arrays import Floats, Singles
+from seuil.persistence.schema import stored
 
 _DAY = 86_400
 _FARTHEST = 4.0
 _HUGE = 1e150
 
 
+@stored("number_encoder")
 @dataclass(frozen=True)
 class NumberEncoder:
     """A standardised value, a ramp from 0 to 1 across each of several intervals, and a flag if values were missing.
@@ -65,6 +67,7 @@ class NumberEncoder:
         return features
 
 
+@stored("date_encoder")
 @dataclass(frozen=True)
 class DateEncoder:
     """A moment as a number, with its month, its day of the week, and its hour when there are times."""

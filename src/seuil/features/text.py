@@ -14,22 +14,24 @@ from seuil.arrays import Array, Floats, Ints, Matrix, Singles
 from seuil.features.embeddings import SentenceEncoder
 from seuil.kernels import grams
 from seuil.kernels.threads import spread, thread_count
+from seuil.persistence.schema import stored
 
 _BLOCK_CHARACTERS = 1 << 17
 _FEW_TEXTS = 2_000
 _PIECES = re.compile(r"(?:[\u3040-\u9fff]|[^\s\u3040-\u9fff]+)\s*")  # words, or single ideographs
 
 
+@stored("text_encoder")
 @dataclass(frozen=True)
 class TextEncoder:
     """The hashed n-grams that were kept, in increasing order, and the inverse document frequency of each."""
 
     slots: np.ndarray[tuple[Any, ...], np.dtype[np.int32]]
-    rarity: Singles
+    idf: Singles
     sentences: SentenceEncoder | None = None  # its vectors follow the n-grams
 
     def __post_init__(self) -> None:
-        if self.slots.ndim != 1 or self.slots.shape != self.rarity.shape:
+        if self.slots.ndim != 1 or self.slots.shape != self.idf.shape:
             raise ValueError("each n-gram needs one weight")
         if len(self.slots) and (self.slots[0] < 0 or self.slots[-1] >= grams.SLOTS or (np.diff(self.slots) <= 0).any()):
             raise ValueError("n-grams are out of order")
@@ -81,13 +83,13 @@ class TextEncoder:
 
     def rows(self, texts: Sequence[str]) -> tuple[Ints, Array, Singles]:
         """A few texts' rows, as the three arrays of a CSR matrix."""
-        return grams.weigh_texts(*_characters(texts), _kinds(), self._columns, self.rarity, self._words)
+        return grams.weigh_texts(*_characters(texts), _kinds(), self._columns, self.idf, self._words)
 
     def familiarity(self, texts: Sequence[str], own: bool = False) -> Floats:
         """The share of each text's words that are known. For its `own` texts, as if each had been left out."""
-        rarest = float(self.rarity.max(initial=0)) if own else np.inf
+        highest_idf = float(self.idf.max(initial=0)) if own else np.inf
         shares = spread(
-            lambda span: grams.known_shares(*_characters(texts[span]), _kinds(), self._columns, self.rarity, rarest),
+            lambda span: grams.known_shares(*_characters(texts[span]), _kinds(), self._columns, self.idf, highest_idf),
             _spans(texts),
         )
         return np.concatenate([np.empty(0), *shares])
@@ -122,7 +124,7 @@ class TextEncoder:
         return int(self.slots.searchsorted(grams.SLOTS // 2))
 
 
-def fold(text: str) -> str:
+def normalise(text: str) -> str:
     """Lower case, with accents split from their letters for the kernel to skip."""
     if text.isascii():
         return text.lower()
@@ -130,7 +132,7 @@ def fold(text: str) -> str:
 
 
 def _characters(texts: Sequence[str]) -> tuple[Array, Ints]:
-    folded = list(map(fold, texts))
+    folded = list(map(normalise, texts))
     bounds = np.zeros(len(folded) + 1, np.int64)
     np.cumsum(np.fromiter(map(len, folded), np.int64, len(folded)), out=bounds[1:])
     return np.frombuffer("".join(folded).encode("utf-32-le", "surrogatepass"), np.uint32), bounds

@@ -10,8 +10,8 @@ def strata(truth: Array) -> Ints:
     """Each row's class; in multilabel, its rarest label."""
     if truth.ndim == 1:
         return truth.astype(np.int64)
-    by_rarity = truth.sum(axis=0).argsort(kind="stable")
-    return np.asarray(np.where(truth.any(axis=1), by_rarity[truth[:, by_rarity].argmax(axis=1)], truth.shape[1]))
+    rarest_first = truth.sum(axis=0).argsort(kind="stable")
+    return np.asarray(np.where(truth.any(axis=1), rarest_first[truth[:, rarest_first].argmax(axis=1)], truth.shape[1]))
 
 
 def positions(classes: Ints, units: Ints, keys: Array) -> tuple[Floats, Ints]:
@@ -20,8 +20,8 @@ def positions(classes: Ints, units: Ints, keys: Array) -> tuple[Floats, Ints]:
     `units` numbers the rows that stay together, from 0 with no gap. A unit goes with its rarest class.
     """
     count = int(units.max()) + 1
-    rarity = np.bincount(classes)[classes]
-    leaders = np.lexsort((keys, rarity, units))
+    class_size = np.bincount(classes)[classes]
+    leaders = np.lexsort((keys, class_size, units))
     leaders = leaders[np.searchsorted(units[leaders], np.arange(count))]
     # Classes are told apart by their least key, not by their code, which depends on their name.
     least = np.full(classes.max() + 1, keys.max())

@@ -10,10 +10,12 @@ import numpy as np
 from seuil.arrays import Array, Bools, Ints, Label
 from seuil.errors import Place, SeuilError, suggest
 from seuil.inputs.columns import as_array, column_names, is_missing, is_polars
+from seuil.persistence.schema import stored
 
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
 
+@stored("labels")
 @dataclass(frozen=True)
 class Labels:
     """One label a row. A code of −1 is a missing label."""
@@ -42,6 +44,7 @@ class Labels:
         return np.array(positions, np.uint8 if len(classes) <= 256 else np.int32)[self.codes]
 
 
+@stored("label_sets")
 @dataclass(frozen=True)
 class LabelSets:
     """Any number of labels a row. `positional` columns came from a bare matrix, and take the classes' names."""

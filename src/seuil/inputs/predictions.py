@@ -10,10 +10,12 @@ from seuil.arrays import Array, Bools, Floats, Ints, Scale
 from seuil.inputs.space import LabelSpace
 from seuil.links import class_log_odds, sigmoid, softmax
 from seuil.messages import Message
+from seuil.persistence.schema import stored
 
 _BY_ROW = ("truth", "decided", "scores", "ranks", "weights", "groups", "review", "costs")
 
 
+@stored("predictions")
 @dataclass(frozen=True)
 class Predictions:
     """Rows of truth with scores, decisions, or both.

@@ -7,6 +7,7 @@ from typing import Any
 from seuil.arrays import Label, Task
 from seuil.errors import SeuilError, suggest
 from seuil.inputs.labels import plain, sorted_labels
+from seuil.persistence.schema import stored
 
 # The only pairs whose positive class goes without saying, as (negative, positive).
 _OBVIOUS = (
@@ -23,6 +24,7 @@ _OBVIOUS = (
 )
 
 
+@stored("label_space")
 @dataclass(frozen=True)
 class LabelSpace:
     """Classes in the order of score columns and of the confusion matrix."""

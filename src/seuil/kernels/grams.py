@@ -87,7 +87,7 @@ def count_texts(characters: Array, bounds: Ints, kinds: Array, first_row: int, s
 
 @kernel()
 def weigh_texts(
-    characters: Array, bounds: Ints, kinds: Array, columns: Array, rarity: Singles, words: int
+    characters: Array, bounds: Ints, kinds: Array, columns: Array, idf: Singles, words: int
 ) -> tuple[Ints, Array, Singles]:
     """Sublinear TF-IDF rows, as CSR arrays. The first `words` columns and the others each have unit length.
 
@@ -97,7 +97,7 @@ def weigh_texts(
     starts = np.zeros(len(bounds), np.int64)
     indices = np.empty(GRAMS_PER_CHARACTER * len(characters) + 2 * len(bounds), np.int32)
     values = np.empty(len(indices), np.float32)
-    repeats = np.zeros(len(rarity) + 1, np.int32)
+    repeats = np.zeros(len(idf) + 1, np.int32)
     end = 0
     for row in range(len(bounds) - 1):
         found = _grams(characters[bounds[row] : bounds[row + 1]], kinds, slots, slots[:0])
@@ -113,7 +113,7 @@ def weigh_texts(
         for i in range(len(kept)):
             column = np.uint32(kept[i])
             times, repeats[column + 1] = repeats[column + 1], 0
-            weight = rarity[column] if times == 1 else rarity[column] * (np.float32(1) + np.log(np.float32(times)))
+            weight = idf[column] if times == 1 else idf[column] * (np.float32(1) + np.log(np.float32(times)))
             weights[i] = weight
             word_squares += weight * weight * np.float32(column < words)
             character_squares += weight * weight * np.float32(column >= words)
@@ -135,9 +135,9 @@ def locate_grams(characters: Array, kinds: Array) -> tuple[Array, Array]:
 
 @kernel()
 def known_shares(
-    characters: Array, bounds: Ints, kinds: Array, columns: Array, rarity: Singles, rarest: float
+    characters: Array, bounds: Ints, kinds: Array, columns: Array, idf: Singles, highest_idf: float
 ) -> Array:
-    """The share of each text's words that have a column less rare than `rarest`; NaN if it has no word."""
+    """The share of each text's words that have a column less rare than `highest_idf`; NaN if it has no word."""
     shares = np.empty(len(bounds) - 1)
     for row in range(len(shares)):
         words = known = 0
@@ -153,6 +153,6 @@ def known_shares(
                 if in_word and kind != LETTER:
                     column, in_word = columns[_slot(word)], False
                     words += 1
-                    known += column > 0 and rarity[column - 1] < rarest
+                    known += column > 0 and idf[column - 1] < highest_idf
         shares[row] = known / words if words else np.nan
     return shares

@@ -13,12 +13,14 @@ from seuil.inputs.predictions import Predictions
 from seuil.inputs.space import LabelSpace
 from seuil.metrics import formulas
 from seuil.metrics.catalog import CATALOG, Metric, Needs
-from seuil.tallies.confusion import Counts
+from seuil.metrics.tallies.confusion import Counts
+from seuil.persistence.schema import stored
 
 # Above this many scores, figures that sort them all once more are given only when asked for by name.
 _COSTLY_FROM = 2_000_000
 
 
+@stored("metric_settings")
 @dataclass(frozen=True)
 class Settings:
     """The parameters that some formulas take."""
@@ -40,6 +42,7 @@ class Settings:
 
 
 @final
+@stored("figure")
 @dataclass(frozen=True)
 class Figure:
     """One number of a result."""
@@ -58,6 +61,7 @@ class Figure:
         return self.metric.reads == "rows" or self.average == "samples"
 
 
+@stored("sums")
 @dataclass
 class Sums:
     """What figures are computed from. Classes run along the last axis; resamples, if any, along the first."""

@@ -8,10 +8,10 @@ from seuil.arrays import Array, Floats
 from seuil.inputs.predictions import Predictions
 from seuil.losses import binary_cross_entropy, cross_entropy
 from seuil.metrics.catalog import metric
-from seuil.tallies.confusion import Counts
-from seuil.tallies.moments import dot
-from seuil.tallies.reliability import Reliability
-from seuil.tallies.sweep import Sweep
+from seuil.metrics.tallies.confusion import Counts
+from seuil.metrics.tallies.moments import dot
+from seuil.metrics.tallies.reliability import Reliability
+from seuil.metrics.tallies.sweep import Sweep
 
 _ANY = (-np.inf, np.inf)
 

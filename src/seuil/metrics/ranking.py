@@ -11,10 +11,10 @@ from seuil.inputs.predictions import Predictions
 from seuil.kernels.threads import spread
 from seuil.metrics.catalog import Metric
 from seuil.metrics.figures import Figure
-from seuil.tallies.moments import dot
-from seuil.tallies.outline import Outline
-from seuil.tallies.reliability import Pools
-from seuil.tallies.sweep import Sweep, over_ranges
+from seuil.metrics.tallies.moments import dot
+from seuil.metrics.tallies.outline import Outline
+from seuil.metrics.tallies.reliability import Pools
+from seuil.metrics.tallies.sweep import Sweep, over_ranges
 
 # The sweeps that figures read:
 #   ranks   each score column against the rest
@@ -22,11 +22,11 @@ from seuil.tallies.sweep import Sweep, over_ranges
 #   micro   every column pooled in one sweep
 #   ovo     each class against a rest in which all classes weigh the same, which comes to each other class in turn
 View = Literal["ranks", "scores", "micro", "ovo"]
-Contestants = tuple[Bools, Floats, Floats | None]  # positive, scores, weights
+SweepRows = tuple[Bools, Floats, Floats | None]  # positive, scores, weights
 
 
 @dataclass(frozen=True)
-class Reading:
+class SweepRequest:
     """What to take from a sweep."""
 
     metrics: tuple[Metric, ...] = ()
@@ -50,20 +50,20 @@ class Ranking:
     outline: Outline | None
 
 
-def rank(positive: Bools, scores: Floats, weights: Floats | None, reading: Reading) -> Ranking:
+def rank(positive: Bools, scores: Floats, weights: Floats | None, reading: SweepRequest) -> Ranking:
     """Sweep one column of scores."""
     return join_rankings(over_ranges(positive, scores, weights, lambda part: read_range(part, reading)), reading)
 
 
-def rank_view(p: Predictions, view: View, reading: Reading) -> list[Ranking]:
+def rank_view(p: Predictions, view: View, reading: SweepRequest) -> list[Ranking]:
     """Sweep each of a view's contests."""
     if view in ("micro", "ovo") or p.space.task == "binary" or len(p) < 2_000:
-        return [rank(*contest, reading) for contest in contests(p, view)]
+        return [rank(*problem, reading) for problem in sweep_rows(p, view)]
     ordering = ordering_of(p, view)
     return spread(lambda k: rank(p.is_class(k), ordering[:, k], p.weights, reading), range(p.space.size))
 
 
-def read_range(s: Sweep, reading: Reading) -> Ranking:
+def read_range(s: Sweep, reading: SweepRequest) -> Ranking:
     """Read one range of a sweep."""
     outline = Outline.of(s, reading.levels, reading.marks) if reading.outline else None
     s = s.corners() if reading.pools and not reading.both_ways else s
@@ -83,7 +83,7 @@ def read_range(s: Sweep, reading: Reading) -> Ranking:
     )
 
 
-def join_rankings(ranges: Sequence[Ranking], reading: Reading) -> Ranking:
+def join_rankings(ranges: Sequence[Ranking], reading: SweepRequest) -> Ranking:
     """The readings of consecutive ranges, as that of the whole sweep."""
     first = ranges[0]
     if len(ranges) == 1:
@@ -112,7 +112,7 @@ def ordering_of(p: Predictions, view: View) -> Floats:
     return p.given_scores if view == "scores" else p.ordering
 
 
-def contests(p: Predictions, view: View, support: Floats | None = None) -> Iterator[Contestants]:
+def sweep_rows(p: Predictions, view: View, support: Floats | None = None) -> Iterator[SweepRows]:
     """The rows of each sweep of a view. `support` is the classes' weight, when these rows are only some of them."""
     weights, ordering = p.weights, ordering_of(p, view)
     if p.space.task == "binary":

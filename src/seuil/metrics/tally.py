@@ -14,12 +14,13 @@ from seuil.kernels.threads import blocks, spread
 from seuil.links import logit
 from seuil.metrics.catalog import CATALOG, Metric
 from seuil.metrics.figures import Figure, Settings, Sums
-from seuil.metrics.ranking import Ranking, Reading, View, rank_view, view_of
-from seuil.tallies.confusion import Confusion, Counts
-from seuil.tallies.moments import Moments, dot
-from seuil.tallies.outline import outline_levels
-from seuil.tallies.reliability import Bins, Reliability
-from seuil.tallies.sweep import COMPILED_FROM, Sweep
+from seuil.metrics.ranking import Ranking, SweepRequest, View, rank_view, view_of
+from seuil.metrics.tallies.confusion import Confusion, Counts
+from seuil.metrics.tallies.moments import Moments, dot
+from seuil.metrics.tallies.outline import outline_levels
+from seuil.metrics.tallies.reliability import Bins, Reliability
+from seuil.metrics.tallies.sweep import COMPILED_FROM, Sweep
+from seuil.persistence.schema import stored
 
 HISTOGRAM_EDGES = np.arange(21) / 20
 _BLOCK_VALUES = 1 << 16
@@ -28,6 +29,7 @@ _FEW_CLASSES = 64
 _BRIER = Figure(CATALOG["brier"])
 
 
+@stored("tally")
 @dataclass
 class Tally:
     """The sums behind figures, with what their error bars and curves need."""
@@ -100,13 +102,13 @@ def tally_rows(p: Predictions, figures: Sequence[Figure], settings: Settings, de
     return result
 
 
-def sweep_readings(like: Predictions, rows: int, figures: Sequence[Figure], detailed: bool) -> dict[View, Reading]:
+def sweep_readings(like: Predictions, rows: int, figures: Sequence[Figure], detailed: bool) -> dict[View, SweepRequest]:
     """What the figures take from each view's sweeps, for that many rows like these."""
     ranked = [figure for figure in figures if figure.metric.reads == "sweep" and not figure.is_mean]
     metrics = {
         view: tuple(dict.fromkeys(f.metric for f in ranked if view_of(f) == view)) for view in map(view_of, ranked)
     }
-    readings = {view: Reading(own) for view, own in metrics.items()}
+    readings = {view: SweepRequest(own) for view, own in metrics.items()}
     calibration, binary = any(figure.metric.reads == "reliability" for figure in figures), like.space.task == "binary"
     if "ranks" not in metrics and not calibration:
         return readings
@@ -118,13 +120,13 @@ def sweep_readings(like: Predictions, rows: int, figures: Sequence[Figure], deta
         marks = np.union1d(marks, HISTOGRAM_EDGES[1:-1])
         marks = None if like.scale == "rank" else logit(marks) if like.scale == "logit" else marks
     both_ways, pools = binary and any(figure.average for figure in ranked), calibration and like.ranks is None
-    readings["ranks"] = Reading(metrics.get("ranks", ()), both_ways, detailed, pools, detailed, levels, marks)
+    readings["ranks"] = SweepRequest(metrics.get("ranks", ()), both_ways, detailed, pools, detailed, levels, marks)
     if calibration and not pools:
-        readings["scores"] = Reading(pools=True, outline=detailed, levels=levels, marks=marks)
+        readings["scores"] = SweepRequest(pools=True, outline=detailed, levels=levels, marks=marks)
     return readings
 
 
-def with_rankings(result: Tally, readings: Mapping[View, Reading], found: Mapping[View, list[Ranking]]) -> Tally:
+def with_rankings(result: Tally, readings: Mapping[View, SweepRequest], found: Mapping[View, list[Ranking]]) -> Tally:
     """A tally of rows, completed with what was read from their sweeps."""
     space, ranks = result.sums.space, {}
     for view, rankings in found.items():

@@ -10,10 +10,12 @@ from scipy.linalg import block_diag
 from scipy.sparse import issparse
 
 from seuil.arrays import Array, Floats, Matrix
+from seuil.persistence.schema import stored
 
 _PATH_STEPS = 8
 
 
+@stored("network")
 @dataclass(frozen=True)
 class Network:
     """Each layer's weights, laid out inputs × outputs, and biases."""

@@ -7,10 +7,10 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from seuil.glossary.entries import Entry, entry, worked
 from seuil.messages import Message, catalog, say, split_figure
 from seuil.metrics.catalog import CATALOG
 from seuil.report import charts, sentences, tables
+from seuil.report.glossary import Entry, entry, worked
 from seuil.report.sentences import Json
 from seuil.report.specs import HEIGHT, WIDTH, as_svg
 from seuil.report.words import Words

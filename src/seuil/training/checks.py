@@ -9,10 +9,10 @@ from scipy.special import chdtrc
 from seuil.arrays import Array, Floats, Ints
 from seuil.errors import SeuilError
 from seuil.features.columns import Column, Values
-from seuil.files.numbers import number_share
-from seuil.files.table import Table
 from seuil.inputs.labels import Labels
 from seuil.inputs.space import LabelSpace
+from seuil.io.numbers import number_share
+from seuil.io.table import Table
 from seuil.messages import Message, say
 
 _RARE = 10

@@ -4,24 +4,24 @@ from dataclasses import dataclass, replace
 
 from seuil.arrays import Array, Floats
 from seuil.calibration.calibrator import Calibrator
-from seuil.calibration.choice import calibrate
+from seuil.calibration.fit import calibrate
 from seuil.calibration.prevalence import corrected, reweighted
 from seuil.classifier.drift import decision_counts
 from seuil.classifier.outcome import with_odd_rows
-from seuil.decisions.aim import Aim
-from seuil.decisions.choice import choose
-from seuil.decisions.prices import Decisions, Prices
+from seuil.decisions.cost_matrix import CostMatrix, Decisions
+from seuil.decisions.fit import choose
+from seuil.decisions.objective import Objective
 from seuil.decisions.rules import Rule, decided
 from seuil.evaluation.assess import assess
 from seuil.evaluation.baselines import with_baselines
 from seuil.evaluation.decisions import with_rule_curves, with_uncalibrated
-from seuil.evaluation.result import Evaluation
+from seuil.evaluation.evaluation_result import Evaluation
 from seuil.inputs.predictions import Predictions
 from seuil.messages import Message
 from seuil.metrics.figures import Settings
-from seuil.uncertainty.intervals import IntervalOptions
+from seuil.metrics.intervals.methods import IntervalOptions
 
-Priced = tuple[Predictions, Prices | None]
+Priced = tuple[Predictions, CostMatrix | None]
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Decided:
 class Decider:
     """How a calibrator and a rule are to be chosen."""
 
-    aim: Aim
+    objective: Objective
     method: str
     prevalence: Floats | None
     options: IntervalOptions
@@ -56,7 +56,7 @@ class Decider:
         if self.prevalence is not None:
             calibrator = corrected(calibrator, rows[0], self.prevalence)
         held = kept and (self.calibrated(kept[0], calibrator), kept[1])
-        return calibrator, choose(self.calibrated(rows[0], calibrator), self.aim, rows[1], held)
+        return calibrator, choose(self.calibrated(rows[0], calibrator), self.objective, rows[1], held)
 
     def calibrated(self, p: Predictions, calibrator: Calibrator, support: Floats | None = None) -> Predictions:
         """Rows with calibrated logits, in the mix of classes that the model is for."""
@@ -67,7 +67,7 @@ class Decider:
 
     def promised(self, rows: Priced, odd: Array | None) -> Priced:
         """The rows that promises speak of: an odd row is never decided, so it cannot keep one on decided rows."""
-        on_decided = all(promise.metric == "accuracy_decided" for promise in self.aim.promises)
+        on_decided = all(promise.metric == "accuracy_decided" for promise in self.objective.promises)
         return some(rows, odd == 0) if odd is not None and on_decided else rows
 
     def judge(self, rows: Priced, calibrator: Calibrator, rule: Rule, odd: Array | None) -> Decided:
@@ -87,14 +87,14 @@ class Decider:
         raw: Predictions,
         p: Predictions,
         decisions: Decisions,
-        prices: Prices | None,
+        cost_matrix: CostMatrix | None,
         calibrator: Calibrator,
         rule: Rule,
     ) -> Decided:
         """The validation figures of rows, which `raw` holds before calibration and `p` after."""
-        p = decided(p, decisions, prices)
-        result = with_rule_curves(assess(p, Settings(self.aim.beta), self.options), p, rule, prices)
-        result = with_baselines(result, p, prices, self.aim.figure(p.space), self.options)
+        p = decided(p, decisions, cost_matrix)
+        result = with_rule_curves(assess(p, Settings(self.objective.beta), self.options), p, rule, cost_matrix)
+        result = with_baselines(result, p, cost_matrix, self.objective.figure(p.space), self.options)
         if calibrator.method != "none" or self.prevalence is not None:
             result = with_uncalibrated(result, reweighted(raw, self.prevalence))
         return Decided(calibrator, rule, self.described(result, calibrator, rule), self.usual(p, decisions, rule))
@@ -102,8 +102,8 @@ class Decider:
     def described(self, result: Evaluation, calibrator: Calibrator, rule: Rule) -> Evaluation:
         """Figures, with how the calibrator and the rule were chosen."""
         context = {"calibration": {"method": calibrator.method, "log_loss": calibrator.losses}}
-        if self.aim.costs:
-            context["costs"] = self.aim.costs.to_dict()
+        if self.objective.costs:
+            context["costs"] = self.objective.costs.to_dict()
         if self.prevalence is not None:
             context["prevalence"] = dict(zip(map(str, result.classes), self.prevalence.tolist(), strict=True))
         warnings = (*result.warnings, *calibrator.warnings, *rule.warnings)

@@ -12,8 +12,8 @@ import numpy as np
 from seuil.classifier.model import Classifier, as_model
 from seuil.decisions.costs import OUTCOMES, REVIEW, stated_costs
 from seuil.errors import check_choice
-from seuil.files.table import name_key
 from seuil.inputs.options import listed
+from seuil.io.table import name_key
 
 Arguments = ParamSpec("Arguments")
 
@@ -61,7 +61,7 @@ def _inherited(old: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, An
     dropped += [other for name in stated for other in _DISPLACES.get(name, ())]
     if given.get("algorithm") == "mlp":
         dropped.remove("hidden")
-    if (costs := stated_costs(given.get("costs"), given.get("gains"))) and costs.prices_review:
+    if (costs := stated_costs(given.get("costs"), given.get("gains"))) and costs.has_review_cost:
         dropped.append("review_cost")
     if "target" in stated and _keys(given["target"]) != _keys(old.get("target")):
         dropped += ["positive", "multilabel", "label_separator", "prevalence", "review_class"]
@@ -89,7 +89,9 @@ def _kept(given: Mapping[str, Any], model: Classifier) -> dict[str, Any]:
     kept["target"] = model.target.columns if len(model.target.columns) > 1 else model.target.columns[0]
     if model.positive is not None:
         kept["positive"] = model.positive
-    if (costs := model.aim.costs) and (kept.pop("costs", None) is not None or kept.pop("gains", None) is not None):
+    if (costs := model.objective.costs) and (
+        kept.pop("costs", None) is not None or kept.pop("gains", None) is not None
+    ):
         amounts = {outcome: amount for outcome in OUTCOMES if (amount := getattr(costs, outcome))}
         kept["gains" if costs.negated else "costs"] = costs.table or amounts
         kept |= {} if costs.review is None else {"review_cost": costs.review}

@@ -10,11 +10,11 @@ import polars as pl
 from seuil.arrays import Array, Floats, Ints, Label
 from seuil.classifier.target import Target
 from seuil.errors import SeuilError
-from seuil.files.table import Table
 from seuil.inputs.gather import scaled_weights
 from seuil.inputs.labels import Labels, LabelSets, sorted_labels
 from seuil.inputs.predictions import Predictions
 from seuil.inputs.space import LabelSpace, obvious_positive
+from seuil.io.table import Table
 from seuil.training.checks import check_target, suspect_lists
 
 

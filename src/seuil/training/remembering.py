@@ -6,20 +6,20 @@ from dataclasses import replace
 import numpy as np
 
 from seuil.arrays import Hashes
-from seuil.classifier.memory import Memory, Recognised, fingerprints, label_hashes
+from seuil.classifier.memory import KnownRows, Recognised, fingerprints, label_hashes
 from seuil.classifier.model import Classifier
 from seuil.errors import SeuilError
 from seuil.features.columns import Column, understand
 from seuil.features.fingerprints import cell_hashes, distinctive, row_hashes
-from seuil.files.table import Table
 from seuil.inputs.labels import Labels, LabelSets
+from seuil.io.table import Table
 from seuil.training.labelled import Labelled
 from seuil.training.split import Split
 
 _MOST_REMEMBERED = 1_000_000
 
 
-def remember(rows: Labelled, split: Split, columns: Sequence[Column], left_out: Mapping[str, str]) -> Memory:
+def remember(rows: Labelled, split: Split, columns: Sequence[Column], left_out: Mapping[str, str]) -> KnownRows:
     """Rows are known by their features and their time; where features tell few rows apart, by all that can help."""
     table = rows.table
 
@@ -40,13 +40,13 @@ def remember(rows: Labelled, split: Split, columns: Sequence[Column], left_out: 
     equal = row_hashes([*cells, label_hashes(rows.labels)])[order[:unsealed]] if counted else prints[:0]
     novelty = int((np.unique(equal, return_counts=True)[1] == 1).sum()) / unsealed
     learnt, sealed = np.unique(prints[:unsealed]), np.unique(prints[unsealed:])
-    return Memory(tuple(known), counted, learnt, sealed, prints[:0], novelty)
+    return KnownRows(tuple(known), counted, learnt, sealed, prints[:0], novelty)
 
 
-def remember_all(rows: Labelled, columns: Sequence[Column]) -> Memory:
+def remember_all(rows: Labelled, columns: Sequence[Column]) -> KnownRows:
     """For rows that all served to choose. Past a million, fingerprints would dwarf the model, and none is kept."""
     if len(rows.table) > _MOST_REMEMBERED:
-        return Memory.blank()
+        return KnownRows.blank()
     none = np.arange(0)
     memory = remember(rows, Split(np.arange(len(rows.table)), [], none, none, ""), columns, {})
     return replace(memory, learnt=memory.tuned, tuned=memory.learnt)

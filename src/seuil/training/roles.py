@@ -6,9 +6,9 @@ from typing import Any
 
 from seuil.errors import SeuilError, check_choice
 from seuil.features.columns import ROLES, Column, Flaw, Role, understand
-from seuil.files.documents import Documents
-from seuil.files.table import Table
 from seuil.inputs.options import listed
+from seuil.io.documents import Documents
+from seuil.io.table import Table
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import numpy as np
 from seuil.arrays import Floats
 from seuil.errors import SeuilError
 from seuil.features.columns import understand
-from seuil.files.table import Table, as_text
+from seuil.io.table import Table, as_text
 
 
 def row_times(table: Table, time: str | None, ordered: bool) -> Floats | None:

@@ -8,32 +8,32 @@ import numpy as np
 
 from seuil import progress
 from seuil.arrays import Array, Floats, Scale
-from seuil.calibration.choice import METHODS
+from seuil.calibration.fit import METHODS
 from seuil.calibration.prevalence import class_shares
 from seuil.classifier.intake import labelled_table
 from seuil.classifier.model import Classifier
 from seuil.classifier.outcome import table_prices
 from seuil.classifier.outside import ScoreColumns, judged_rows, needed_columns
-from seuil.classifier.scorers import ForeignScores, OwnScores
+from seuil.classifier.scorers import ColumnScorer, ModelScorer
 from seuil.classifier.target import Target
 from seuil.classifier.testing import of_known_classes
-from seuil.decisions.aim import Aim
+from seuil.decisions.objective import Objective
 from seuil.errors import SeuilError, check_choice, needing
 from seuil.features.columns import Column
-from seuil.features.norms import oddities
-from seuil.files.reading import read_table
-from seuil.files.table import DateOrder, ReadOptions, Table
+from seuil.features.profiles import outlier_codes
 from seuil.inputs.gather import gather
 from seuil.inputs.options import listed, picked
 from seuil.inputs.predictions import Predictions
 from seuil.inputs.space import LabelSpace
+from seuil.io.reader import read_table
+from seuil.io.table import DateOrder, ReadOptions, Table
 from seuil.messages import say
+from seuil.metrics.intervals.methods import IntervalOptions
 from seuil.training.crossing import cross_validated
 from seuil.training.deciding import Decided, Decider
 from seuil.training.inheriting import inheriting
 from seuil.training.labelled import Labelled, native_classes
 from seuil.training.remembering import check_columns, recognised, remember_all
-from seuil.uncertainty.intervals import IntervalOptions
 from seuil.version import __version__
 
 _FEW_ROWS = 200
@@ -81,37 +81,49 @@ def tune(
     `from_` is a model whose scores and options are kept, but for the options given or named in `without`.
     """
     given = dict(locals())
-    aim = Aim.among(given)
+    objective = Objective.among(given)
     check_choice("calibration", calibration, METHODS)
-    if from_ is not None and isinstance(from_.scorer, OwnScores):
+    if from_ is not None and isinstance(from_.scorer, ModelScorer):
         if cluster is not None:
             raise SeuilError("cluster_needs_scores")
-        return _from_trained(from_, from_.scorer, aim, given)
+        return _from_trained(from_, from_.scorer, objective, given)
     if score is None and score_prefix is None:
         raise SeuilError("name_the_scores")
     if cluster is not None:
         with needing("cluster"):
             from seuil.cluster.tuning import tune_parts
-        if (model := tune_parts(aim, given)) is not None:
+        if (model := tune_parts(objective, given)) is not None:
             return model
-    return _of_columns(read_table(data, picked(ReadOptions, given), needed_columns(given, aim.costs)), aim, given)
+    return _of_columns(
+        read_table(data, picked(ReadOptions, given), needed_columns(given, objective.costs)), objective, given
+    )
 
 
-def _of_columns(table: Table, aim: Aim, given: Mapping[str, Any]) -> Classifier:
+def _of_columns(table: Table, objective: Objective, given: Mapping[str, Any]) -> Classifier:
     """For scores that a table holds."""
     truth, scale = Target.among(table, given), given["scale"]
     columns = ScoreColumns.find(table, listed(given["score"]), given["score_prefix"], truth)
     rows = Labelled.of(judged_rows(table, truth, columns.names[:1]), truth)[0]
     space = _space(rows, truth, columns, given["positive"], scale)
-    scorer = ForeignScores(columns.names, scale)
+    scorer = ColumnScorer(columns.names, scale)
     rows = rows.in_order_of(space, truth)
-    chosen, shares = _decide(rows, rows.scored(space, scorer.scores(rows.table, space), scale), aim, given)
+    chosen, shares = _decide(rows, rows.scored(space, scorer.scores(rows.table, space), scale), objective, given)
     memory = remember_all(rows, [Column(name, "number") for name in columns.names])
-    parts = (chosen.calibrator, chosen.rule, aim, truth, table.options, memory, shares, chosen.validation, chosen.usual)
+    parts = (
+        chosen.calibrator,
+        chosen.rule,
+        objective,
+        truth,
+        table.options,
+        memory,
+        shares,
+        chosen.validation,
+        chosen.usual,
+    )
     return Classifier(scorer, *parts)
 
 
-def _from_trained(old: Classifier, scorer: OwnScores, aim: Aim, given: Mapping[str, Any]) -> Classifier:
+def _from_trained(old: Classifier, scorer: ModelScorer, objective: Objective, given: Mapping[str, Any]) -> Classifier:
     """For a trained model's own scores, on rows that it neither learnt nor sealed."""
     for name in ("score", "score_prefix"):
         if given[name] is not None:
@@ -140,13 +152,13 @@ def _from_trained(old: Classifier, scorer: OwnScores, aim: Aim, given: Mapping[s
         table.warn("few_tuning_rows", count=len(fresh), before=old.validation.rows)
     rows, values = rows.in_order_of(old.space, target), scorer.encoder.read(rows.table)
     p = rows.scored(old.space, scorer.of_values(values, old.space))
-    chosen, shares = _decide(rows, p, aim, given, oddities(scorer.encoder, scorer.norms, values))
+    chosen, shares = _decide(rows, p, objective, given, outlier_codes(scorer.encoder, scorer.profiles, values))
     fitted = {key: old.validation.context[key] for key in ("columns", "left_out", "model")}
     return replace(
         old,
         calibrator=chosen.calibrator,
         rule=chosen.rule,
-        aim=aim,
+        objective=objective,
         target=target,
         memory=replace(old.memory, tuned=np.unique(prints[fresh])),
         prevalence=shares,
@@ -158,14 +170,16 @@ def _from_trained(old: Classifier, scorer: OwnScores, aim: Aim, given: Mapping[s
 
 
 def _decide(
-    rows: Labelled, p: Predictions, aim: Aim, given: Mapping[str, Any], odd: Array | None = None
+    rows: Labelled, p: Predictions, objective: Objective, given: Mapping[str, Any], odd: Array | None = None
 ) -> tuple[Decided, Floats | None]:
     """The calibrator and the rule, and the shares of the classes in use."""
     shares = None if given["prevalence"] is None else class_shares(given["prevalence"], p.space)
-    aim.check(p.space, weighted=p.weights is not None, grouped=p.groups is not None, reweighted=shares is not None)
-    decider = Decider(aim, given["calibration"], shares, IntervalOptions(given["confidence"], seed=given["seed"]))
+    objective.check(
+        p.space, weighted=p.weights is not None, grouped=p.groups is not None, reweighted=shares is not None
+    )
+    decider = Decider(objective, given["calibration"], shares, IntervalOptions(given["confidence"], seed=given["seed"]))
     with progress.stage(say("stage_deciding")):
-        chosen = cross_validated(decider, p, table_prices(aim, p.space, rows.table), odd)
+        chosen = cross_validated(decider, p, table_prices(objective, p.space, rows.table), odd)
     result = replace(chosen.validation, warnings=(*chosen.validation.warnings, *rows.table.warnings))
     return replace(chosen, validation=result), shares
 

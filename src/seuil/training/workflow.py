@@ -7,29 +7,30 @@ import numpy as np
 
 from seuil import progress
 from seuil.arrays import Floats, Ints
-from seuil.calibration.choice import METHODS
+from seuil.calibration.fit import METHODS
 from seuil.calibration.prevalence import class_shares
 from seuil.classifier.explaining import strongest
-from seuil.classifier.memory import Memory
+from seuil.classifier.memory import KnownRows
 from seuil.classifier.mistakes import with_mistakes
 from seuil.classifier.model import Classifier
 from seuil.classifier.outcome import table_prices
 from seuil.classifier.plane import named_axes, plane
-from seuil.classifier.scorers import OwnScores
+from seuil.classifier.scorers import ModelScorer
 from seuil.classifier.target import Target
-from seuil.decisions.aim import Aim
-from seuil.decisions.prices import Prices
+from seuil.decisions.cost_matrix import CostMatrix
+from seuil.decisions.objective import Objective
 from seuil.errors import SeuilError, check_choice
 from seuil.features.columns import Column, Values
 from seuil.features.encoder import Encoder
-from seuil.features.norms import Norm, oddities
-from seuil.files.documents import LABEL, PATH, TEXT, Documents, document_table, holds_documents
-from seuil.files.limits import TRAINED_CLASSES
-from seuil.files.reading import read_table, stack_tables
-from seuil.files.table import DateOrder, ReadOptions, Table, name_key
+from seuil.features.profiles import ColumnProfile, outlier_codes
 from seuil.inputs.options import listed, number_in, picked
 from seuil.inputs.space import LabelSpace
+from seuil.io.documents import LABEL, PATH, TEXT, Documents, document_table, holds_documents
+from seuil.io.limits import TRAINED_CLASSES
+from seuil.io.reader import read_table, stack_tables
+from seuil.io.table import DateOrder, ReadOptions, Table, name_key
 from seuil.messages import Message, say
+from seuil.metrics.intervals.methods import IntervalOptions
 from seuil.models.examples import Examples
 from seuil.models.recipes import ALGORITHMS, ladders, layer_sizes
 from seuil.models.search import Fold, refit, search
@@ -41,7 +42,6 @@ from seuil.training.remembering import check_columns, recognised, remember
 from seuil.training.roles import ColumnPlan, find_roles, plan_columns
 from seuil.training.split import Split, identify, split_rows
 from seuil.training.timing import row_times
-from seuil.uncertainty.intervals import IntervalOptions
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Job:
 
     target: Target
     plan: ColumnPlan
-    aim: Aim
+    objective: Objective
     options: IntervalOptions
     positive: Any = None
     prevalence: Any = None
@@ -111,7 +111,7 @@ def train(
     `like` is an older model, whose options and split are kept, but for the options given or named in `without`.
     """
     given = dict(locals())
-    aim = Aim.among(given)
+    objective = Objective.among(given)
     options, share = IntervalOptions(confidence, seed=seed), sealed_share(test_size)
     check_choice("algorithm", algorithm, ALGORITHMS)
     check_choice("calibration", calibration, METHODS)
@@ -130,7 +130,7 @@ def train(
     plan = plan_columns(table, reserved, ignore, use, type, files)
     own_rows = len(table)
     if validation is not None:
-        needed = [*plan.candidates, *reserved, *(aim.costs.columns if aim.costs else ())]
+        needed = [*plan.candidates, *reserved, *(objective.costs.columns if objective.costs else ())]
         table = stack_tables([table, training_table(validation, reading, target, documents)[0]], needed)
     rows, numbers = Labelled.of(table, truth)
 
@@ -145,13 +145,13 @@ def train(
     who = identify(found, rows.truth, rows.groups, moments, seed)
     old = like and recognised(like, rows.table, rows.labels)[1]
     apart = None if validation is None else numbers >= own_rows
-    split = split_rows(who, rows.truth, share, bool(aim.promises), apart, old)
+    split = split_rows(who, rows.truth, share, bool(objective.promises), apart, old)
     if old and moments is not None and share and moments[split.learnt].max() > moments[split.sealed].min():
         rows.table.warn("sealed_in_the_past", count=int((moments[split.sealed] < moments[split.learnt].max()).sum()))
     job = Job(
         truth,
         plan,
-        aim,
+        objective,
         options,
         positive,
         prevalence,
@@ -172,7 +172,7 @@ def train(
 
 def _check_like(old: Classifier, table: Table, ignore: Any) -> list[Any]:
     """Refuse what cannot be retrained. Give `ignore` without the old model's ignored columns that have since gone."""
-    if not isinstance(old.scorer, OwnScores):
+    if not isinstance(old.scorer, ModelScorer):
         raise SeuilError("like_needs_training")
     check_columns(old, table)
     return [name for name in listed(ignore) if table.has(str(name)) or name not in listed(old.options.get("ignore"))]
@@ -196,15 +196,15 @@ def training_table(
 def learn(rows: Labelled, split: Split, job: Job, moments: Floats | None = None) -> Classifier:
     """Every stage after the split. Of the sealed rows, it takes only the fingerprints."""
     unsealed = rows.take(np.concatenate([split.learnt, split.kept])).narrowed()
-    space = label_space(unsealed, job.target, job.positive, job.aim.stated or job.prevalence is not None)
+    space = label_space(unsealed, job.target, job.positive, job.objective.stated or job.prevalence is not None)
     if space.size > TRAINED_CLASSES:
         place = rows.table.place(*job.target.columns).whole()
         raise SeuilError("too_many_labels", place=place, count=space.size, most=TRAINED_CLASSES)
     unsealed = unsealed.in_order_of(space, job.target)
     shares = None if job.prevalence is None else class_shares(job.prevalence, space)
     weighted = unsealed.weights is not None and np.ptp(unsealed.weights) > 0
-    job.aim.check(space, weighted=bool(weighted), grouped=rows.groups is not None, reweighted=shares is not None)
-    prices = table_prices(job.aim, space, unsealed.table)
+    job.objective.check(space, weighted=bool(weighted), grouped=rows.groups is not None, reweighted=shares is not None)
+    cost_matrix = table_prices(job.objective, space, unsealed.table)
     learnt = unsealed.take(np.arange(len(split.learnt)))
 
     roles = find_roles(learnt.table, job.plan)
@@ -217,14 +217,14 @@ def learn(rows: Labelled, split: Split, job: Job, moments: Floats | None = None)
 
     with progress.stage(say("stage_deciding")):
         held = np.concatenate([fold for _, fold in split.folds])
-        validated = learnt.take(held).scored(space, logits), prices and prices.take(held)
-        decider = Decider(job.aim, job.calibration, shares, job.options)
+        validated = learnt.take(held).scored(space, logits), cost_matrix and cost_matrix.take(held)
+        decider = Decider(job.objective, job.calibration, shares, job.options)
         if len(split.kept):
             kept = np.arange(len(split.learnt), len(unsealed.table))
-            chosen = _promised(decider, scorer, validated, unsealed.take(kept), prices and prices.take(kept))
+            chosen = _promised(decider, scorer, validated, unsealed.take(kept), cost_matrix and cost_matrix.take(kept))
         else:
             calibrator, rule = decider.fit(validated)
-            odd = oddities(scorer.encoder, scorer.norms, values, own=True)[held] if rule.reviews else None
+            odd = outlier_codes(scorer.encoder, scorer.profiles, values, own=True)[held] if rule.reviews else None
             chosen = decider.judge(validated, calibrator, rule, odd)
         shown = decider.calibrated(validated[0], chosen.calibrator)
         result = with_mistakes(chosen.validation, shown, learnt.table.take(held), [*job.plan.paths, *scorer.columns])
@@ -232,7 +232,7 @@ def learn(rows: Labelled, split: Split, job: Job, moments: Floats | None = None)
 
     left_out = {column.name: flaw for column, flaw in roles if flaw} | job.plan.set_aside
     warnings = _warnings(columns, values, learnt, space, left_out, None if moments is None else moments[split.learnt])
-    if moments is not None and job.aim.promises:
+    if moments is not None and job.objective.promises:
         warnings.append(say("promise_over_time"))
     counts = unsealed.truth.sum(axis=0) if job.target.multilabel else np.bincount(unsealed.truth, minlength=space.size)
     context = {
@@ -249,7 +249,7 @@ def learn(rows: Labelled, split: Split, job: Job, moments: Floats | None = None)
         },
         "model": fitting,
     }
-    memory: Memory = remember(rows, split, columns, left_out)
+    memory: KnownRows = remember(rows, split, columns, left_out)
     result = replace(
         result, context=context | result.context, warnings=(*result.warnings, *warnings, *rows.table.warnings)
     )
@@ -257,7 +257,7 @@ def learn(rows: Labelled, split: Split, job: Job, moments: Floats | None = None)
         scorer,
         chosen.calibrator,
         chosen.rule,
-        job.aim,
+        job.objective,
         job.target,
         rows.table.options,
         memory,
@@ -268,17 +268,19 @@ def learn(rows: Labelled, split: Split, job: Job, moments: Floats | None = None)
     return replace(model, validation=replace(result, plane=plane(model, learnt.table, learnt.truth, job.boundary)))
 
 
-def _promised(decider: Decider, scorer: OwnScores, validated: Priced, kept: Labelled, prices: Prices | None) -> Decided:
+def _promised(
+    decider: Decider, scorer: ModelScorer, validated: Priced, kept: Labelled, cost_matrix: CostMatrix | None
+) -> Decided:
     """With promises, the kept rows test them and give the figures."""
     values, space = scorer.encoder.read(kept.table), validated[0].space
-    judged = kept.scored(space, scorer.of_values(values, space)), prices
-    odd = oddities(scorer.encoder, scorer.norms, values)
+    judged = kept.scored(space, scorer.of_values(values, space)), cost_matrix
+    odd = outlier_codes(scorer.encoder, scorer.profiles, values)
     return decider.judge(judged, *decider.fit(validated, decider.promised(judged, odd)), odd)
 
 
 def fit_scorer(
     columns: list[Column], values: list[Values], rows: Labelled, space: LabelSpace, folds: list[Fold], job: Job
-) -> tuple[OwnScores, Floats, dict[str, Any]]:
+) -> tuple[ModelScorer, Floats, dict[str, Any]]:
     """The encoder and network, the held-out logits of the folds, and an account of the choice."""
     if job.embeddings and all(column.role != "text" for column in columns):
         raise SeuilError("embeddings_need_text")
@@ -301,8 +303,8 @@ def fit_scorer(
         "validation_loss": {trial.recipe.algorithm: trial.loss for trial in trials[::-1]},
         "loss_curve": curve[:: max(1, len(curve) // 100)],
     }
-    norms = tuple(map(Norm.fit, encoder.parts, values))
-    return OwnScores(encoder, network, norms), logits[:, 0] if space.task == "binary" else logits, account
+    profiles = tuple(map(ColumnProfile.fit, encoder.parts, values))
+    return ModelScorer(encoder, network, profiles), logits[:, 0] if space.task == "binary" else logits, account
 
 
 def sealed_share(test_size: Any) -> float:

@@ -1,0 +1,178 @@
+"""A table's cells as they came, with what is needed to point to any of them."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+import polars as pl
+
+from seuil.arrays import Ints
+from seuil.errors import Place, SeuilError, check_choice, suggest
+from seuil.messages import Message, say
+from seuil.persistence.schema import stored
+
+DateOrder = Literal["day-first", "month-first"]
+Lines = Ints | range
+
+
+@stored("read_options")
+@dataclass(frozen=True)
+class ReadOptions:
+    """What settles a file that can be read in several ways."""
+
+    no_header: bool = False
+    separator: str | None = None
+    encoding: str | None = None
+    decimal: str | None = None
+    dates: DateOrder | None = None
+    exact_labels: bool = False
+    sheet: str | int | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal is not None:
+            check_choice("decimal", self.decimal, (".", ","))
+        if self.dates is not None:
+            check_choice("dates", self.dates, ("day-first", "month-first"))
+
+
+@dataclass
+class Notation:
+    """How a source writes its numbers and dates, shared by all its batches so that they are read alike."""
+
+    sample: pl.DataFrame | None = None  # its first rows, with every column
+    marks: dict[str, str] | None = None  # each column's decimal mark or date order so far; None for a whole table
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells of delimited text are all strings here; what a column means is decided by whoever uses it."""
+
+    frame: pl.DataFrame
+    source: str
+    options: ReadOptions = field(default_factory=ReadOptions)
+    separator: str | None = None
+    in_memory: bool = False
+    lines: Lines | None = None  # the line of the file on which each of the source's rows starts
+    rows: Ints | None = None  # which of the source's rows these are, when not all
+    parts: "tuple[Table, ...]" = ()  # the tables that were stacked to make this one
+    warnings: list[Message] = field(default_factory=list)
+    offset: int = 0  # the source's rows before this batch
+    unread: tuple[str, ...] = ()  # the source's other columns
+    folder: Path | None = None  # where paths in its cells start from
+    notation: Notation = field(default_factory=Notation)
+
+    def __len__(self) -> int:
+        return self.frame.height
+
+    def __getitem__(self, name: str) -> pl.Series:
+        return self.frame.get_column(self.find(name))
+
+    @property
+    def names(self) -> list[str]:
+        """All the source's columns, read or not."""
+        return [*self.frame.columns, *self.unread]
+
+    def has(self, name: str) -> bool:
+        """Whether a column has that name, but for case and spaces."""
+        return name_key(name) in self._by_key
+
+    def find(self, name: object) -> str:
+        """A column's name as the table spells it."""
+        matches = self._by_key.get(name_key(str(name)), [])
+        if str(name) in matches:
+            return str(name)
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            raise SeuilError("ambiguous_column", source=self.source, name=name, names=matches)
+        headless = str(name).isdecimal() and self.separator and not self.options.no_header
+        hint = say("try_no_header") if headless else suggest(name, self.names)
+        raise SeuilError("missing_column", source=self.source, name=name, hint=hint)
+
+    def place(self, *names: str) -> Place:
+        """Where these columns are, for messages."""
+        return Place(self.source, tuple(self.find(name) for name in names), self._locate)
+
+    def take(self, rows: Ints) -> Self:
+        """Some rows, which keep their numbers in messages."""
+        return replace(self, frame=self.frame[rows], rows=rows if self.rows is None else self.rows[rows])
+
+    def number(self, index: int) -> int:
+        """A row's number in its source, from 1."""
+        row = index if self.rows is None else int(self.rows[index])
+        return self.offset + row + 1
+
+    def settled(self, name: str, habit: str | None = None) -> str | None:
+        """A column's decimal mark or date order in earlier batches. To state another `habit` for it is an error."""
+        if (marks := self.notation.marks) is None:
+            return None
+        if habit and marks.setdefault(name, habit) != habit:
+            raise SeuilError("habit_changes", place=self.place(name).at(0), before=marks[name], now=habit)
+        return marks.get(name)
+
+    def warn(self, code: str, /, **values: Any) -> None:
+        """Note something about the table, once."""
+        if (message := say(code, **values)) not in self.warnings:
+            self.warnings.append(message)
+
+    @cached_property
+    def _by_key(self) -> dict[str, list[str]]:
+        names: dict[str, list[str]] = {}
+        for name in self.frame.columns:
+            names.setdefault(name_key(name), []).append(name)
+        return names
+
+    def _locate(self, index: int) -> Message:
+        row = index if self.rows is None else int(self.rows[index])
+        for part in self.parts:
+            if row < len(part):
+                found = part._locate(row)
+                return found if part.source == self.source else say("row_in", row=found, source=part.source)
+            row -= len(part)
+        if self.lines is not None:
+            return say("row_of_file", row=self.offset + row + 1, line=int(self.lines[row]))
+        return say("row_of_array", row=row + 1, index=row) if self.in_memory else say("row", row=self.offset + row + 1)
+
+
+def name_key(name: str) -> str:
+    """What is left of a column's name once case and spacing are set aside."""
+    return "_".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def column_names(header: Sequence[str | None], source: str, warnings: list[Message]) -> list[str]:
+    """Distinct names for a header's cells: a blank one is its position, and a repeated one is numbered."""
+    names: dict[str, None] = {}
+    for position, cell in enumerate(header, start=1):
+        name = wanted = unicodedata.normalize("NFC", (cell or "").strip()) or str(position)
+        while name in names:
+            name = f"{name}_{position}"
+        if (
+            name != wanted
+            and (repeat := say("repeated_column", source=source, name=wanted, renamed=name)) not in warnings
+        ):
+            warnings.append(repeat)
+        names[name] = None
+    return list(names)
+
+
+def as_text(column: pl.Series) -> pl.Series:
+    """Cells as trimmed, Unicode-normalised text; a blank cell is null, and the number 4.0 is `4`."""
+    if column.dtype.is_float():
+        text = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    elif isinstance(column.dtype, pl.List | pl.Array):
+        text = column.cast(pl.List(pl.String)).list.join(" ")
+    else:
+        text = column.cast(pl.String)
+    text = text.str.strip_chars()
+    if text.str.len_bytes().sum() != text.str.len_chars().sum():
+        text = text.str.normalize("NFC")
+    return text.replace("", None)
+
+
+def first_true(flags: pl.Series) -> int:
+    """The index of the first true value."""
+    return int(np.argmax(flags.fill_null(False).to_numpy()))

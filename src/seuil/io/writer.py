@@ -1,0 +1,93 @@
+"""Tables written for people, a batch at a time: in the format that the name asks for, with their text still text."""
+
+import io
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import BinaryIO, TextIO
+
+import polars as pl
+
+from seuil.errors import SeuilError
+from seuil.io.atomic import replacing
+from seuil.io.formulas import escaped
+from seuil.io.numbers import decimal_mark
+from seuil.io.table import Table
+from seuil.messages import printable
+
+FORMATS = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".jsonl", ".ndjson")
+
+
+def check_format(path: Path) -> None:
+    """Refuse an extension that names no format."""
+    if path.suffix and path.suffix.lower() not in FORMATS:
+        raise SeuilError("unknown_format", path=path, formats=FORMATS)
+
+
+def write_table(frames: Iterable[pl.DataFrame], path: Path, like: Table, *, verbatim: bool = False) -> None:
+    """Write by the path's extension. Delimited text has the separator and decimal mark of the table `like`."""
+    check_format(path)
+    suffix = path.suffix.lower()
+    with replacing(path) as file:
+        if suffix == ".parquet":
+            _write_parquet(iter(frames), file)
+        elif suffix == ".xlsx":
+            from seuil.io.workbooks import write_workbook
+
+            write_workbook(map(_flat, frames), file, path)
+        elif suffix in (".jsonl", ".ndjson"):
+            for frame in frames:
+                file.write(frame.with_columns(pl.col(pl.Binary).bin.encode("hex")).write_ndjson().encode())
+        else:
+            separator = "\t" if suffix == ".tsv" else _separator(like)
+            # Excel, which is where semicolon files go, reads UTF-8 only behind a byte-order mark.
+            file.write("\ufeff".encode() * (separator == ";"))
+            file.writelines(_delimited(frames, like, separator, verbatim))
+
+
+def write_stream(frames: Iterable[pl.DataFrame], stream: TextIO, like: Table, *, verbatim: bool = False) -> None:
+    """Write to standard output. A terminal is sent no control character of the users'."""
+    stream.flush()
+    for content in _delimited(frames, like, _separator(like), verbatim):
+        if stream.isatty():
+            lines = content.decode().split("\n")
+            stream.write("\n".join("\t".join(map(printable, line.split("\t"))) for line in lines))
+        else:
+            stream.buffer.write(content)
+    stream.flush()
+
+
+def _separator(like: Table) -> str:
+    return like.separator if like.separator in (";", "\t", "|") else ","
+
+
+def _delimited(frames: Iterable[pl.DataFrame], like: Table, separator: str, verbatim: bool) -> Iterator[bytes]:
+    mark = like.options.decimal or (like.separator and decimal_mark(like))
+    for number, frame in enumerate(map(_flat, frames)):
+        content = io.BytesIO()
+        (frame if verbatim else escaped(frame)).write_csv(
+            content, separator=separator, decimal_comma=mark == ",", include_header=not number
+        )
+        yield content.getvalue()
+
+
+def _write_parquet(frames: Iterator[pl.DataFrame], file: BinaryIO) -> None:
+    from pyarrow.parquet import ParquetWriter
+
+    first = next(frames)
+    with ParquetWriter(file, first.head(0).to_arrow().schema, compression="zstd") as writer:
+        for frame in chain([first], frames):
+            if odd := [name for name, kind in frame.schema.items() if kind not in (first.schema[name], pl.Null)]:
+                raise SeuilError("types_differ", names=odd)
+            writer.write_table(frame.cast(first.schema).to_arrow())
+
+
+def _flat(frame: pl.DataFrame) -> pl.DataFrame:
+    def flat(column: pl.Series) -> pl.Series:
+        if isinstance(column.dtype, pl.List | pl.Array) and not column.dtype.inner.is_nested():
+            return column.cast(pl.List(pl.String)).list.join("|")
+        if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration):
+            return pl.Series(column.name, [None if cell is None else str(cell) for cell in column.to_list()], pl.String)
+        return column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum) else column
+
+    return pl.DataFrame(list(map(flat, frame)))
