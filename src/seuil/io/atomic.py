@@ -10,12 +10,14 @@ from typing import BinaryIO
 
 from seuil.errors import SeuilError
 
+_NAME_CHARACTERS = 100  # of a file's name in that of its temporary, since file systems limit the length of names
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file to write, which takes the path's place only once it is complete."""
     path = path.resolve()
-    temporary = path.with_name(f".{path.name[:100]}.{secrets.token_hex(4)}.tmp")
+    temporary = path.with_name(f".{path.name[:_NAME_CHARACTERS]}.{secrets.token_hex(4)}.tmp")
     try:
         if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
             with path.open("wb") as stream:
@@ -42,6 +44,6 @@ def check_destination(path: Path, inputs: Iterable[object]) -> None:
     for source in inputs:
         if isinstance(source, str | Path) and path.is_file():
             with suppress(OSError):
-                named = [source] if Path(source).exists() else glob.glob(str(source), recursive=True)  # noqa: PTH207
-                if any(map(path.samefile, named)):
+                files = [source] if Path(source).exists() else glob.glob(str(source), recursive=True)  # noqa: PTH207
+                if any(map(path.samefile, files)):
                     raise SeuilError("would_overwrite", path=path)

@@ -2,13 +2,13 @@
 
 from typing import cast
 
-import numpy as np
 import polars as pl
 
 from seuil.errors import SeuilError
 from seuil.io.numbers import Parsed, filled_text
-from seuil.io.table import DateOrder, Table, first_true
+from seuil.io.table import DateOrder, Table, first_row_among
 
+# How each month's name starts, in English or in French.
 _MONTHS = (
     "jan",
     "f[eé][bv]",
@@ -23,11 +23,13 @@ _MONTHS = (
     "nov",
     "d[eé]c",
 )
-_SHAPE = (
-    r"^(?<a>\d{1,4}|\p{L}{3,9})(?:er)?[-/. ]+(?<b>\d{1,2}|\p{L}{3,9})[-/., ]+(?<c>\d{1,4})"
-    r"(?:[t, ]+(?<hour>\d{1,2})[:h](?<minute>\d{2})(?::(?<second>\d{2}(?:\.\d+)?))? ?(?<half>[ap]m)?"
-    r" ?(?:z|utc|(?<sign>[+-])(?<east>\d{2}):?(?<east_minutes>\d{2})?)?)?$"
+# Three fields that are the day, the month and the year in some order; then perhaps a time, and its offset from UTC.
+_DATE_PATTERN = (
+    r"^(?<left>\d{1,4}|\p{L}{3,9})(?:er)?[-/. ]+(?<middle>\d{1,2}|\p{L}{3,9})[-/., ]+(?<right>\d{1,4})"
+    r"(?:[t, ]+(?<hour>\d{1,2})[:h](?<minute>\d{2})(?::(?<second>\d{2}(?:\.\d+)?))? ?(?<am_pm>[ap]m)?"
+    r" ?(?:z|utc|(?<offset_sign>[+-])(?<offset_hours>\d{2}):?(?<offset_minutes>\d{2})?)?)?$"
 )
+_CENTURY_PIVOT = "69"  # as in POSIX, a year of two digits is from 1969 to 2068
 
 
 def date_share(cells: pl.Series) -> float:
@@ -36,10 +38,10 @@ def date_share(cells: pl.Series) -> float:
     return 1 - day_first.fill_null(month_first).null_count() / max(len(cells), 1)
 
 
-def parse_dates(table: Table, name: str, usual: DateOrder | None = None) -> tuple[Parsed, DateOrder | None]:
+def parse_dates(table: Table, name: str, default_order: DateOrder | None = None) -> tuple[Parsed, DateOrder | None]:
     """Read a column as dates, and say which order it has, if that matters.
 
-    The option decides; else a day above 12 anywhere in the column; else the `usual` order, which a model remembers.
+    The option decides; else a day above 12 anywhere in the column; else `default_order`, which a model remembers.
     """
     column = table[name]
     if column.dtype in (pl.Date, pl.Datetime):
@@ -47,49 +49,87 @@ def parse_dates(table: Table, name: str, usual: DateOrder | None = None) -> tupl
     text = filled_text(column)
     cells = text.unique().drop_nulls()
     day_first, month_first = _both_readings(cells)
-    proofs = (day_first.is_not_null() & month_first.is_null(), month_first.is_not_null() & day_first.is_null())
-    order = table.options.dates
-    if not order and proofs[0].any() and proofs[1].any():
-        one, other = (first_true(text.is_in(cells.filter(proof).implode())) for proof in proofs)
+    only_day_first = day_first.is_not_null() & month_first.is_null()
+    only_month_first = month_first.is_not_null() & day_first.is_null()
+    if not table.options.dates and only_day_first.any() and only_month_first.any():
+        one = first_row_among(text, cells.filter(only_day_first))
+        other = first_row_among(text, cells.filter(only_month_first))
         raise SeuilError("mixed_dates", place=table.place(name).at(max(one, other)), one=text[one], other=text[other])
-    proven: DateOrder | None = "day-first" if proofs[0].any() else "month-first" if proofs[1].any() else None
-    order = order or proven or cast(DateOrder | None, table.settled(name)) or usual
-    doubtful = (day_first != month_first).fill_null(False)
-    table.settled(name, order if proven or doubtful.any() else None)
-    if not order and doubtful.any():
-        row = first_true(text.is_in(cells.filter(doubtful).implode()))
+
+    proven: DateOrder | None = None
+    if only_day_first.any():
+        proven = "day-first"
+    elif only_month_first.any():
+        proven = "month-first"
+    earlier = cast(DateOrder | None, table.earlier_notation(name))
+    order = table.options.dates or proven or earlier or default_order
+    ambiguous = (day_first != month_first).fill_null(False)
+    if not order and ambiguous.any():
+        row = first_row_among(text, cells.filter(ambiguous))
         raise SeuilError("ambiguous_date", place=table.place(name).at(row), value=text[row])
+    if order and (proven or ambiguous.any()):
+        table.record_notation(name, order)
+
     chosen = month_first if order == "month-first" else day_first
-    values = text.replace_strict(cells, chosen, default=None, return_dtype=pl.Float64)
-    return Parsed(np.asarray(values.to_numpy()), (values.is_null() & text.is_not_null()).to_numpy()), order
+    return Parsed.from_distinct(text, cells, chosen), order
 
 
 def _both_readings(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
-    parts = cells.str.to_lowercase().str.extract_groups(_SHAPE).struct.unnest()
-    a, b, c = pl.col("a"), pl.col("b"), pl.col("c")
-
-    def amount(name: str) -> pl.Expr:
-        return pl.col(name).cast(pl.Float64, strict=False).fill_null(0)
-
-    hour = pl.when(pl.col("half").is_null()).then(amount("hour")).otherwise(amount("hour") % 12)
-    hour = hour + 12 * (pl.col("half") == "pm").fill_null(False)
-    offset = (amount("east") * 3600 + amount("east_minutes") * 60) * pl.when(pl.col("sign") == "-").then(-1).otherwise(
-        1
+    """Each cell's moment with the day first, and with the month first; null where it has no such reading."""
+    fields = cells.str.to_lowercase().str.extract_groups(_DATE_PATTERN).struct.unnest()
+    time_of_day = _time_of_day()
+    utc_offset = _utc_offset()
+    day_first, month_first = fields.select(
+        day_first=_midnight(month_first=False) + time_of_day - utc_offset,
+        month_first=_midnight(month_first=True) + time_of_day - utc_offset,
     )
-    clock = pl.when((hour <= 24) & (amount("minute") < 60)).then(hour * 3600 + amount("minute") * 60 + amount("second"))
-    year_first, named = a.str.contains(r"^\d{4}$"), pl.any_horizontal(a.str.contains(r"\D"), b.str.contains(r"\D"))
-    century = pl.when(c.str.len_chars() == 4).then(c).when(c.str.len_chars() == 2)
-    year = pl.when(year_first).then(a).otherwise(century.then(pl.when(c < "69").then("20" + c).otherwise("19" + c)))
-
-    def reading(month_first: bool) -> pl.Expr:
-        swapped = ~year_first & pl.when(named).then(a.str.contains(r"\D")).otherwise(month_first)
-        month = pl.when(swapped).then(a).otherwise(b)
-        day = pl.when(year_first).then(c).when(swapped).then(b).otherwise(a)
-        numbered = [pl.when(month.str.contains(f"^(?:{m})")).then(pl.lit(str(n))) for n, m in enumerate(_MONTHS, 1)]
-        date = pl.concat_str(year, pl.coalesce(*numbered, month), day, separator="-").str.to_date(
-            "%Y-%m-%d", strict=False
-        )
-        return (date.dt.epoch("s") + clock - offset).alias(str(month_first))
-
-    day_first, month_first = parts.select(reading(False), reading(True))
     return day_first, month_first
+
+
+def _midnight(*, month_first: bool) -> pl.Expr:
+    """The start of a date, in seconds. A leading year or a month in letters overrides `month_first`."""
+    left, middle, right = pl.col("left"), pl.col("middle"), pl.col("right")
+    year_is_left = left.str.contains(r"^\d{4}$")
+    left_is_word = left.str.contains(r"\D")
+    has_month_name = pl.any_horizontal(left_is_word, middle.str.contains(r"\D"))
+    month_is_left = ~year_is_left & pl.when(has_month_name).then(left_is_word).otherwise(month_first)
+
+    year = pl.when(year_is_left).then(left).otherwise(_full_year(right))
+    month = pl.when(month_is_left).then(left).otherwise(middle)
+    day = pl.when(year_is_left).then(right).when(month_is_left).then(middle).otherwise(left)
+    written = pl.concat_str(year, _month_number(month), day, separator="-")
+    return written.str.to_date("%Y-%m-%d", strict=False).dt.epoch("s")
+
+
+def _full_year(year: pl.Expr) -> pl.Expr:
+    """A year of two or four digits, in four digits; null for any other length."""
+    with_century = pl.when(year < _CENTURY_PIVOT).then("20" + year).otherwise("19" + year)
+    digits = year.str.len_chars()
+    return pl.when(digits == 4).then(year).when(digits == 2).then(with_century)
+
+
+def _month_number(month: pl.Expr) -> pl.Expr:
+    """A month's name as its number, in text. Anything else stays as it is."""
+    by_name = [
+        pl.when(month.str.contains(f"^(?:{start})")).then(pl.lit(str(number)))
+        for number, start in enumerate(_MONTHS, start=1)
+    ]
+    return pl.coalesce(*by_name, month)
+
+
+def _time_of_day() -> pl.Expr:
+    """Seconds since midnight; null for a time that no clock shows."""
+    hour, minute, second = _number_or_zero("hour"), _number_or_zero("minute"), _number_or_zero("second")
+    am_pm = pl.col("am_pm")
+    hour = pl.when(am_pm.is_null()).then(hour).when(am_pm == "am").then(hour % 12).otherwise(hour % 12 + 12)
+    return pl.when((hour <= 24) & (minute < 60)).then(hour * 3600 + minute * 60 + second)
+
+
+def _utc_offset() -> pl.Expr:
+    """Seconds ahead of UTC."""
+    sign = pl.when(pl.col("offset_sign") == "-").then(-1).otherwise(1)
+    return (_number_or_zero("offset_hours") * 3600 + _number_or_zero("offset_minutes") * 60) * sign
+
+
+def _number_or_zero(field: str) -> pl.Expr:
+    return pl.col(field).cast(pl.Float64, strict=False).fill_null(0)

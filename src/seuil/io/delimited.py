@@ -11,13 +11,13 @@ import numpy as np
 import polars as pl
 
 from seuil.errors import SeuilError
-from seuil.io.dialect import find_separator, quotes_pair, records, tabs_are_quoted, unfinished
+from seuil.io.dialect import csv_reader, find_separator, quotes_are_paired, tabs_are_quoted, unfinished_record
 from seuil.io.formulas import unescaped
 from seuil.io.grid import HEAD_RECORDS, title_rows, unused_columns, without_blank_rows
 from seuil.io.limits import CELL_CHARACTERS, check_columns
 from seuil.io.table import Lines, Table, column_names, first_true
 
-_HEAD_CHARACTERS = 1 << 18
+_HEAD_CHARACTERS = 1 << 18  # of a file's start, in which its separator, titles and header are looked for
 
 
 @dataclass(frozen=True)
@@ -27,91 +27,130 @@ class _Block:
     text: str
     separator: str
     quoted: bool
-    above: int
+    lines_before: int
 
 
 def delimited_batches(texts: Iterable[str], blank: Table) -> Iterator[Table]:
     """Every record of a file, in tables like `blank`; or an error that names the line that does not fit."""
     source, options = blank.source, blank.options
     blocks = _blocks(texts, source, options.separator)
-    if (first := next((block for block in blocks if not block.text.isspace()), None)) is None:
+    first = next((block for block in blocks if not block.text.isspace()), None)
+    if first is None:
         raise SeuilError("empty_file", source=source)
-    first, header = _below_header(first, blank)
-    names, offset, unused = (
-        column_names([None] * len(header) if options.no_header else header, source, blank.warnings),
-        0,
-        None,
-    )
-    shortest = max((position for position, cell in enumerate(header, 1) if cell.strip()), default=1)
+    first, header = _split_header(first, blank)
+    names = column_names([None] * len(header) if options.no_header else header, source, blank.warnings)
+    # Separators may trail the header, and records need not have those cells.
+    min_width = max((position for position, cell in enumerate(header, start=1) if cell.strip()), default=1)
+    offset = 0
+    unused: list[str] = []
     for block in chain([first], blocks):
-        grid, lines = without_blank_rows(
-            *_regular_grid(block, len(names)) or _any_grid(block, shortest, len(names), source)
-        )
+        grid, lines = _read_with_polars(block, len(names)) or _read_with_csv(block, min_width, len(names), source)
+        grid, lines = without_blank_rows(grid, lines)
         if not grid.height:
             continue
         grid.columns = names
-        unused = unused if unused is not None else [] if options.no_header else unused_columns(grid, header)
-        if filled := [name for name in unused if grid[name].null_count() < grid.height]:
-            line = lines[first_true(grid[filled[0]].is_not_null())]
-            raise SeuilError("unnamed_column", source=source, line=int(line), column=filled[0])
+        if offset == 0 and not options.no_header:
+            unused = unused_columns(grid, header)
+        _check_still_unused(grid, unused, lines, source)
         yield replace(blank, frame=unescaped(grid.drop(unused)), separator=first.separator, lines=lines, offset=offset)
         offset += grid.height
 
 
-def _blocks(texts: Iterable[str], source: str, separator: str | None) -> Iterator[_Block]:
-    newlines, rest, above, literal = io.IncrementalNewlineDecoder(None, translate=True), "", 0, False
+def _check_still_unused(grid: pl.DataFrame, unused: list[str], lines: Lines, source: str) -> None:
+    """Refuse a cell in a column that was dropped for having no name, and no cell in the first block."""
+    for name in unused:
+        if grid[name].null_count() < grid.height:
+            line = lines[first_true(grid[name].is_not_null())]
+            raise SeuilError("unnamed_column", source=source, line=int(line), column=name)
+
+
+def _blocks(texts: Iterable[str], source: str, separator_option: str | None) -> Iterator[_Block]:
+    """Pieces of text, cut again so that each ends with a whole record."""
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
+    separator = None
+    literal_quotes = False
+    unfinished = ""  # the start of a record that the next piece goes on with
+    lines_before = 0
     pieces = iter(texts)
-    piece, started = next(pieces, None), False
+    piece = next(pieces, None)
     while piece is not None:
-        following = next(pieces, None)
-        text = rest + newlines.decode(piece, final=following is None)
-        if not started:
-            if hint := re.match(r"sep=(.)\n", text):  # Excel's own way of naming the separator
-                separator, text, above = separator or hint[1], text[hint.end() :], 1
-            separator, started = find_separator(text[:_HEAD_CHARACTERS], separator), True
-        assert separator is not None
-        rest = "" if following is None else unfinished(text, separator, not literal)
-        if len(rest) > CELL_CHARACTERS and separator == "\t":
-            rest, literal = unfinished(text, separator, False), True
-        text = text[: len(text) - len(rest)]
-        literal = literal or (separator == "\t" and '"' in text and not tabs_are_quoted(text))
+        next_piece = next(pieces, None)
+        is_last = next_piece is None
+        text = unfinished + newlines.decode(piece, final=is_last)
+        if separator is None:
+            declaration = re.match(r"sep=(.)\n", text)  # Excel's own way of naming the separator
+            if declaration:
+                separator_option = separator_option or declaration[1]
+                text = text[declaration.end() :]
+                lines_before = 1
+            separator = find_separator(text[:_HEAD_CHARACTERS], separator_option)
+
+        unfinished = "" if is_last else unfinished_record(text, separator, quoted=not literal_quotes)
+        if len(unfinished) > CELL_CHARACTERS and separator == "\t":  # a quote that never closes is a plain character
+            literal_quotes = True
+            unfinished = unfinished_record(text, separator, quoted=False)
+        text = text[: len(text) - len(unfinished)]
+        if not literal_quotes and separator == "\t" and '"' in text:
+            literal_quotes = not tabs_are_quoted(text)
+
         if text:
-            yield _Block(text, separator, '"' in text and not literal, above)
-        above, piece = above + _line_ends(text), following
-        if len(rest) > CELL_CHARACTERS:
-            raise SeuilError("row_too_long", source=source, line=above + 1, most=CELL_CHARACTERS)
+            yield _Block(text, separator, quoted='"' in text and not literal_quotes, lines_before=lines_before)
+        lines_before += _count_newlines(text)
+        if len(unfinished) > CELL_CHARACTERS:
+            raise SeuilError("row_too_long", source=source, line=lines_before + 1, most=CELL_CHARACTERS)
+        piece = next_piece
 
 
-def _line_ends(text: str) -> int:
-    return int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == 10))  # several times as fast as str.count
+def _count_newlines(text: str) -> int:
+    # Several times as fast as str.count.
+    return int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord("\n")))
 
 
-def _below_header(block: _Block, blank: Table) -> tuple[_Block, list[str]]:
+def _split_header(block: _Block, blank: Table) -> tuple[_Block, list[str]]:
     """The block without its titles and its header; and the header, or else the first row."""
-    reach = block.text.find("\n", _HEAD_CHARACTERS) + 1 or len(block.text)
-    reader = records(block.text[:reach], block.separator, block.quoted, strict=False)
-    head = [(record, reader.line_num) for record in islice(reader, HEAD_RECORDS)]
-    titles = title_rows([record for record, _ in head], blank.options.no_header)
-    header, title_lines = head[titles][0], head[titles - 1][1] if titles else 0
+    head, last_lines = _first_records(block)
+    titles = title_rows(head, blank.options.no_header)
+    header = head[titles]
     check_columns(len(header), blank.source)
-    count = title_lines if blank.options.no_header else head[titles][1]
-    *above, text = (block.text + "\n" * (not block.text.endswith("\n"))).split("\n", count)
-    if count > title_lines and block.quoted:
-        _any_grid(
-            replace(block, text="\n".join(above[title_lines:]), above=block.above + title_lines),
-            0,
-            len(header),
-            blank.source,
-        )
-    if words := next((line for line in above[:title_lines] if line.strip(block.separator + ' "')), None):
-        blank.warn("title_skipped", source=blank.source, count=title_lines, text=words.strip(block.separator))
-    return replace(block, text=text, above=block.above + count), header
+    title_lines = last_lines[titles - 1] if titles else 0
+    skipped_lines = title_lines if blank.options.no_header else last_lines[titles]
+
+    text = block.text if block.text.endswith("\n") else block.text + "\n"
+    *skipped, body = text.split("\n", skipped_lines)
+    if skipped_lines > title_lines and block.quoted:
+        # The first records were read leniently: a strict reading refuses a broken quote in the header.
+        header_text = "\n".join(skipped[title_lines:])
+        header_block = replace(block, text=header_text, lines_before=block.lines_before + title_lines)
+        _read_with_csv(header_block, 0, len(header), blank.source)
+    title = next((line for line in skipped[:title_lines] if line.strip(block.separator + ' "')), None)
+    if title:
+        blank.warn("title_skipped", source=blank.source, count=title_lines, text=title.strip(block.separator))
+    return replace(block, text=body, lines_before=block.lines_before + skipped_lines), header
 
 
-def _regular_grid(block: _Block, width: int) -> tuple[pl.DataFrame, Lines] | None:
-    """Polars pads short records and is lax with stray quotes, so it is given only text that has neither."""
+def _first_records(block: _Block) -> tuple[list[list[str]], list[int]]:
+    """The records at the top of a block, and the line on which each ends."""
+    newline = block.text.find("\n", _HEAD_CHARACTERS)
+    head_text = block.text if newline < 0 else block.text[: newline + 1]
+    reader = csv_reader(head_text, block.separator, block.quoted, strict=False)
+    records, last_lines = [], []
+    for record in islice(reader, HEAD_RECORDS):
+        records.append(record)
+        last_lines.append(reader.line_num)
+    return records, last_lines
+
+
+def _read_with_polars(block: _Block, width: int) -> tuple[pl.DataFrame, Lines] | None:
+    """A block's cells and the line of each row, or None if the block is not regular.
+
+    Polars pads short records and is lax with stray quotes, so it is trusted only with text that has neither.
+    """
     text, separator, quoted = block.text, block.separator, block.quoted
-    if text[:1] in "\n" or (quoted and not quotes_pair(text, separator)) or (separator == " " and "  " in text):
+    if not text or text.startswith("\n"):
+        return None
+    if quoted and not quotes_are_paired(text, separator):
+        return None
+    if separator == " " and "  " in text:
         return None
     content = text.encode()
     try:
@@ -120,37 +159,49 @@ def _regular_grid(block: _Block, width: int) -> tuple[pl.DataFrame, Lines] | Non
         )
     except pl.exceptions.PolarsError:
         return None
-    if grid.width != width:
+    if grid.width != width or _was_padded(grid, content, block):
         return None
-    if grid[:, -1].null_count():
-        inside = sum(int(column.str.count_matches(separator, literal=True).sum()) for column in grid) if quoted else 0
-        if content.count(separator.encode()) - inside != grid.height * (width - 1):
-            return None
-    lines = range(block.above + 1, block.above + 1 + grid.height)
+
+    first_line = block.lines_before + 1
+    lines = range(first_line, first_line + grid.height)
     if not quoted:
         return grid, lines
     grid = grid.select(pl.all().replace("", None))
-    if content.count(b"\n") == grid.height - (not text.endswith("\n")):
+    record_ends = grid.height if text.endswith("\n") else grid.height - 1
+    if content.count(b"\n") == record_ends:
         return grid, lines
+    # Line breaks inside cells push the later rows down.
     breaks = grid.select(pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))).to_series().to_numpy()
     return grid, np.arange(lines.start, lines.stop) + breaks.cumsum(dtype=np.int64) - breaks
 
 
-def _any_grid(block: _Block, shortest: int, width: int, source: str) -> tuple[pl.DataFrame, Lines]:
-    """Records may lack the cells from `shortest` on: those are separators that trail the header."""
-    reader = records(block.text, block.separator, block.quoted, strict=True)
+def _was_padded(grid: pl.DataFrame, content: bytes, block: _Block) -> bool:
+    """Whether Polars filled out a short record: the text then has too few separators for the grid."""
+    if not grid[:, -1].null_count():
+        return False
+    between_cells = content.count(block.separator.encode())
+    if block.quoted:
+        between_cells -= sum(int(column.str.count_matches(block.separator, literal=True).sum()) for column in grid)
+    return between_cells != grid.height * (grid.width - 1)
+
+
+def _read_with_csv(block: _Block, min_width: int, width: int, source: str) -> tuple[pl.DataFrame, Lines]:
+    """Any block's cells and the line of each row. Records of at least `min_width` cells are padded to `width`."""
+    reader = csv_reader(block.text, block.separator, block.quoted, strict=True)
     rows: list[list[str]] = []
-    lines, line = [], block.above + 1
+    lines = []
+    line = block.lines_before + 1
     try:
         for record in reader:
             if any(cell.strip() for cell in record):
-                if len(record) < shortest or any(cell.strip() for cell in record[width:]):
+                if len(record) < min_width or any(cell.strip() for cell in record[width:]):
                     code = "short_row" if len(record) < width else "long_row"
                     raise SeuilError(code, source=source, line=line, found=len(record), expected=width)
                 rows.append(record[:width] + [""] * (width - len(record)))
                 lines.append(line)
-            line = block.above + reader.line_num + 1
+            line = block.lines_before + reader.line_num + 1
     except csv.Error:
         raise SeuilError("broken_quote", source=source, line=line) from None
     columns = {str(i): pl.Series(cells, dtype=pl.String) for i, cells in enumerate(zip(*rows, strict=True))}
-    return pl.DataFrame(columns or {"0": []}).select(pl.all().cast(pl.String).replace("", None)), np.array(lines)
+    grid = pl.DataFrame(columns or {"0": []})
+    return grid.select(pl.all().cast(pl.String).replace("", None)), np.array(lines)

@@ -12,72 +12,109 @@ from seuil.io.limits import CELL_CHARACTERS
 
 _SEPARATORS = (",", ";", "\t", "|")
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+_NO_SEPARATOR = "\x1f"  # for a file of one column: a control character that text does not hold
+_SNIFFED_CHARACTERS = 2_000  # of each line
+_CANDIDATE_LINES = 12  # a separator must show in one of the first lines
+_TITLE_LINES = 6  # at the top, which may be titles of any shape
+_QUOTED_CELL = '"(?:[^"]|"")*"'
 
 
 def find_separator(head: str, named: str | None) -> str:
     """The separator that was named, or else that of a file's first lines."""
-    separator = _SEPARATOR_NAMES.get(named, named) if named else _separator(head)
+    separator = _SEPARATOR_NAMES.get(named, named) if named else _detect_separator(head)
     if len(separator.encode()) != 1 or separator in '"\n':
         raise SeuilError("bad_separator", value=separator)
     return separator
 
 
-def records(text: str, separator: str, quoted: bool, *, strict: bool) -> Any:
-    """A reader of the `csv` module."""
+def csv_reader(text: str, separator: str, quoted: bool, *, strict: bool) -> Any:
+    """A reader of the `csv` module, which gives the text's records."""
     csv.field_size_limit(max(csv.field_size_limit(), 2 * CELL_CHARACTERS))
     return csv.reader(
         io.StringIO(text),
         delimiter=separator,
         quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
-        skipinitialspace=_spaced(text, separator),
+        skipinitialspace=_has_leading_spaces(text, separator),
         strict=strict,
     )
 
 
-def unfinished(text: str, separator: str, quoted: bool) -> str:
-    """What follows the last whole record."""
+def unfinished_record(text: str, separator: str, quoted: bool) -> str:
+    """What follows the last whole record of a text."""
     if not quoted or '"' not in text:
         return text[text.rfind("\n") + 1 :]
-    mark, space = f"\\x{ord(separator):02x}", " " * _spaced(text, separator)
-    cell = f'{space and " *"}(?:"(?:[^"]|"")*"(?:[^"{mark}\\n][^{mark}\\n]*)?|[^"{space}{mark}\\n][^{mark}\\n]*|)'
-    return str(pl.Series([text]).str.replace(f"\\A(?:{cell}(?:{mark}{cell})*\\n)*", "").item())
+    mark = _in_pattern(separator)
+    rest_of_cell = f"[^{mark}\\n]*"
+    quoted_cell = f'{_QUOTED_CELL}(?:[^"{mark}\\n]{rest_of_cell})?'
+    if _has_leading_spaces(text, separator):
+        cell = f' *(?:{quoted_cell}|[^" {mark}\\n]{rest_of_cell}|)'
+    else:
+        cell = f'(?:{quoted_cell}|[^"{mark}\\n]{rest_of_cell}|)'
+    whole_records = f"\\A(?:{cell}(?:{mark}{cell})*\\n)*"
+    return str(pl.Series([text]).str.replace(whole_records, "").item())
 
 
-def _spaced(text: str, separator: str) -> bool:
+def _has_leading_spaces(text: str, separator: str) -> bool:
+    """Whether spaces after a separator are padding, and no part of the cell."""
     return separator == " " or f'{separator} "' in text
 
 
-def _separator(head: str) -> str:
-    lines = [line[:2_000] for line in head.split("\n", HEAD_RECORDS)[:HEAD_RECORDS] if line.strip()]
-    present = [mark for mark in _SEPARATORS if any(mark in line for line in lines[:12])]
-    # A space separates only when nothing else does, and every line has as many.
-    if not present and len(lines) > 1 and len({len(line.split()) for line in lines}) == 1 and len(lines[0].split()) > 1:
-        return " "
-    dialect = None
-    if len(present) > 1:
+def _in_pattern(separator: str) -> str:
+    """A separator as a hexadecimal escape, which is safe anywhere in a regular expression."""
+    return f"\\x{ord(separator):02x}"
+
+
+def _detect_separator(head: str) -> str:
+    lines = [line[:_SNIFFED_CHARACTERS] for line in head.split("\n", HEAD_RECORDS)[:HEAD_RECORDS] if line.strip()]
+    candidates = [mark for mark in _SEPARATORS if any(mark in line for line in lines[:_CANDIDATE_LINES])]
+    if not candidates:
+        # A space separates only when nothing else does.
+        return " " if _is_space_separated(lines) else _NO_SEPARATOR
+    separator = candidates[0]
+    if len(candidates) > 1:
         from clevercsv import Detector
 
-        dialect = Detector().detect("\n".join(lines), delimiters=present)
-    found = dialect.delimiter if dialect and dialect.delimiter else present[0] if present else "\x1f"
-    # One column of sentences or of decimal commas: its name has no separator, and its cells have any number.
-    if found == "," and "," not in lines[0] and len({len(record) for record in csv.reader(lines[6:] or lines[1:])}) > 1:
-        return "\x1f"
-    return str(found)
+        dialect = Detector().detect("\n".join(lines), delimiters=candidates)
+        if dialect and dialect.delimiter:
+            separator = str(dialect.delimiter)
+    if separator == "," and _is_one_column_with_commas(lines):
+        return _NO_SEPARATOR
+    return separator
 
 
-def quotes_pair(text: str, separator: str) -> bool:
+def _is_space_separated(lines: list[str]) -> bool:
+    """Whether there are several lines of several words, and every line has as many."""
+    word_counts = {len(line.split()) for line in lines}
+    return len(lines) > 1 and len(word_counts) == 1 and min(word_counts) > 1
+
+
+def _is_one_column_with_commas(lines: list[str]) -> bool:
+    """Whether these are sentences or decimal commas: the column's name has no comma, and its cells have any number."""
+    if "," in lines[0]:
+        return False
+    body = lines[_TITLE_LINES:] if len(lines) > _TITLE_LINES else lines[1:]
+    return len({len(record) for record in csv.reader(body)}) > 1
+
+
+def quotes_are_paired(text: str, separator: str) -> bool:
     """Whether every quote encloses a cell, or is doubled inside one."""
-    mark = f"\\x{ord(separator):02x}"
-    cell = f'(?:"(?:[^"]|"")*"|[^"{mark}\\n]*)'
+    mark = _in_pattern(separator)
+    cell = f'(?:{_QUOTED_CELL}|[^"{mark}\\n]*)'
     return bool(pl.Series([text]).str.contains(f"\\A{cell}(?:[{mark}\\n]{cell})*\\z").item())
 
 
 def tabs_are_quoted(text: str) -> bool:
-    """Tab-separated files often take quotes literally. Then quotes do not pair, or pair across complete rows."""
-    cell = '(?:"(?:[^"]|"")*"|[^"\\t\\n][^\\t\\n]*|)'
+    """Whether quotes enclose cells in tab-separated text.
+
+    Such files often take quotes literally. Then quotes do not pair, or pair across complete rows.
+    """
+    cell = f'(?:{_QUOTED_CELL}|[^"\\t\\n][^\\t\\n]*|)'
     whole = pl.Series([text.removesuffix("\n")])
     if not whole.str.contains(f"\\A{cell}(?:[\\t\\n]{cell})*\\z").item():
         return False
     lines = whole.str.split("\n").explode()
-    opens = lines.str.contains('(?:^|\\t)"(?:[^"]|"")*$')
-    return not opens.any() or lines.filter(lines != "").str.count_matches("\t").n_unique() > 1
+    leaves_quote_open = lines.str.contains('(?:^|\\t)"(?:[^"]|"")*$')
+    if not leaves_quote_open.any():
+        return True
+    tabs_by_line = lines.filter(lines != "").str.count_matches("\t")
+    return tabs_by_line.n_unique() > 1

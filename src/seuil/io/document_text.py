@@ -11,10 +11,16 @@ from typing import Any
 
 from seuil.errors import SeuilError
 from seuil.io.limits import DOCUMENT_BYTES, DOCUMENT_CHARACTERS, checked_zip
-from seuil.io.sources import texts
+from seuil.io.sources import OLE_SIGNATURE, text_blocks
 from seuil.messages import Message, say
 
-_INLINE = ("a", "b", "i", "u", "em", "strong", "span", "font", "sup", "sub", "small", "mark", "abbr")
+_INLINE_TAGS = ("a", "b", "i", "u", "em", "strong", "span", "font", "sup", "sub", "small", "mark", "abbr")
+# The errors of reading any file, as reasons why a document has no text.
+_REASON_OF_ERROR = {
+    "expands_too_much": "document_too_large",
+    "not_text": "document_damaged",
+    "wrong_encoding": "document_damaged",
+}
 
 
 def is_document(path: Path) -> bool:
@@ -41,84 +47,101 @@ def _text_of(content: bytes, suffix: str) -> str | Message:
     try:
         text = _READERS[suffix](content)
     except SeuilError as error:
-        renamed = {
-            "expands_too_much": "document_too_large",
-            "not_text": "document_damaged",
-            "wrong_encoding": "document_damaged",
-        }
-        return say(renamed.get(error.message.code, error.message.code))
+        return say(_REASON_OF_ERROR.get(error.message.code, error.message.code))
     except Exception:  # the parsers of these formats fail in many ways on a damaged file
         return say("document_damaged")
     if len(text) > DOCUMENT_CHARACTERS:
         return say("document_too_large")
-    words = " ".join(text.encode(errors="replace").decode().split())
-    return words or say("document_image" if suffix == ".pdf" else "document_empty")
+    encodable = text.encode(errors="replace").decode()
+    words = " ".join(encodable.split())
+    if not words:
+        return say("document_image" if suffix == ".pdf" else "document_empty")
+    return words
 
 
-def _plain(content: bytes) -> str:
-    return "".join(texts(io.BytesIO(content), ""))
+def _read_plain(content: bytes) -> str:
+    return "".join(text_blocks(io.BytesIO(content), ""))
 
 
-class _Page(HTMLParser):
-    def __init__(self, markup: str) -> None:
+class _VisibleText(HTMLParser):
+    """Collects the text that a browser shows, with a space at each tag that separates words."""
+
+    def __init__(self) -> None:
         super().__init__()
         self.pieces: list[str] = []
         self.hidden = False
-        self.feed(markup)
-        self.close()
 
     def handle_starttag(self, tag: str, attrs: Any) -> None:
         self.hidden = tag in ("script", "style")
-        self.pieces.append(" " * (tag not in _INLINE))
+        if tag not in _INLINE_TAGS:
+            self.pieces.append(" ")
 
     def handle_endtag(self, tag: str) -> None:
         self.hidden = False
-        self.pieces.append(" " * (tag not in _INLINE))
+        if tag not in _INLINE_TAGS:
+            self.pieces.append(" ")
 
     def handle_data(self, data: str) -> None:
-        self.pieces.append("" if self.hidden else data)
+        if not self.hidden:
+            self.pieces.append(data)
 
 
-def _html(content: bytes) -> str:
-    return "".join(_Page(_plain(content)).pieces)
+def _without_markup(html: str) -> str:
+    parser = _VisibleText()
+    parser.feed(html)
+    parser.close()
+    return "".join(parser.pieces)
 
 
-def _mail(content: bytes) -> str:
-    """The subject, the body, and the text of attached documents."""
+def _read_html(content: bytes) -> str:
+    return _without_markup(_read_plain(content))
+
+
+def _read_mail(content: bytes) -> str:
+    """An email's subject, its body, and the text of its attached documents."""
     mail = email.message_from_bytes(content, policy=email.policy.default)
     if any(part.get_content_subtype() in ("encrypted", "pkcs7-mime") for part in mail.walk()):
         raise SeuilError("document_encrypted")
     pieces = [str(mail["subject"] or "")]
-    if (body := mail.get_body(("plain", "html"))) is not None:
-        text = body.get_content() if body.get_content_charset() else _plain(body.get_payload(decode=True))  # type: ignore[arg-type]
-        pieces.append("".join(_Page(text).pieces) if body.get_content_subtype() == "html" else text)
+    body = mail.get_body(("plain", "html"))
+    if body is not None:
+        text = body.get_content() if body.get_content_charset() else _read_plain(body.get_payload(decode=True))  # type: ignore[arg-type]
+        pieces.append(_without_markup(text) if body.get_content_subtype() == "html" else text)
     for part in mail.walk():
-        name, attached = Path(part.get_filename() or ""), part.get_payload(decode=True)
-        if part is not body and isinstance(attached, bytes) and is_document(name):
-            pieces += [found] if isinstance(found := _text_of(attached, name.suffix.lower()), str) else []
+        name = Path(part.get_filename() or "")
+        attachment = part.get_payload(decode=True)
+        if part is not body and isinstance(attachment, bytes) and is_document(name):
+            attached_text = _text_of(attachment, name.suffix.lower())
+            if isinstance(attached_text, str):
+                pieces.append(attached_text)
     return " ".join(pieces)
 
 
-def _word(content: bytes) -> str:
-    """Every paragraph: of the body, tables, text boxes, headers and footers."""
+def _read_docx(content: bytes) -> str:
+    """Every paragraph of a Word document: of the body, tables, text boxes, headers and footers."""
     import docx
     from docx.oxml.ns import qn
 
-    if content.startswith(b"\xd0\xcf\x11\xe0"):
+    if content.startswith(OLE_SIGNATURE):
         raise SeuilError("document_encrypted")
     checked_zip(io.BytesIO(content), "")
     document = docx.Document(io.BytesIO(content))
-    margins = [r.target_part for r in document.part.rels.values() if r.reltype.endswith(("/header", "/footer"))]
-    roots = [document.element, *(part.element for part in margins)]
-    marks = list(map(qn, ("w:t", "w:p", "w:tab", "w:br")))
-    return "".join((node.text or "") if node.tag == marks[0] else " " for root in roots for node in root.iter(*marks))
+    roots = [document.element]
+    for relationship in document.part.rels.values():
+        if relationship.reltype.endswith(("/header", "/footer")):
+            roots.append(relationship.target_part.element)
+    text_tag = qn("w:t")
+    spacing_tags = [qn("w:p"), qn("w:tab"), qn("w:br")]
+    nodes = (node for root in roots for node in root.iter(text_tag, *spacing_tags))
+    return "".join((node.text or "") if node.tag == text_tag else " " for node in nodes)
 
 
-def _pdf(content: bytes) -> str:
+def _read_pdf(content: bytes) -> str:
     import pypdfium2
 
-    pages, length = [], 0
-    with _PDFIUM:
+    pages = []
+    length = 0
+    with _PDFIUM_LOCK:
         try:
             document = pypdfium2.PdfDocument(content)
         except pypdfium2.PdfiumError as error:
@@ -127,18 +150,19 @@ def _pdf(content: bytes) -> str:
             for page in document:
                 pages.append(page.get_textpage().get_text_bounded())
                 page.close()
-                if (length := length + len(pages[-1])) > DOCUMENT_CHARACTERS:
+                length += len(pages[-1])
+                if length > DOCUMENT_CHARACTERS:
                     break
     return " ".join(pages).replace("\x02", "")  # PDFium's mark of a word split across lines
 
 
-_PDFIUM = threading.Lock()  # it must never run in two threads
+_PDFIUM_LOCK = threading.Lock()  # PDFium must never run in two threads
 _READERS: dict[str, Callable[[bytes], str]] = {
-    ".txt": _plain,
-    ".md": _plain,
-    ".html": _html,
-    ".htm": _html,
-    ".eml": _mail,
-    ".docx": _word,
-    ".pdf": _pdf,
+    ".txt": _read_plain,
+    ".md": _read_plain,
+    ".html": _read_html,
+    ".htm": _read_html,
+    ".eml": _read_mail,
+    ".docx": _read_docx,
+    ".pdf": _read_pdf,
 }

@@ -19,8 +19,8 @@ from seuil.messages import Message, say
 from seuil.persistence.schema import stored
 
 PATH, LABEL, TEXT = "path", "label", "text"
-_WORTH_PROCESSES = 200  # documents that need a parser
-_NAMED = 20
+_MIN_PARALLEL_DOCUMENTS = 200  # of those that need a parser; fewer are not worth starting processes for
+_MAX_DETAILED_WARNINGS = 20  # further unreadable documents share one warning
 
 
 @stored("documents")
@@ -32,28 +32,31 @@ class Documents:
     text: str
 
     def open(self, table: Table) -> tuple[Table, dict[int, Message]]:
-        """The table with the texts, and why each of some rows has none."""
+        """The table with a column of the documents' texts; and, by row, why a document has no text."""
         cells = table[self.paths].cast(pl.String).to_list()
-        found = _extract_all([_located((cell or "").strip(), table.folder) for cell in cells])
-        texts = pl.Series(self.text, [text if isinstance(text, str) else None for text in found], pl.String)
-        frame = table.frame.drop([table.find(self.text)] if table.has(self.text) else []).with_columns(texts)
-        return replace(table, frame=frame), {row: why for row, why in enumerate(found) if isinstance(why, Message)}
+        results = _extract_all([_resolve_path((cell or "").strip(), table.folder) for cell in cells])
+        texts = pl.Series(self.text, [text if isinstance(text, str) else None for text in results], pl.String)
+        failures = {row: why for row, why in enumerate(results) if isinstance(why, Message)}
+        frame = table.frame.drop(table.find(self.text)) if table.has(self.text) else table.frame
+        return replace(table, frame=frame.with_columns(texts)), failures
 
     def readable(self, table: Table) -> Table:
-        """The rows that have a text, with it. The others are named in warnings."""
+        """The rows whose document could be read, with a column of their texts. The others are named in warnings."""
         table, failures = self.open(table)
-        reasons = [say("document_because", path=table[self.paths][row] or "", why=why) for row, why in failures.items()]
+        paths = table[self.paths]
+        reasons = [say("document_because", path=paths[row] or "", why=why) for row, why in failures.items()]
         if len(failures) == len(table):
             raise SeuilError("no_readable_document", source=table.source, example=reasons[0])
-        for reason in reasons[:_NAMED]:
+        for reason in reasons[:_MAX_DETAILED_WARNINGS]:
             table.warn("document_skipped", reason=reason)
-        if rest := [table[self.paths][row] for row in failures][_NAMED:]:
-            table.warn("documents_skipped", count=len(rest), names=rest)
+        other_paths = [paths[row] for row in failures][_MAX_DETAILED_WARNINGS:]
+        if other_paths:
+            table.warn("documents_skipped", count=len(other_paths), names=other_paths)
         return table.take(rows_without(failures, len(table))) if failures else table
 
 
 def rows_without(failures: dict[int, Message], count: int) -> Ints:
-    """The numbers of the rows that were read."""
+    """The indices, among `count` rows, of those whose document was read."""
     return np.delete(np.arange(count), list(failures))
 
 
@@ -71,36 +74,47 @@ def holds_documents(data: Any) -> bool:
 
 def document_table(data: Any, options: ReadOptions, paths: str = PATH, label: str | None = None) -> Table:
     """A row for each file. With a `label` column, only for those in a subfolder, whose name is their class."""
-    listed = isinstance(data, list | tuple)
-    files = list(map(Path, data)) if listed else named_files(Path(data))
-    table = Table(pl.DataFrame(), "data" if listed else str(data), options, folder=Path())
-    columns: dict[str, list[str]] = {}
+    is_list = isinstance(data, list | tuple)
+    files = list(map(Path, data)) if is_list else named_files(Path(data))
+    table = Table(pl.DataFrame(), "data" if is_list else str(data), options, folder=Path())
+    labels: dict[str, list[str]] = {}
     if label is not None:
-        if listed or not Path(data).is_dir():
+        if is_list or not Path(data).is_dir():
             raise SeuilError("no_class_folders", source=table.source)
-        if loose := [file.name for file in files if file.parent == Path(data)]:
-            table.warn("outside_class_folders", source=table.source, names=loose)
-        files = [file for file in files if file.parent != Path(data)]
-        if not files:
-            raise SeuilError("no_class_folders", source=table.source)
-        columns[label] = [file.relative_to(data).parts[0] for file in files]
-    columns = {paths: [file.as_posix() for file in files]} | columns
-    cells = {name: [os.fsencode(cell).decode(errors="replace") for cell in column] for name, column in columns.items()}
-    return replace(table, frame=pl.DataFrame(cells))
+        files = _in_class_folders(files, Path(data), table)
+        labels[label] = [_encodable(file.relative_to(data).parts[0]) for file in files]
+    columns = {paths: [_encodable(file.as_posix()) for file in files], **labels}
+    return replace(table, frame=pl.DataFrame(columns))
 
 
-def _located(cell: str, folder: Path | None) -> Path:
-    """From the table's folder, or else from the current one; with Windows' separators or the others'."""
-    tried = [base / name for name in (cell, cell.replace("\\", "/")) for base in (folder or Path(), Path())]
-    return next((path for path in tried if os.path.isfile(path)), tried[0])  # noqa: PTH113  (it never raises)
+def _in_class_folders(files: list[Path], folder: Path, table: Table) -> list[Path]:
+    """The files that are in a subfolder of `folder`. The others are named in a warning."""
+    outside = [file.name for file in files if file.parent == folder]
+    if outside:
+        table.warn("outside_class_folders", source=table.source, names=outside)
+    inside = [file for file in files if file.parent != folder]
+    if not inside:
+        raise SeuilError("no_class_folders", source=table.source)
+    return inside
+
+
+def _encodable(name: str) -> str:
+    """A file's name as valid UTF-8, which the file system does not promise."""
+    return os.fsencode(name).decode(errors="replace")
+
+
+def _resolve_path(cell: str, folder: Path | None) -> Path:
+    """The file that a cell names, from the table's folder or else the current one. Windows' separators are read too."""
+    candidates = [base / name for name in (cell, cell.replace("\\", "/")) for base in (folder or Path(), Path())]
+    return next((path for path in candidates if os.path.isfile(path)), candidates[0])  # noqa: PTH113  (it never raises)
 
 
 def _extract_all(paths: Sequence[Path]) -> list[str | Message]:
     results: Any = map(extract, paths)
-    if sum(path.suffix.lower() not in (".txt", ".md") for path in paths) >= _WORTH_PROCESSES:
+    if sum(path.suffix.lower() not in (".txt", ".md") for path in paths) >= _MIN_PARALLEL_DOCUMENTS:
         from joblib import Parallel, delayed
 
-        results = Parallel(-1, return_as="generator")(delayed(extract)(path.absolute()) for path in paths)
+        results = Parallel(n_jobs=-1, return_as="generator")(delayed(extract)(path.absolute()) for path in paths)
     found = []
     with progress.stage(say("stage_reading"), len(paths)) as advance:
         for result in results:

@@ -12,15 +12,18 @@ from seuil.errors import SeuilError
 
 
 def as_frame(data: Any) -> pl.DataFrame:
-    """A Polars, pandas or Arrow frame, a matrix, a dict of columns or a list of dicts."""
-    if isinstance(data, pl.DataFrame | pl.LazyFrame):
-        return data.collect() if isinstance(data, pl.LazyFrame) else data
+    """A Polars frame from a Polars, pandas or Arrow one, a matrix, a dict of columns or a list of dicts."""
+    if isinstance(data, pl.DataFrame):
+        return data
+    if isinstance(data, pl.LazyFrame):
+        return data.collect()
     if hasattr(data, "iloc") and hasattr(data, "columns"):
         data = {str(name): _from_pandas(column) for name, column in data.items()}
     elif isinstance(data, np.ndarray) and data.ndim == 2:
         data = {str(position): column for position, column in enumerate(data.T, start=1)}
     elif isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
-        data = {name: [row.get(name) for row in data] for name in {name: None for row in data for name in row}}
+        names = dict.fromkeys(name for row in data for name in row)
+        data = {name: [row.get(name) for row in data] for name in names}
     elif not isinstance(data, Mapping) and not hasattr(data, "column_names"):
         raise SeuilError("not_a_table", kind=type(data).__name__)
     try:
@@ -32,14 +35,14 @@ def as_frame(data: Any) -> pl.DataFrame:
 
 
 def _from_pandas(column: Any) -> Any:
-    """Column by column, which survives columns of mixed objects."""
+    """A pandas column's cells. Unlike the conversion of a whole frame, this survives columns of mixed objects."""
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
         return column.to_numpy()
     return column.astype(object).where(column.notna(), None).tolist()
 
 
 def _series(cells: Any) -> pl.Series:
-    """Cells of several kinds become text."""
+    """A column of these cells. Cells of several types become text."""
     if isinstance(cells, pl.Series) or (isinstance(cells, np.ndarray) and cells.dtype != object):
         return pl.Series(cells)
     if isinstance(cells, str):
@@ -49,19 +52,25 @@ def _series(cells: Any) -> pl.Series:
     with suppress(pl.exceptions.PolarsError, TypeError, ValueError, OverflowError):
         if kinds == {int, float}:
             return pl.Series([None if cell is None else float(cell) for cell in items])
-        if len(kinds) < 2 and dict not in kinds and (series := pl.Series(items)).dtype != pl.Object:
-            return series
+        if len(kinds) < 2 and dict not in kinds:
+            series = pl.Series(items)
+            if series.dtype != pl.Object:
+                return series
     if kinds == {list}:
-        return pl.Series([cell and [str(item) for item in cell] for cell in items], dtype=pl.List(pl.String))
+        lists = [None if cell is None else [str(item) for item in cell] for cell in items]
+        return pl.Series(lists, dtype=pl.List(pl.String))
     return pl.Series([None if cell is None else _text(cell) for cell in items], dtype=pl.String)
 
 
 def _plain(cell: Any) -> Any:
+    """A cell as a built-in value: a collection is a list, NaN is None, and a path is its text."""
     if isinstance(cell, np.generic | np.ndarray):
         cell = cell.tolist()
     if isinstance(cell, set | frozenset | tuple):
         return list(cell)
-    return None if isinstance(cell, float) and cell != cell else str(cell) if isinstance(cell, PathLike) else cell
+    if isinstance(cell, float) and cell != cell:  # NaN
+        return None
+    return str(cell) if isinstance(cell, PathLike) else cell
 
 
 def _text(cell: Any) -> str:

@@ -16,6 +16,8 @@ from seuil.io.table import Table, as_text, first_true
 _LIST_SEPARATORS = ",;|"
 _YES = ("1", "1.0", "1,0", "true", "vrai", "yes", "oui", "x")
 _NO = ("0", "0.0", "0,0", "false", "faux", "no", "non")
+_BRACKETED = r"^[\[{(].*[\]})]$"
+_STRING_LITERAL = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 
 
 def label_columns(table: Table, names: Sequence[str], known: Iterable[str] = ()) -> list[pl.Series]:
@@ -23,25 +25,29 @@ def label_columns(table: Table, names: Sequence[str], known: Iterable[str] = ())
     for name in names:
         if table[name].dtype.is_nested():
             raise SeuilError("labels_are_lists", place=table.place(name).whole())
-    distinct = [table[name].value_counts(name="rows\0") for name in names]
-    for name, counts in zip(names, distinct, strict=True):
-        _check_count(table, name, len(counts))
-    clean = [_text(counts[:, 0], table.in_memory) for counts in distinct]
     uses: Counter[str] = Counter()
-    for counts, labels in zip(distinct, clean, strict=True):
-        for label, rows in zip(labels, counts[:, 1], strict=True):
+    distinct = []  # for each column: its distinct cells, and the label that each is
+    for name in names:
+        cells, row_counts = table[name].value_counts(name="rows\0")  # a name that no column has
+        _check_label_count(table, name, len(cells))
+        labels = _label_text(cells, table.in_memory)
+        distinct.append((cells, labels))
+        for label, row_count in zip(labels, row_counts, strict=True):
             if label is not None:
-                uses[label] += rows
+                uses[label] += row_count
     spelling = spellings(table, uses, known)
-    columns = []
-    for name, counts, labels in zip(names, distinct, clean, strict=True):
-        spelt = labels.replace(spelling)
-        kind, cells = pl.Enum(spelt.drop_nulls().unique().sort()), table[name]
-        same = cells.dtype == pl.String and counts[:, 0].equals(spelt)
-        columns.append(
-            cells.cast(kind) if same else cells.replace_strict(counts[:, 0], spelt.cast(kind), return_dtype=kind)
-        )
-    return columns
+    return [
+        _as_enum(table[name], cells, labels.replace(spelling))
+        for name, (cells, labels) in zip(names, distinct, strict=True)
+    ]
+
+
+def _as_enum(column: pl.Series, cells: pl.Series, labels: pl.Series) -> pl.Series:
+    """A column with each of its distinct `cells` replaced by its label, as an enum of the sorted labels."""
+    enum = pl.Enum(labels.drop_nulls().unique().sort())
+    if column.dtype == pl.String and cells.equals(labels):
+        return column.cast(enum)
+    return column.replace_strict(cells, labels.cast(enum), return_dtype=enum)
 
 
 def label_lists(
@@ -49,80 +55,100 @@ def label_lists(
 ) -> tuple[list[list[list[str]]], str | None]:
     """Columns of any number of labels a row, and the separator that they use. An empty cell means no labels."""
     texts = {name: as_text(table[name]) for name in names if not table[name].dtype.is_nested()}
-    written = {name for name in texts if name.endswith("decision") and table.has(name[: -len("decision")] + "status")}
+    from_predict = {name for name in texts if _is_written_by_predict(table, name)}
     if separator is None:
-        plain = {
-            n: text.filter(~text.str.contains(r"^[\[{(].*[\]})]$")) for n, text in texts.items() if n not in written
-        }
-        used = [m for m in _LIST_SEPARATORS if any(t.str.contains(m, literal=True).any() for t in plain.values())]
+        used = _separators_in([text for name, text in texts.items() if name not in from_predict])
         if len(used) > 1:
             raise SeuilError("which_label_separator", place=table.place(*names).whole(), marks=used)
         separator = used[0] if used else None
     columns = []
     for name in names:
         if name in texts:
-            split = {cell: _split(cell, "|" if name in written else separator) for cell in texts[name].unique()}
-            columns.append([split[cell] for cell in texts[name]])
+            own_separator = "|" if name in from_predict else separator
+            labels_of_cell = {cell: _split(cell, own_separator) for cell in texts[name].unique()}
+            columns.append([labels_of_cell[cell] for cell in texts[name]])
         else:
             columns.append([_tidy(cell or []) for cell in table[name].to_list()])
     uses = Counter(label for column in columns for row in column for label in row)
     if names:
-        _check_count(table, names[0], len(uses))
-    if spelling := spellings(table, uses, known):
+        _check_label_count(table, names[0], len(uses))
+    spelling = spellings(table, uses, known)
+    if spelling:
         columns = [[[spelling.get(label, label) for label in row] for row in column] for column in columns]
     return columns, separator
+
+
+def _is_written_by_predict(table: Table, name: str) -> bool:
+    return name.endswith("decision") and table.has(name.removesuffix("decision") + "status")
+
+
+def _separators_in(columns: list[pl.Series]) -> list[str]:
+    """The list separators that these columns hold, outside the cells that are lists in brackets."""
+    bare = [column.filter(~column.str.contains(_BRACKETED)) for column in columns]
+    return [mark for mark in _LIST_SEPARATORS if any(cells.str.contains(mark, literal=True).any() for cells in bare)]
 
 
 def flag_column(table: Table, name: str) -> Bools:
     """A 0/1 column. An empty cell means no, as people who only tick the yeses intend."""
     text = as_text(table[name]).str.to_lowercase()
-    if (odd := ~text.is_in(_YES + _NO)).any():
-        row = first_true(odd)
+    invalid = ~text.is_in(_YES + _NO)
+    if invalid.any():
+        row = first_true(invalid)
         raise SeuilError("not_a_flag", place=table.place(name).at(row), value=table[name][row])
     return text.is_in(_YES).fill_null(False).to_numpy()
 
 
-def _check_count(table: Table, name: str, count: int) -> None:
+def _check_label_count(table: Table, name: str, count: int) -> None:
     if count > LABELS:
         raise SeuilError("too_many_labels", place=table.place(name).whole(), count=count, most=LABELS)
 
 
-def _text(cells: pl.Series, in_memory: bool) -> pl.Series:
-    """A frame's booleans are spelt as Python spells them."""
-    return as_text(cells).str.to_titlecase() if cells.dtype == pl.Boolean and in_memory else as_text(cells)
+def _label_text(cells: pl.Series, in_memory: bool) -> pl.Series:
+    """Cells as the text of labels. A frame's booleans are spelt as Python spells them."""
+    text = as_text(cells)
+    return text.str.to_titlecase() if cells.dtype == pl.Boolean and in_memory else text
 
 
 def spellings(table: Table, uses: Mapping[str, int], known: Iterable[str]) -> dict[str, str]:
-    """Labels that differ only by case take the known spelling, or else the commonest."""
+    """The spelling that replaces each label that differs from another only by case: a known one, or the commonest."""
     if table.options.exact_labels:
         return {}
-    families: dict[str, list[str]] = {}
-    established = dict.fromkeys(known)
-    for label in dict.fromkeys([*established, *sorted(uses, key=lambda label: (-uses[label], label))]):
-        families.setdefault(label.casefold(), []).append(label)
+    known_labels = dict.fromkeys(known)
+    commonest_first = sorted(uses, key=lambda label: (-uses[label], label))
+    variants: dict[str, list[str]] = {}
+    for label in dict.fromkeys([*known_labels, *commonest_first]):
+        variants.setdefault(label.casefold(), []).append(label)
     spelling = {}
-    for first, *others in families.values():
-        if others := [label for label in others if label not in established]:
-            table.warn("labels_merged", source=table.source, others=others, kept=first)
-            spelling.update(dict.fromkeys(others, first))
+    for preferred, *others in variants.values():
+        replaced = [label for label in others if label not in known_labels]
+        if replaced:
+            table.warn("labels_merged", source=table.source, others=replaced, kept=preferred)
+            spelling.update(dict.fromkeys(replaced, preferred))
     return spelling
 
 
 def _split(cell: str | None, separator: str | None) -> list[str]:
+    """The labels that a cell lists."""
     if cell is None or cell == "set()":
         return []
     if cell[0] + cell[-1] in ("[]", "{}", "()"):
-        # As Python, JSON or NumPy print a list; NumPy leaves out the commas.
-        if quoted := re.findall(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""", cell):
-            try:
-                return _tidy(ast.literal_eval(item) for item in quoted)
-            except (SyntaxError, ValueError):
-                return _tidy(item[1:-1] for item in quoted)
-        inside = cell[1:-1]
-        return _tidy(inside.split() if re.fullmatch(r"[\d\s]*", inside) else inside.split(","))
+        return _split_bracketed(cell)
     return _tidy(cell.split(separator) if separator else [cell])
 
 
+def _split_bracketed(cell: str) -> list[str]:
+    """The labels of a list as Python, JSON or NumPy print it. NumPy leaves out the commas."""
+    literals = re.findall(_STRING_LITERAL, cell)
+    if literals:
+        try:
+            return _tidy(ast.literal_eval(literal) for literal in literals)
+        except (SyntaxError, ValueError):
+            return _tidy(literal[1:-1] for literal in literals)
+    inside = cell[1:-1]
+    return _tidy(inside.split() if re.fullmatch(r"[\d\s]*", inside) else inside.split(","))
+
+
 def _tidy(labels: Iterable[object]) -> list[str]:
+    """Labels as trimmed, Unicode-normalised text, without the empty ones."""
     texts = (unicodedata.normalize("NFC", str(label).strip()) for label in labels if label is not None)
     return [text for text in texts if text]

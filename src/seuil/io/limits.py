@@ -13,20 +13,22 @@ SHEET_CELLS = 40_000_000
 DOCUMENT_BYTES = 200_000_000
 DOCUMENT_CHARACTERS = 5_000_000
 _EXPANDED_BYTES = 256_000_000
-_EXPANSION = 100
+_EXPANSION_RATIO = 100
 
 
 def check_expansion(packed: int, expanded: int, source: str) -> None:
     """Refuse an archive that is both large once expanded, and far larger than it looks."""
-    if expanded > max(_EXPANDED_BYTES, _EXPANSION * packed):
-        raise SeuilError("expands_too_much", source=source, megabytes=_EXPANDED_BYTES // 10**6, times=_EXPANSION)
+    if expanded > max(_EXPANDED_BYTES, _EXPANSION_RATIO * packed):
+        raise SeuilError("expands_too_much", source=source, megabytes=_EXPANDED_BYTES // 10**6, times=_EXPANSION_RATIO)
 
 
 def checked_zip(file: IO[bytes], source: str) -> zipfile.ZipFile:
-    """A workbook or a Word document, as the archive that it is."""
+    """A workbook or a Word document as the archive that it is, unless it would expand too much."""
     archive = zipfile.ZipFile(file)
     members = archive.infolist()
-    check_expansion(sum(m.compress_size for m in members), sum(m.file_size for m in members), source)
+    packed = sum(member.compress_size for member in members)
+    expanded = sum(member.file_size for member in members)
+    check_expansion(packed, expanded, source)
     return archive
 
 

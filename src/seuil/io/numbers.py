@@ -7,7 +7,7 @@ import polars as pl
 
 from seuil.arrays import Bools, Floats
 from seuil.errors import SeuilError
-from seuil.io.table import Table, as_text, first_true
+from seuil.io.table import Table, as_text, first_row_among
 
 MISSING = (
     *("?", "-", "--", "–", "—", ".", "na", "n/a", "n.a.", "n/d", "nd", "n.d.", "nc", "n/c", "nan", "null", "none"),
@@ -15,8 +15,11 @@ MISSING = (
 )
 
 _CURRENCY = r"(?i)\s*(?:US\$|\p{Sc}|\b(?:EUR|USD|GBP|CHF|CAD|XOF|XAF|MAD|euros?)\b)\s*"
-_SPACED = r"^[+-]?\d{1,3}(?:[\s'’]\d{3})+(?:[.,]\d*)?\s*%?$"
-_SAMPLE = 2_000
+_SPACED_THOUSANDS = r"^[+-]?\d{1,3}(?:[\s'’]\d{3})+(?:[.,]\d*)?\s*%?$"
+_SAMPLE_ROWS = 2_000
+# A column is taken for one of numbers when more than this share of its first cells are numbers.
+_PROBED_CELLS = 20
+_MIN_NUMBER_SHARE = 0.8
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,13 @@ class Parsed:
     def clean(cls, values: pl.Series) -> "Parsed":
         """A column in which every cell was understood."""
         return cls(values.cast(pl.Float64).to_numpy(), np.zeros(len(values), np.bool_))
+
+    @classmethod
+    def from_distinct(cls, text: pl.Series, cells: pl.Series, readings: pl.Series) -> "Parsed":
+        """A column of text, given its distinct cells and the value of each: null for one that was not understood."""
+        values = text.replace_strict(cells, readings, default=None, return_dtype=pl.Float64)
+        strays = values.is_null() & text.is_not_null()
+        return cls(values.to_numpy(), strays.to_numpy())
 
 
 def strict_numbers(table: Table, name: str) -> Floats:
@@ -48,34 +58,53 @@ def parse_numbers(table: Table, name: str) -> Parsed:
     column = table[name]
     if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):
         return Parsed.clean(column)
-    if column.dtype == pl.String and table.options.decimal != ",":
-        plain = column.cast(pl.Float64, strict=False)
-        if plain.null_count() == column.null_count() and (table.separator != ";" or not _may_be_grouped(column)):
-            if table.notation.marks is not None and not table.options.decimal and (plain % 1 != 0).any():
-                table.settled(name, ".")
-            return Parsed.clean(plain)
+    plain = _plain_numbers(table, column)
+    if plain is not None:
+        in_batches = table.notation.marks is not None
+        if in_batches and not table.options.decimal and (plain % 1 != 0).any():
+            table.record_notation(name, ".")
+        return Parsed.clean(plain)
+
     text = filled_text(column)
     cells = text.unique().drop_nulls()
     dot, comma = _both_readings(cells)
-    doubtful = (dot != comma).fill_null(False)
+    ambiguous = (dot != comma).fill_null(False)
     mark = table.options.decimal or _proven_mark(dot, comma)
-    if doubtful.any() and not mark:
-        mark = table.settled(name) or decimal_mark(table)
-        if not mark and not cells.filter(dot.is_not_null() | comma.is_not_null()).str.contains(",").any():
-            mark = "."
-        elif not mark and table.separator == ";" and not cells.str.contains(".", literal=True).any():
-            mark = ","
-        elif not mark:
-            row = first_true(text.is_in(cells.filter(doubtful).implode()))
+    if not mark and ambiguous.any():
+        mark = table.earlier_notation(name) or decimal_mark(table) or _likely_mark(cells, dot, comma, table.separator)
+        if not mark:
+            row = first_row_among(text, cells.filter(ambiguous))
             raise SeuilError("ambiguous_number", place=table.place(name).at(row), value=text[row])
-    table.settled(name, mark)
+    if mark:
+        table.record_notation(name, mark)
     chosen = comma.fill_null(dot) if mark == "," else dot.fill_null(comma)
-    values = text.replace_strict(cells, chosen, default=None, return_dtype=pl.Float64)
-    return Parsed(values.to_numpy(), (values.is_null() & text.is_not_null()).to_numpy())
+    return Parsed.from_distinct(text, cells, chosen)
+
+
+def _plain_numbers(table: Table, column: pl.Series) -> pl.Series | None:
+    """The fast path: a column of text cast to doubles, or None if a cast would lose or misread a cell."""
+    if column.dtype != pl.String or table.options.decimal == ",":
+        return None
+    values = column.cast(pl.Float64, strict=False)
+    if values.null_count() != column.null_count():
+        return None
+    if table.separator == ";" and _may_be_grouped(column):
+        return None
+    return values
+
+
+def _likely_mark(cells: pl.Series, dot: pl.Series, comma: pl.Series, separator: str | None) -> str | None:
+    """The decimal mark when nothing proves one: a dot if no number has a comma, a comma in a file of semicolons."""
+    numbers = cells.filter(dot.is_not_null() | comma.is_not_null())
+    if not numbers.str.contains(",").any():
+        return "."
+    if separator == ";" and not cells.str.contains(".", literal=True).any():
+        return ","
+    return None
 
 
 def filled_text(column: pl.Series) -> pl.Series:
-    """Cells as text, with the usual spellings of a missing value made null."""
+    """Cells as text, with the common spellings of a missing value made null."""
     text = as_text(column)
     return text.set(text.str.to_lowercase().is_in(MISSING).fill_null(False), None)
 
@@ -89,26 +118,32 @@ def number_share(cells: pl.Series) -> float:
 def decimal_mark(table: Table) -> str | None:
     """The decimal mark that the table's number columns prove, if they agree."""
     marks = set()
-    for column in (table.frame.head(_SAMPLE) if table.notation.sample is None else table.notation.sample).select(
-        pl.col(pl.String)
-    ):
+    sample = table.frame.head(_SAMPLE_ROWS) if table.notation.sample is None else table.notation.sample
+    for column in sample.select(pl.col(pl.String)):
         cells = filled_text(column).drop_nulls()
-        if number_share(cells.head(20)) > 0.8:
+        if number_share(cells.head(_PROBED_CELLS)) > _MIN_NUMBER_SHARE:
             marks.add(_proven_mark(*_both_readings(cells)))
     marks.discard(None)
     return marks.pop() if len(marks) == 1 else None
 
 
 def _may_be_grouped(column: pl.Series) -> bool:
-    """Whether every dot could separate thousands."""
+    """Whether a column has dots, and every one could separate thousands."""
     dotted = column.filter(column.str.contains(".", literal=True))
+    if not len(dotted):
+        return False
     grouped = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
-    return len(dotted) > 0 and dotted.head(_SAMPLE).str.contains(grouped).all() and dotted.str.contains(grouped).all()
+    # The first rows nearly always say no, which saves a pass over the rest.
+    return dotted.head(_SAMPLE_ROWS).str.contains(grouped).all() and dotted.str.contains(grouped).all()
 
 
 def _proven_mark(dot: pl.Series, comma: pl.Series) -> str | None:
-    only_dot, only_comma = (comma.is_null() & dot.is_not_null()).any(), (dot.is_null() & comma.is_not_null()).any()
-    return None if only_dot == only_comma else "." if only_dot else ","
+    """The decimal mark that some cell needs in order to be a number, unless another cell needs the other."""
+    needs_dot = (comma.is_null() & dot.is_not_null()).any()
+    needs_comma = (dot.is_null() & comma.is_not_null()).any()
+    if needs_dot == needs_comma:
+        return None
+    return "." if needs_dot else ","
 
 
 def _both_readings(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
@@ -118,9 +153,9 @@ def _both_readings(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
         .str.replace_many(list("０１２３４５６７８９．，－％"), list("0123456789.,-%"))
         .str.replace_all(_CURRENCY, "")
         .str.replace("^[−–]", "-")
-        .str.replace(r"^(?:\((.+)\)|(.*\d)-)$", "-${1}${2}")
+        .str.replace(r"^(?:\((.+)\)|(.*\d)-)$", "-${1}${2}")  # accountants write -40 as (40) or 40-
     )
-    bare = pl.when(bare.str.contains(_SPACED)).then(bare.str.replace_all(r"[\s'’]", "")).otherwise(bare)
+    bare = pl.when(bare.str.contains(_SPACED_THOUSANDS)).then(bare.str.replace_all(r"[\s'’]", "")).otherwise(bare)
 
     def reading(decimal: str, thousands: str) -> pl.Expr:
         cell = pl.col("cell")

@@ -12,7 +12,7 @@ _BATCH_ROWS = 1 << 16
 
 
 @contextmanager
-def _undamaged(source: str) -> Iterator[None]:
+def _reporting_damage(source: str) -> Iterator[None]:
     try:
         yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, ValueError, NotImplementedError):
@@ -20,25 +20,25 @@ def _undamaged(source: str) -> Iterator[None]:
 
 
 def parquet_columns(file: IO[bytes], source: str) -> list[str]:
-    """The columns' names."""
-    with _undamaged(source):
+    """The names of a Parquet file's columns."""
+    with _reporting_damage(source):
         return list(pl.read_parquet_schema(file))
 
 
 def read_parquet(file: IO[bytes], source: str, columns: Sequence[str]) -> pl.DataFrame:
-    """Some columns, whole."""
+    """Some columns of a Parquet file, with all their rows."""
     file.seek(0)
-    with _undamaged(source):
+    with _reporting_damage(source):
         return pl.read_parquet(file, columns=list(columns))
 
 
 def row_group_sizes(file: IO[bytes], source: str) -> list[int]:
-    """The rows of each group, which can be read without the others."""
+    """The number of rows in each row group. A group can be read without the others."""
     from pyarrow.parquet import read_metadata
 
-    with _undamaged(source):
-        about = read_metadata(file)
-        return [about.row_group(group).num_rows for group in range(about.num_row_groups)]
+    with _reporting_damage(source):
+        metadata = read_metadata(file)
+        return [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
 
 
 def parquet_batches(
@@ -47,7 +47,7 @@ def parquet_batches(
     """Some columns of some row groups. Unlike Polars, PyArrow reads no further ahead than it is asked to."""
     from pyarrow.parquet import ParquetFile
 
-    with _undamaged(source):
+    with _reporting_damage(source):
         reader = ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
         if reader.metadata.num_rows:  # older versions of PyArrow fail on a file with no row group
             for batch in reader.iter_batches(_BATCH_ROWS, groups, list(columns), use_threads=False):

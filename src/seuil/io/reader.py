@@ -16,11 +16,13 @@ from seuil.io.frames import as_frame
 from seuil.io.limits import check_columns
 from seuil.io.parquet import parquet_batches, parquet_columns, read_parquet
 from seuil.io.records import looks_like_json, read_records
-from seuil.io.sources import opened, source_name, start_of, table_parts, texts
+from seuil.io.sources import OLE_SIGNATURE, opened, source_name, start_of, table_parts, text_blocks
 from seuil.io.table import Notation, ReadOptions, Table, as_text, column_names, name_key
 
-Wanted = Callable[[str], bool]
+Wanted = Callable[[str], bool]  # whether to read the column of that name
 _SAMPLE_ROWS = 2_000
+_PARQUET_SIGNATURE = b"PAR1"
+_ZIP_SIGNATURE = b"PK\x03\x04"
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Part:
 
 
 def read_table(data: Any, options: ReadOptions | None = None, wanted: Wanted | None = None) -> Table:
-    """Read files, or take a frame. Of files, only the `wanted` columns are kept."""
+    """Read files, or take a frame. Of files, only the `wanted` columns are read."""
     tables = list(read_batches(data, options, wanted, whole=True))
     table = tables[0] if len(tables) == 1 else stack_tables(tables)
     source = source_name(Path(data)) if isinstance(data, str | os.PathLike) else table.source
@@ -50,35 +52,45 @@ def read_batches(
         yield data
     elif isinstance(data, str | os.PathLike):
         parts, blank = find_parts(Path(data), options)
-        yield from aligned(
-            chain.from_iterable(part_batches(p, blank, wanted, whole=whole) for p in parts), blank.source
-        )
+        batches = chain.from_iterable(part_batches(part, blank, wanted, whole=whole) for part in parts)
+        yield from aligned(batches, blank.source)
     else:
-        yield _named(as_frame(data), Table(pl.DataFrame(), "data", options, in_memory=True))
+        yield _as_table(as_frame(data), Table(pl.DataFrame(), "data", options, in_memory=True))
 
 
 def find_parts(path: Path, options: ReadOptions) -> tuple[list[Part], Table]:
-    """The files that a path names, and a table of no rows that holds what they share."""
+    """The files that a path names, and a blank table: one of no rows, that holds what they share."""
     files, others = table_parts(path)
     blank = Table(pl.DataFrame(), source_name(path), options, notation=Notation(marks={}))
     if others:
         blank.warn("files_skipped", source=blank.source, names=[file.name for file in others])
-    fixed = (
-        0
-        if files == [path]
-        else next((i for i, name in enumerate(path.parts) if set(name) & set("*?[")), len(path.parts))
-    )
-    folders = (file.parts[fixed:-1] if files != [path] else () for file in files)
-    keys = (
-        tuple((key, unquote(value)) for key, is_pair, value in (n.partition("=") for n in names) if is_pair)
-        for names in folders
-    )
-    return list(map(Part, files, keys)), blank
+    if files == [path]:
+        return [Part(files[0])], blank
+    depth = _depth_before_wildcard(path)
+    return [Part(file, _partition_keys(file.parts[depth:-1])) for file in files], blank
+
+
+def _depth_before_wildcard(path: Path) -> int:
+    """How many components at the start of a path are spelt out in full."""
+    for depth, name in enumerate(path.parts):
+        if any(wildcard in name for wildcard in "*?["):
+            return depth
+    return len(path.parts)
+
+
+def _partition_keys(folders: Sequence[str]) -> tuple[tuple[str, str], ...]:
+    """The column and the value of each folder that is named like `year=2024`."""
+    keys = []
+    for folder in folders:
+        key, equals, value = folder.partition("=")
+        if equals:
+            keys.append((key, unquote(value)))
+    return tuple(keys)
 
 
 def part_batches(part: Part, blank: Table, wanted: Wanted | None = None, *, whole: bool = False) -> Iterator[Table]:
-    """One file's rows. Where it is one of several, it may have none."""
-    alone = blank.source == source_name(part.path)
+    """One file's rows, in tables like `blank`. Where the file is one of several, it may have none."""
+    is_only_file = blank.source == source_name(part.path)
     blank = replace(blank, source=source_name(part.path), folder=part.path.parent)
     try:
         with opened(part.path) as file:
@@ -87,78 +99,100 @@ def part_batches(part: Part, blank: Table, wanted: Wanted | None = None, *, whol
                     continue
                 if table.notation.sample is None:
                     table.notation.sample = table.frame.head(_SAMPLE_ROWS)
-                frame = table.frame.with_columns(pl.lit(v).alias(k) for k, v in part.keys if not table.has(k))
-                kept = _kept(frame.columns, wanted)
-                unread = (*table.unread, *(name for name in frame.columns if name not in kept))
-                yield replace(table, frame=frame.select(map(pl.nth, map(frame.get_column_index, kept))), unread=unread)
+                keys = [pl.lit(value).alias(key) for key, value in part.keys if not table.has(key)]
+                frame = table.frame.with_columns(keys)
+                selected = _selected_columns(frame.columns, wanted)
+                unread = (*table.unread, *(name for name in frame.columns if name not in selected))
+                # By position, since Polars takes a name such as `*` or `^a$` for a pattern.
+                frame = frame.select(pl.nth(frame.get_column_index(name)) for name in selected)
+                yield replace(table, frame=frame, unread=unread)
     except SeuilError as error:
-        if alone or error.message.code != "empty_file":
+        if is_only_file or error.message.code != "empty_file":
             raise
 
 
 def aligned(tables: Iterable[Table], source: str) -> Iterator[Table]:
-    """With the first one's columns, in its order and spelling."""
+    """Each table with the first one's columns, in its order and spelling. Other columns are an error."""
     first = None
     for table in tables:
-        first = table if first is None else first
+        if first is None:
+            first = table
         names = first.frame.columns
         if table.frame.columns != names:
-            if odd := set(map(name_key, names)) ^ set(map(name_key, table.frame.columns)):
-                differing = [name for name in (*names, *table.frame.columns) if name_key(name) in odd]
+            unshared = set(map(name_key, names)) ^ set(map(name_key, table.frame.columns))
+            if unshared:
+                differing = [name for name in (*names, *table.frame.columns) if name_key(name) in unshared]
                 raise SeuilError("parts_differ", one=first.source, other=table.source, names=differing)
-            table = replace(table, frame=pl.DataFrame([table[name].alias(name) for name in names]))
+            table = replace(table, frame=_columns_as(table, names))
         yield table
     if first is None:
         raise SeuilError("header_only", source=source)
 
 
+def _columns_as(table: Table, names: Sequence[str]) -> pl.DataFrame:
+    """Some columns of a table, in the order and spelling of `names`."""
+    return pl.DataFrame([table[name].alias(name) for name in names])
+
+
 def only(names: Iterable[object], prefixes: Iterable[str] = ()) -> Wanted:
-    """Some columns by name or by prefix, with those in which `predict` says how it dealt with a row."""
-    keys, starts = {name_key(str(name)) for name in names if name is not None}, tuple(map(name_key, prefixes))
-    return _Only(
-        frozenset(keys), starts + tuple(key.removesuffix("decision") + "p_" for key in keys if key.endswith("decision"))
-    )
+    """Want some columns by name or by prefix, with those in which `predict` says how it dealt with a row."""
+    keys = {name_key(str(name)) for name in names if name is not None}
+    probability_prefixes = [key.removesuffix("decision") + "p_" for key in keys if key.endswith("decision")]
+    return _ColumnFilter(frozenset(keys), (*map(name_key, prefixes), *probability_prefixes))
 
 
 @dataclass(frozen=True)
-class _Only:
+class _ColumnFilter:
     keys: frozenset[str]
-    starts: tuple[str, ...]
+    prefixes: tuple[str, ...]
 
     def __call__(self, name: str) -> bool:
         key = name_key(name)
-        return key in self.keys or key.startswith(self.starts) or key.endswith(("status", "reason"))
+        return key in self.keys or key.startswith(self.prefixes) or key.endswith(("status", "reason"))
 
 
-def _kept(names: Sequence[str], wanted: Wanted | None) -> list[str]:
-    return [name for name in names if wanted is None or wanted(name)] or list(names[:1])
+def _selected_columns(names: Sequence[str], wanted: Wanted | None) -> list[str]:
+    """The wanted columns; or else the first, so that the table still has its rows."""
+    selected = [name for name in names if wanted is None or wanted(name)]
+    return selected or list(names[:1])
 
 
 def _file_batches(file: IO[bytes], part: Part, blank: Table, wanted: Wanted | None, whole: bool) -> Iterator[Table]:
-    start, source, suffixes = start_of(file), blank.source, part.path.name.lower().removesuffix(".gz")
-    if start.startswith(b"PAR1") or suffixes.endswith(".parquet"):
-        names = parquet_columns(file, source)
-        kept, offset = _kept(names, wanted), part.offset
-        blank = replace(blank, unread=tuple(name for name in names if name not in kept))
-        for frame in [read_parquet(file, source, kept)] if whole else parquet_batches(file, source, kept, part.groups):
-            yield _named(frame, replace(blank, offset=offset))
-            offset += frame.height
-    elif start.startswith(b"PK\x03\x04"):
+    """An open file's rows, read in the format that its first bytes or its name tell."""
+    source = blank.source
+    start = start_of(file)
+    file_name = part.path.name.lower().removesuffix(".gz")
+    if start.startswith(_PARQUET_SIGNATURE) or file_name.endswith(".parquet"):
+        yield from _parquet_tables(file, part, blank, wanted, whole)
+    elif start.startswith(_ZIP_SIGNATURE):
         from seuil.io.sheets import read_sheet
 
         yield read_sheet(file, blank)
-    elif start.startswith(b"\xd0\xcf\x11\xe0"):
+    elif start.startswith(OLE_SIGNATURE):
         raise SeuilError("other_workbook", source=source)
     else:
-        blocks = texts(file, source, blank.options.encoding)
+        blocks = text_blocks(file, source, blank.options.encoding)
         first = next(blocks)
-        if suffixes.endswith((".json", ".jsonl", ".ndjson")) or looks_like_json(first):
-            yield _named(read_records("".join([first, *blocks]), source), blank)
+        if file_name.endswith((".json", ".jsonl", ".ndjson")) or looks_like_json(first):
+            yield _as_table(read_records("".join([first, *blocks]), source), blank)
         else:
             yield from delimited_batches(chain([first], blocks), blank)
 
 
-def _named(frame: pl.DataFrame, blank: Table) -> Table:
+def _parquet_tables(file: IO[bytes], part: Part, blank: Table, wanted: Wanted | None, whole: bool) -> Iterator[Table]:
+    source = blank.source
+    names = parquet_columns(file, source)
+    selected = _selected_columns(names, wanted)
+    blank = replace(blank, unread=tuple(name for name in names if name not in selected))
+    frames = [read_parquet(file, source, selected)] if whole else parquet_batches(file, source, selected, part.groups)
+    offset = part.offset
+    for frame in frames:
+        yield _as_table(frame, replace(blank, offset=offset))
+        offset += frame.height
+
+
+def _as_table(frame: pl.DataFrame, blank: Table) -> Table:
+    """A frame as a table like `blank`, with its column names trimmed and distinct."""
     check_columns(frame.width, blank.source)
     names = dict(zip(frame.columns, column_names(frame.columns, blank.source, blank.warnings), strict=True))
     return replace(blank, frame=frame.rename(names))
@@ -167,15 +201,21 @@ def _named(frame: pl.DataFrame, blank: Table) -> Table:
 def stack_tables(tables: Sequence[Table], columns: Sequence[str] | None = None) -> Table:
     """Tables one under the other, with the first one's columns or with those named."""
     first = tables[0]
-    names = first.frame.columns if columns is None else list(dict.fromkeys(map(first.find, columns)))
-    frames = [t.frame if columns is None else pl.DataFrame([t[name].alias(name) for name in names]) for t in tables]
+    if columns is None:
+        names = first.frame.columns
+        frames = [table.frame for table in tables]
+    else:
+        names = list(dict.fromkeys(map(first.find, columns)))
+        frames = [_columns_as(table, names) for table in tables]
     schemas = [frame.schema for frame in frames]
-    if mixed := [name for name in names if len({schema[name] == pl.String for schema in schemas}) > 1]:
-        frames = [frame.with_columns(as_text(frame[name]) for name in mixed) for frame in frames]
-    lists = {id(table.warnings): table.warnings for table in tables}
+    partly_text = [name for name in names if len({schema[name] == pl.String for schema in schemas}) > 1]
+    if partly_text:
+        frames = [frame.with_columns(as_text(frame[name]) for name in partly_text) for frame in frames]
     try:
         frame = pl.concat(frames, how="vertical_relaxed")
     except pl.exceptions.PolarsError as error:
         raise SeuilError("bad_frame", why=str(error).partition("\n")[0]) from None
-    warnings = [warning for own in lists.values() for warning in own]
+    # The batches of one source share one list of warnings.
+    warning_lists = {id(table.warnings): table.warnings for table in tables}
+    warnings = [warning for own in warning_lists.values() for warning in own]
     return replace(first, frame=frame, rows=None, lines=None, parts=tuple(tables), warnings=warnings)

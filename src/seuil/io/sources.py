@@ -18,8 +18,11 @@ from seuil.io.limits import check_expansion
 
 STANDARD_INPUT = Path("-")
 BLOCK_BYTES = 1 << 22
-_TABLES = (".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".parquet", ".pq", ".json", ".jsonl", ".ndjson", ".gz")
-_CLUTTER = ("thumbs.db", "desktop.ini", "__macosx", "icon\r")
+OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"  # starts Office files that are encrypted, or in the formats from before 2007
+_GZIP_SIGNATURE = b"\x1f\x8b"
+_MAX_OVERRUN_BYTES = 4096  # read past a block's end, to finish a character
+_TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".parquet", ".pq", ".json", ".jsonl", ".ndjson", ".gz")
+_SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx", "icon\r")
 
 
 def source_name(path: Path) -> str:
@@ -32,16 +35,16 @@ def named_files(path: Path) -> list[Path]:
     if path == STANDARD_INPUT or os.path.exists(path):  # noqa: PTH110  (it does not raise on a name that is too long)
         return list(_walk(path, set())) if path.is_dir() else [path]
     matches = [Path(match) for match in sorted(glob.glob(str(path), recursive=True))]  # noqa: PTH207
-    found = [file for match in matches if _visible(match.name) for file in named_files(match)]
+    found = [file for match in matches if _is_visible(match.name) for file in named_files(match)]
     if not found:
-        near = suggest(path.name, (other.name for other in path.parent.glob("*")))
-        raise SeuilError("missing_file", path=path, hint=near if near.code == "did_you_mean" else "")
+        hint = suggest(path.name, (other.name for other in path.parent.glob("*")))
+        raise SeuilError("missing_file", path=path, hint=hint if hint.code == "did_you_mean" else "")
     return list(dict.fromkeys(found))
 
 
 def is_table(path: Path) -> bool:
     """Whether a file's name is that of a table."""
-    return path.suffix.lower() in _TABLES
+    return path.suffix.lower() in _TABLE_SUFFIXES
 
 
 def table_parts(path: Path) -> tuple[list[Path], list[Path]]:
@@ -49,10 +52,12 @@ def table_parts(path: Path) -> tuple[list[Path], list[Path]]:
     files = named_files(path)
     if files == [path]:
         return files, []
-    files = [
-        f for f in files if not any(p[0] == "_" for p in (f.relative_to(path).parts if path.is_dir() else [f.name]))
-    ]
-    parts = [file for file in files if is_table(file) or not path.is_dir()]
+    if path.is_dir():
+        files = [file for file in files if not any(name.startswith("_") for name in file.relative_to(path).parts)]
+        parts = [file for file in files if is_table(file)]
+    else:
+        files = [file for file in files if not file.name.startswith("_")]
+        parts = files
     if not parts:
         raise SeuilError("no_table_in_folder", path=path)
     return parts, sorted(set(files) - set(parts))
@@ -65,10 +70,11 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
     try:
         with ExitStack() as stack:
             file: IO[bytes] = sys.stdin.buffer if path == STANDARD_INPUT else stack.enter_context(path.open("rb"))
-            if path == STANDARD_INPUT or not path.is_file():
-                shutil.copyfileobj(file, copy := stack.enter_context(tempfile.TemporaryFile()))
+            if path == STANDARD_INPUT or not path.is_file():  # a pipe cannot be rewound
+                copy = stack.enter_context(tempfile.TemporaryFile())
+                shutil.copyfileobj(file, copy)
                 file = copy
-            if start_of(file).startswith(b"\x1f\x8b"):
+            if start_of(file).startswith(_GZIP_SIGNATURE):
                 packed = os.fstat(file.fileno()).st_size
                 file = cast(IO[bytes], gzip.GzipFile(fileobj=file, mode="rb"))
                 while file.read(BLOCK_BYTES):
@@ -83,57 +89,74 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
 
 
 def start_of(file: IO[bytes]) -> bytes:
-    """The first bytes, with the file left rewound."""
+    """A file's first bytes. The file is left rewound."""
     file.seek(0)
     start = file.read(8)
     file.seek(0)
     return start
 
 
-def texts(file: IO[bytes], source: str, encoding: str | None = None) -> Iterator[str]:
+def text_blocks(file: IO[bytes], source: str, encoding: str | None = None) -> Iterator[str]:
     """A file's text, a block at a time. ASCII is the same in every encoding, so the first other block decides."""
-    decoder, first = None, True
+    decoder = None
+    is_first = True
     try:
-        while block := file.read(BLOCK_BYTES):
-            while block[-1] > 127 and len(block) < BLOCK_BYTES + 4096 and (more := file.read(2)):
-                block += more  # to the end of a character
+        while block := _read_block(file):
             if not encoding and (not block.isascii() or b"\0" in block):
-                encoding = _encoding_of(block, source)
-            decoder = decoder or (encoding and codecs.getincrementaldecoder(encoding)())
+                encoding = _detect_encoding(block, source)
+            if encoding and decoder is None:
+                decoder = codecs.getincrementaldecoder(encoding)()
             text = decoder.decode(block) if decoder else block.decode()
             if "\0" in text:
                 raise SeuilError("not_text", source=source)
-            yield text.removeprefix("\ufeff") if first else text
-            first = False
+            yield text.removeprefix("\ufeff") if is_first else text
+            is_first = False
         if decoder:
             decoder.decode(b"", final=True)
     except (LookupError, UnicodeError, TypeError, AssertionError):  # the last two, from codecs that are not for text
         raise SeuilError("wrong_encoding", source=source, encoding=encoding) from None
 
 
-def _encoding_of(content: bytes, source: str) -> str:
+def _read_block(file: IO[bytes]) -> bytes:
+    """A file's next block, read on to an ASCII byte so that it does not end inside a character."""
+    block = file.read(BLOCK_BYTES)
+    while not block[-1:].isascii() and len(block) < BLOCK_BYTES + _MAX_OVERRUN_BYTES:
+        more = file.read(2)
+        if not more:
+            break
+        block += more
+    return block
+
+
+def _detect_encoding(content: bytes, source: str) -> str:
     from charset_normalizer import from_bytes
 
-    # Codes and figures look like noise in any encoding, so of those that decode, UTF-8 is believed first.
-    wide = 2 * max(content.count(b"\n\0"), content.count(b"\0\n")) > content.count(b"\n")
-    possible = ["utf_16", *(["utf_16_le", "utf_16_be"] if wide else ["utf_8", "cp1252"])]
-    if not (matches := from_bytes(content, cp_isolation=possible, threshold=9)):
+    wide_newlines = max(content.count(b"\n\0"), content.count(b"\0\n"))
+    if 2 * wide_newlines > content.count(b"\n"):
+        candidates = ["utf_16", "utf_16_le", "utf_16_be"]
+    else:
+        candidates = ["utf_16", "utf_8", "cp1252"]
+    # Codes and figures look like noise in any encoding, so none is ruled out for its noise, and of those that decode,
+    # UTF-8 is believed first.
+    matches = from_bytes(content, cp_isolation=candidates, threshold=9)
+    if not matches:
         raise SeuilError("not_text", source=source)
     return min(matches, key=lambda match: (match.encoding != "utf_8", match)).encoding
 
 
-def _visible(name: str) -> bool:
-    return not name.startswith((".", "~$")) and not name.endswith("~") and name.lower() not in _CLUTTER
+def _is_visible(name: str) -> bool:
+    return not name.startswith((".", "~$")) and not name.endswith("~") and name.lower() not in _SYSTEM_FILES
 
 
-def _walk(folder: Path, above: set[Path]) -> Iterator[Path]:
+def _walk(folder: Path, ancestors: set[Path]) -> Iterator[Path]:
+    """The visible files under a folder. A link back to one of its `ancestors` is not followed."""
     try:
-        entries = sorted(entry for entry in folder.iterdir() if _visible(entry.name))
+        entries = sorted(entry for entry in folder.iterdir() if _is_visible(entry.name))
     except OSError as error:
         raise SeuilError("cannot_read", path=folder, why=error.strerror) from None
-    above = above | {folder.resolve()}
+    ancestors = ancestors | {folder.resolve()}
     for entry in entries:
         if not entry.is_dir():
             yield entry
-        elif entry.resolve() not in above:
-            yield from _walk(entry, above)
+        elif entry.resolve() not in ancestors:
+            yield from _walk(entry, ancestors)

@@ -16,7 +16,7 @@ from seuil.messages import Message, say
 from seuil.persistence.schema import stored
 
 DateOrder = Literal["day-first", "month-first"]
-Lines = Ints | range
+Lines = Ints | range  # for each row, the line of its file on which it starts
 
 
 @stored("read_options")
@@ -49,7 +49,10 @@ class Notation:
 
 @dataclass(frozen=True)
 class Table:
-    """Cells of delimited text are all strings here; what a column means is decided by whoever uses it."""
+    """Rows of a file or a frame, and where each came from.
+
+    Cells of delimited text are all strings here; what a column means is decided by whoever uses it.
+    """
 
     frame: pl.DataFrame
     source: str
@@ -89,8 +92,9 @@ class Table:
             return matches[0]
         if matches:
             raise SeuilError("ambiguous_column", source=self.source, name=name, names=matches)
-        headless = str(name).isdecimal() and self.separator and not self.options.no_header
-        hint = say("try_no_header") if headless else suggest(name, self.names)
+        # Columns go by their numbers in delimited text that has no header.
+        may_lack_header = str(name).isdecimal() and bool(self.separator) and not self.options.no_header
+        hint = say("try_no_header") if may_lack_header else suggest(name, self.names)
         raise SeuilError("missing_column", source=self.source, name=name, hint=hint)
 
     def place(self, *names: str) -> Place:
@@ -106,13 +110,19 @@ class Table:
         row = index if self.rows is None else int(self.rows[index])
         return self.offset + row + 1
 
-    def settled(self, name: str, habit: str | None = None) -> str | None:
-        """A column's decimal mark or date order in earlier batches. To state another `habit` for it is an error."""
-        if (marks := self.notation.marks) is None:
-            return None
-        if habit and marks.setdefault(name, habit) != habit:
-            raise SeuilError("habit_changes", place=self.place(name).at(0), before=marks[name], now=habit)
-        return marks.get(name)
+    def earlier_notation(self, name: str) -> str | None:
+        """The decimal mark or date order that earlier batches showed a column to have."""
+        marks = self.notation.marks
+        return None if marks is None else marks.get(name)
+
+    def record_notation(self, name: str, mark: str) -> None:
+        """Note a column's decimal mark or date order for later batches. It is an error if earlier ones had another."""
+        marks = self.notation.marks
+        if marks is None:
+            return
+        earlier = marks.setdefault(name, mark)
+        if earlier != mark:
+            raise SeuilError("habit_changes", place=self.place(name).at(0), before=earlier, now=mark)
 
     def warn(self, code: str, /, **values: Any) -> None:
         """Note something about the table, once."""
@@ -127,6 +137,7 @@ class Table:
         return names
 
     def _locate(self, index: int) -> Message:
+        """Where a row is in its source, in words."""
         row = index if self.rows is None else int(self.rows[index])
         for part in self.parts:
             if row < len(part):
@@ -135,7 +146,9 @@ class Table:
             row -= len(part)
         if self.lines is not None:
             return say("row_of_file", row=self.offset + row + 1, line=int(self.lines[row]))
-        return say("row_of_array", row=row + 1, index=row) if self.in_memory else say("row", row=self.offset + row + 1)
+        if self.in_memory:
+            return say("row_of_array", row=row + 1, index=row)
+        return say("row", row=self.offset + row + 1)
 
 
 def name_key(name: str) -> str:
@@ -147,14 +160,14 @@ def column_names(header: Sequence[str | None], source: str, warnings: list[Messa
     """Distinct names for a header's cells: a blank one is its position, and a repeated one is numbered."""
     names: dict[str, None] = {}
     for position, cell in enumerate(header, start=1):
-        name = wanted = unicodedata.normalize("NFC", (cell or "").strip()) or str(position)
+        written = unicodedata.normalize("NFC", (cell or "").strip()) or str(position)
+        name = written
         while name in names:
             name = f"{name}_{position}"
-        if (
-            name != wanted
-            and (repeat := say("repeated_column", source=source, name=wanted, renamed=name)) not in warnings
-        ):
-            warnings.append(repeat)
+        if name != written:
+            warning = say("repeated_column", source=source, name=written, renamed=name)
+            if warning not in warnings:
+                warnings.append(warning)
         names[name] = None
     return list(names)
 
@@ -168,7 +181,7 @@ def as_text(column: pl.Series) -> pl.Series:
     else:
         text = column.cast(pl.String)
     text = text.str.strip_chars()
-    if text.str.len_bytes().sum() != text.str.len_chars().sum():
+    if text.str.len_bytes().sum() != text.str.len_chars().sum():  # ASCII needs no normalising
         text = text.str.normalize("NFC")
     return text.replace("", None)
 
@@ -176,3 +189,8 @@ def as_text(column: pl.Series) -> pl.Series:
 def first_true(flags: pl.Series) -> int:
     """The index of the first true value."""
     return int(np.argmax(flags.fill_null(False).to_numpy()))
+
+
+def first_row_among(column: pl.Series, cells: pl.Series) -> int:
+    """The index of a column's first row that holds one of these cells."""
+    return first_true(column.is_in(cells.implode()))

@@ -13,46 +13,61 @@ from xlsxwriter import Workbook
 
 from seuil.errors import SeuilError
 
-_ROWS, _COLUMNS, _CHARACTERS = 1_048_576, 16_384, 32_767
+# Excel's own limits.
+_MAX_ROWS = 1_048_576
+_MAX_COLUMNS = 16_384
+_MAX_CHARACTERS = 32_767
+_EXACT_INTEGERS = 10**15  # it keeps 15 digits of a number
+_EPOCH_YEAR = 1900  # its calendar starts in this year, and is wrong in it
+
+_COLUMN_WIDTH = 16
+_DATE_FORMATS = {date: "yyyy-mm-dd", datetime: "yyyy-mm-dd hh:mm:ss"}
 
 
 def write_workbook(frames: Iterable[pl.DataFrame], file: BinaryIO, path: Path) -> None:
-    """One sheet, under a frozen header."""
-    content, row = io.BytesIO(), 0
+    """Write frames one under the other in one sheet, below a frozen header."""
+    content = io.BytesIO()
     with (
         tempfile.TemporaryDirectory() as folder,
         Workbook(content, {"constant_memory": True, "tmpdir": folder}) as book,
     ):
         sheet = book.add_worksheet()
         sheet.freeze_panes(1, 0)
-        formats = {date: "yyyy-mm-dd", datetime: "yyyy-mm-dd hh:mm:ss"}
-        styles = {kind: book.add_format({"num_format": form}) for kind, form in formats.items()}
+        styles = {kind: book.add_format({"num_format": pattern}) for kind, pattern in _DATE_FORMATS.items()}
+        row = 0
         for frame in frames:
-            rows = [frame.columns] * (not row) + frame.rows()
-            longest = (
-                frame.select(pl.col(pl.String).str.len_chars().max()).max_horizontal().max()
-                if pl.String in frame.dtypes
-                else 0
-            )
-            if row + len(rows) > _ROWS or frame.width > _COLUMNS or (longest or 0) > _CHARACTERS:  # type: ignore[operator]
-                raise SeuilError("too_large_for_excel", path=path, rows=_ROWS, characters=_CHARACTERS)
-            sheet.set_column(0, frame.width - 1, 16)
+            rows = frame.rows()
+            if row == 0:
+                rows.insert(0, tuple(frame.columns))
+            if row + len(rows) > _MAX_ROWS or frame.width > _MAX_COLUMNS or _longest_text(frame) > _MAX_CHARACTERS:
+                raise SeuilError("too_large_for_excel", path=path, rows=_MAX_ROWS, characters=_MAX_CHARACTERS)
+            sheet.set_column(0, frame.width - 1, _COLUMN_WIDTH)
             for cells in rows:
                 for column, cell in enumerate(cells):
                     if cell is not None:
-                        _write(sheet, row, column, cell, styles)
+                        _write_cell(sheet, row, column, cell, styles)
                 row += 1
     file.write(content.getbuffer())
 
 
-def _write(sheet: Any, row: int, column: int, cell: Any, styles: dict[Any, Any]) -> None:
+def _longest_text(frame: pl.DataFrame) -> int:
+    """The number of characters in a frame's longest cell of text."""
+    if pl.String not in frame.dtypes:
+        return 0
+    by_column = frame.select(pl.col(pl.String).str.len_chars().max()).row(0)
+    return max(length or 0 for length in by_column)
+
+
+def _write_cell(sheet: Any, row: int, column: int, cell: Any, styles: dict[Any, Any]) -> None:
     if isinstance(cell, bool):
         sheet.write_boolean(row, column, cell)
-    elif (isinstance(cell, float) and math.isfinite(cell)) or (isinstance(cell, int) and abs(cell) < 10**15):
+    elif (isinstance(cell, float) and math.isfinite(cell)) or (isinstance(cell, int) and abs(cell) < _EXACT_INTEGERS):
         sheet.write_number(row, column, cell)
-    elif isinstance(cell, date) and cell.year > 1900 and not getattr(cell, "tzinfo", None):
+    elif isinstance(cell, date) and cell.year > _EPOCH_YEAR and not getattr(cell, "tzinfo", None):
         sheet.write_datetime(row, column, cell, styles[type(cell)])
-    elif (text := str(cell)).startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would take it for markup
-        sheet.write_rich_string(row, column, text[0], text[1], text[2:])
     else:
-        sheet.write_string(row, column, text)
+        text = str(cell)
+        if text.startswith("<r>") and text.endswith("</r>"):  # in one piece, XlsxWriter would take it for markup
+            sheet.write_rich_string(row, column, text[0], text[1], text[2:])
+        else:
+            sheet.write_string(row, column, text)

@@ -1,5 +1,6 @@
 """Tables written for people, a batch at a time: in the format that the name asks for, with their text still text."""
 
+import codecs
 import io
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -40,8 +41,8 @@ def write_table(frames: Iterable[pl.DataFrame], path: Path, like: Table, *, verb
                 file.write(frame.with_columns(pl.col(pl.Binary).bin.encode("hex")).write_ndjson().encode())
         else:
             separator = "\t" if suffix == ".tsv" else _separator(like)
-            # Excel, which is where semicolon files go, reads UTF-8 only behind a byte-order mark.
-            file.write("\ufeff".encode() * (separator == ";"))
+            if separator == ";":  # Excel, which is where such files go, reads UTF-8 only behind a byte-order mark
+                file.write(codecs.BOM_UTF8)
             file.writelines(_delimited(frames, like, separator, verbatim))
 
 
@@ -62,12 +63,15 @@ def _separator(like: Table) -> str:
 
 
 def _delimited(frames: Iterable[pl.DataFrame], like: Table, separator: str, verbatim: bool) -> Iterator[bytes]:
-    mark = like.options.decimal or (like.separator and decimal_mark(like))
-    for number, frame in enumerate(map(_flat, frames)):
+    """Each frame as delimited text, the first with the header. Formulas are disarmed, unless `verbatim`."""
+    mark = like.options.decimal
+    if not mark and like.separator:
+        mark = decimal_mark(like)
+    for index, frame in enumerate(map(_flat, frames)):
+        if not verbatim:
+            frame = escaped(frame)
         content = io.BytesIO()
-        (frame if verbatim else escaped(frame)).write_csv(
-            content, separator=separator, decimal_comma=mark == ",", include_header=not number
-        )
+        frame.write_csv(content, separator=separator, decimal_comma=mark == ",", include_header=index == 0)
         yield content.getvalue()
 
 
@@ -77,17 +81,20 @@ def _write_parquet(frames: Iterator[pl.DataFrame], file: BinaryIO) -> None:
     first = next(frames)
     with ParquetWriter(file, first.head(0).to_arrow().schema, compression="zstd") as writer:
         for frame in chain([first], frames):
-            if odd := [name for name, kind in frame.schema.items() if kind not in (first.schema[name], pl.Null)]:
-                raise SeuilError("types_differ", names=odd)
+            differing = [name for name, dtype in frame.schema.items() if dtype not in (first.schema[name], pl.Null)]
+            if differing:
+                raise SeuilError("types_differ", names=differing)
             writer.write_table(frame.cast(first.schema).to_arrow())
 
 
 def _flat(frame: pl.DataFrame) -> pl.DataFrame:
-    def flat(column: pl.Series) -> pl.Series:
-        if isinstance(column.dtype, pl.List | pl.Array) and not column.dtype.inner.is_nested():
-            return column.cast(pl.List(pl.String)).list.join("|")
-        if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration):
-            return pl.Series(column.name, [None if cell is None else str(cell) for cell in column.to_list()], pl.String)
-        return column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum) else column
+    """The frame with text in place of the types that a CSV file or a sheet cannot hold."""
+    return pl.DataFrame([_flat_column(column) for column in frame])
 
-    return pl.DataFrame(list(map(flat, frame)))
+
+def _flat_column(column: pl.Series) -> pl.Series:
+    if isinstance(column.dtype, pl.List | pl.Array) and not column.dtype.inner.is_nested():
+        return column.cast(pl.List(pl.String)).list.join("|")
+    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration):
+        return pl.Series(column.name, [None if cell is None else str(cell) for cell in column.to_list()], pl.String)
+    return column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum) else column
