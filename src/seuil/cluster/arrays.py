@@ -65,7 +65,9 @@ def _rows(given: Mapping[str, Any], judge: Judge) -> Rows:
         raise SeuilError("no_rows", place=Place("truth").whole())
     warnings: list[Message] = []
     shape = None if "scores" not in arrays else () if arrays["scores"].shape[1:] == (1,) else arrays["scores"].shape[1:]
-    space = total["labels"].space(shape, {**given, "headers": headers.get("scores")}, warnings)
+    space = total["labels"].space(
+        shape, warnings, classes=given.get("classes"), positive=given.get("positive"), headers=headers.get("scores")
+    )
     read = partial(_chunks, headers, space, given["scale"], judge)
     return Rows(read, pieces, total["sizes"], space, total["labels"], given["groups"] is not None, warnings)
 

@@ -97,7 +97,7 @@ class Columns:
             shape = () if len(columns.names) == 1 else (len(columns.names),)
             given = columns.keywords(vocabulary.sides[0], given["positive"])
             places["scores"] = replace(head.place(*columns.names), source=blank.source)
-        space = vocabulary.space(shape, given | {"places": places}, blank.warnings)
+        space = vocabulary.space(shape, blank.warnings, places=places, **given)
         names = [str(name) for name in (*vocabulary.truth, *(vocabulary.predicted or ()))]
         sitting = replace(
             self.sitting, target=replace(target, groups=None), whole=Whole(space, names, total["reviews"] > 0)

@@ -130,7 +130,7 @@ class Accumulator:
 
     def _space(self, state: _State, warnings: list[Message]) -> LabelSpace:
         assert state.vocabulary is not None
-        return state.vocabulary.space(state.shape, self._given | {"headers": state.headers}, warnings)
+        return state.vocabulary.space(state.shape, warnings, headers=state.headers, **self._given)
 
     def _knows_classes(self, state: _State) -> bool:
         vocabulary, costs = state.vocabulary, self._judge.costs

@@ -31,8 +31,10 @@ def as_array(values: Any, place: Place) -> Array:
     if type(values) is np.ndarray:
         array = values
     elif isinstance(values, np.ma.MaskedArray):
-        array = np.where(np.ma.getmaskarray(values), np.array(None), values.data) if values.mask.any() else values.data
-    elif hasattr(values, "toarray"):
+        array = values.data
+        if values.mask.any():
+            array = np.where(np.ma.getmaskarray(values), np.array(None), array)
+    elif hasattr(values, "toarray"):  # a sparse matrix
         array = values.toarray()
     elif hasattr(values, "__array__"):
         array = np.asarray(values)
@@ -48,13 +50,10 @@ def as_array(values: Any, place: Place) -> Array:
 
 
 def as_numbers(values: Any, place: Place) -> Floats:
-    """Doubles. A missing value becomes NaN; text is refused."""
+    """A column or a matrix as doubles. A missing value becomes NaN; text is refused."""
     array = as_array(values, place)
     if array.dtype.kind == "O" and array.ndim == 1 and len(array) and isinstance(array[0], list | tuple | np.ndarray):
-        for row, item in enumerate(array):
-            if np.shape(item) != np.shape(array[0]):
-                raise SeuilError("ragged_scores", place=place.at(row), found=np.size(item), expected=len(array[0]))
-        array = as_array(np.array(array.tolist(), dtype=object), place)
+        array = _stack_rows(array, place)
     if array.dtype.kind in "biuf":
         return array.astype(np.float64, copy=False)
     converted = np.full(array.shape, np.nan)
@@ -66,13 +65,21 @@ def as_numbers(values: Any, place: Place) -> Floats:
     return converted
 
 
+def _stack_rows(rows: Array, place: Place) -> Array:
+    """A column whose cells are lists of one length, as a matrix."""
+    for index, row in enumerate(rows):
+        if np.shape(row) != np.shape(rows[0]):
+            raise SeuilError("ragged_scores", place=place.at(index), found=np.size(row), expected=len(rows[0]))
+    return as_array(np.array(rows.tolist(), dtype=object), place)
+
+
 def is_missing(item: object) -> bool:
-    """None, NaN, or one of pandas' missing markers."""
+    """Whether a value is None, NaN, or one of pandas' missing markers."""
     return item is None or type(item).__name__ in ("NAType", "NaTType") or (isinstance(item, float) and item != item)
 
 
 def check_weights(weights: Floats, place: Place) -> None:
-    """Weights are finite, none is negative, and some row counts."""
+    """Refuse weights unless all are finite, none is negative, and some row counts."""
     if weights.ndim != 1:
         raise SeuilError("bad_shape", place=place.whole(), shape=str(weights.shape))
     least, most = weights.min(), weights.max()
@@ -84,6 +91,7 @@ def check_weights(weights: Floats, place: Place) -> None:
 
 
 def _from_items(items: list[Any]) -> Array:
+    """A list as an array of numbers if it holds nothing else, and otherwise of its own objects."""
     if items and not isinstance(items[0], str):
         try:
             array = np.array(items)

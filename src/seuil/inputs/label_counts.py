@@ -6,41 +6,51 @@ from typing import Any
 
 import numpy as np
 
-from seuil.arrays import Floats, Label
-from seuil.errors import SeuilError
-from seuil.inputs.gather import ARGUMENTS, class_names, space_of
+from seuil.arrays import Array, Floats, Label
+from seuil.errors import Place, SeuilError
+from seuil.inputs.gather import argument_places, class_names, space_of
 from seuil.inputs.labels import Labels, LabelSets, sorted_labels
 from seuil.inputs.space import LabelSpace
 from seuil.messages import Message
 from seuil.persistence.schema import stored
 
-Uses = dict[Label, Floats]  # for each label: its rows, those of them that have weight, and their weight
+# Rows are counted in three ways, in an array: how many there are, how many of them have weight, and their weight.
+CountsByLabel = dict[Label, Floats]
+_ROWS_WITH_WEIGHT = 1  # the index of the second count
 
 
 @stored("label_counts")
 @dataclass(frozen=True)
 class LabelCounts:
-    """`total` is as `Uses` has it, for all the rows."""
+    """For each label of the truth and of the decisions: its rows, those of them that have weight, and their weight."""
 
-    truth: Uses
-    predicted: Uses | None
-    total: Floats
+    truth: CountsByLabel
+    predicted: CountsByLabel | None
+    total: Floats  # the three counts of all the rows
     multilabel: bool
-    positional: tuple[bool, ...]
+    positional: tuple[bool, ...]  # whether the truth, and the decisions if any, came as a matrix with no names
 
     @classmethod
     def of(
         cls, truth: Labels | LabelSets, predicted: Labels | LabelSets | None, weights: Floats | None
     ) -> "LabelCounts":
-        """Of one batch, whose columns are of one length."""
+        """Count the labels of one batch, whose columns are of one length."""
         sides = [truth] if predicted is None else [truth, predicted]
         if len({type(side) for side in sides}) > 1:
             raise SeuilError("one_side_multilabel")
-        amounts = [None] if weights is None else [None, weights > 0, weights]
-        total = np.resize([len(truth) if amount is None else amount.sum() for amount in amounts], 3).astype(np.float64)
-        positional = tuple(getattr(side, "positional", False) for side in sides)
-        own, *other_uses = (_uses(side, amounts) for side in sides)
-        return cls(own, next(iter(other_uses), None), total, isinstance(truth, LabelSets), positional)
+        if weights is None:
+            has_weight = None
+            total = np.full(3, len(truth), np.float64)
+        else:
+            has_weight = weights > 0
+            total = np.array([len(truth), has_weight.sum(), weights.sum()], np.float64)
+        return cls(
+            truth=_count_by_label(truth, has_weight, weights),
+            predicted=None if predicted is None else _count_by_label(predicted, has_weight, weights),
+            total=total,
+            multilabel=isinstance(truth, LabelSets),
+            positional=tuple(isinstance(side, LabelSets) and side.positional for side in sides),
+        )
 
     def __add__(self, other: "LabelCounts") -> "LabelCounts":
         if (self.multilabel, self.positional) != (other.multilabel, other.positional):
@@ -49,52 +59,91 @@ class LabelCounts:
         return replace(self, truth=_added(self.truth, other.truth), predicted=predicted, total=self.total + other.total)
 
     def respelt(self, spelling: Mapping[Any, Label]) -> "LabelCounts":
-        """With some labels taken for others."""
-
-        def changed(uses: Uses) -> Uses:
-            found: Uses = {}
-            for name, amounts in uses.items():
-                spelt = spelling.get(name, name)
-                found[spelt] = found.get(spelt, 0) + amounts
-            return {name: found[name] for name in sorted_labels(found)} if spelling else uses
-
-        return replace(self, truth=changed(self.truth), predicted=self.predicted and changed(self.predicted))
+        """The counts once each label that is a key of `spelling` is replaced by its value."""
+        if not spelling:
+            return self
+        predicted = None if self.predicted is None else _respelt(self.predicted, spelling)
+        return replace(self, truth=_respelt(self.truth, spelling), predicted=predicted)
 
     @property
     def sides(self) -> list[Labels | LabelSets]:
-        """The truth and the decisions, with their names and no rows."""
+        """The truth, and the decisions if any, with their names and no rows."""
         sides: list[Labels | LabelSets] = []
-        for uses, positional in zip((self.truth, self.predicted or {}), self.positional, strict=False):
-            flags, weighed = np.zeros((0, len(uses)), np.bool_), [name for name, amounts in uses.items() if amounts[1]]
-            sides.append(LabelSets(list(uses), flags, positional) if self.multilabel else Labels(weighed, np.arange(0)))
+        for by_label, positional in zip((self.truth, self.predicted or {}), self.positional, strict=False):
+            if self.multilabel:
+                sides.append(LabelSets(list(by_label), np.zeros((0, len(by_label)), np.bool_), positional))
+            else:
+                names = [name for name, counts in by_label.items() if counts[_ROWS_WITH_WEIGHT]]
+                sides.append(Labels(names, np.arange(0)))
         return sides
 
-    def space(self, scores: tuple[int, ...] | None, given: Mapping[str, Any], warnings: list[Message]) -> LabelSpace:
-        """What `gather` finds, from the shape of a row's scores and its `classes`, `positive`, `headers`, `places`."""
-        read: dict[str, Any] = dict(zip(("truth", "predicted"), self.sides, strict=False))
-        read |= {} if scores is None else {"scores": np.zeros((0, *scores))}
-        at = ARGUMENTS | given.get("places", {})
-        if not self.total[1]:
-            raise SeuilError("all_weights_zero", place=at["weights"].whole())
-        names = class_names(read, list(self.truth), given.get("classes"), given.get("headers"), at)
-        return space_of(read, names, given.get("positive"), False, at, warnings)
+    def space(
+        self,
+        score_shape: tuple[int, ...] | None,
+        warnings: list[Message],
+        *,
+        classes: Any = None,
+        positive: Any = None,
+        headers: list[Any] | None = None,
+        places: Mapping[str, Place] | None = None,
+    ) -> LabelSpace:
+        """The label space that `gather` would find in all the rows at once.
+
+        `score_shape` is that of one row's scores, or None without scores, and `headers` are the names of their columns.
+        """
+        places = argument_places(places)
+        if not self.total[_ROWS_WITH_WEIGHT]:
+            raise SeuilError("all_weights_zero", place=places["weights"].whole())
+        sides = self.sides
+        names = class_names(
+            sides[0],
+            sides[1] if len(sides) > 1 else None,
+            score_shape,
+            all_truth_names=list(self.truth),
+            classes=classes,
+            headers=headers,
+            places=places,
+        )
+        return space_of(
+            names, score_shape, warnings, multilabel=self.multilabel, positive=positive, symmetric=False, places=places
+        )
 
     def amounts(self, space: LabelSpace) -> Floats:
-        """A column for each class of the truth, as `Uses` has it."""
-        own = list(self.truth.values()) if self.positional[0] else None
-        by_name = {str(name): amounts for name, amounts in self.truth.items()}
-        return np.array(own or [by_name.get(str(name), np.zeros(3)) for name in space.classes]).T
+        """The truth's counts, with a column for each class: its rows, those that have weight, and their weight."""
+        if self.positional[0] and self.truth:
+            return np.array(list(self.truth.values())).T
+        by_name = {str(name): counts for name, counts in self.truth.items()}
+        return np.array([by_name.get(str(name), np.zeros(3)) for name in space.classes]).T
 
 
-def _uses(labels: Labels | LabelSets, amounts: list[Any]) -> Uses:
-    if isinstance(labels, LabelSets):
-        sums = [labels.flags.sum(axis=0) if amount is None else (amount * 1.0) @ labels.flags for amount in amounts]
+def _count_by_label(labels: Labels | LabelSets, has_weight: Array | None, weights: Floats | None) -> CountsByLabel:
+    rows = _sum_by_label(labels, None)
+    if weights is None:
+        counts = [rows, rows, rows]
     else:
-        sums = [np.bincount(labels.codes.astype(np.int64) + 1, amount, len(labels.names) + 1)[1:] for amount in amounts]
-    return dict(zip(labels.names, np.resize(sums, (3, len(labels.names))).T.astype(np.float64), strict=True))
+        counts = [rows, _sum_by_label(labels, has_weight), _sum_by_label(labels, weights)]
+    return dict(zip(labels.names, np.array(counts, np.float64).T, strict=True))
 
 
-def _added(one: Uses, other: Uses) -> Uses:
-    """Columns that are named alike in every batch keep their order."""
+def _sum_by_label(labels: Labels | LabelSets, values: Array | None) -> Array:
+    """For each label, the sum of its rows' values; without values, the number of its rows."""
+    if isinstance(labels, LabelSets):
+        if values is None:
+            return np.asarray(labels.flags.sum(axis=0))
+        return np.asarray(values.astype(np.float64) @ labels.flags)
+    # Missing labels, whose code is −1, go to a first bin that is dropped.
+    return np.bincount(labels.codes.astype(np.int64) + 1, values, minlength=len(labels.names) + 1)[1:]
+
+
+def _respelt(by_label: CountsByLabel, spelling: Mapping[Any, Label]) -> CountsByLabel:
+    merged: CountsByLabel = {}
+    for name, counts in by_label.items():
+        new_name = spelling.get(name, name)
+        merged[new_name] = merged.get(new_name, 0) + counts
+    return {name: merged[name] for name in sorted_labels(merged)}
+
+
+def _added(one: CountsByLabel, other: CountsByLabel) -> CountsByLabel:
+    """The sum of two batches' counts. Columns that are named alike in every batch keep their order."""
     names = list(one) if one.keys() == other.keys() else sorted_labels([*one, *other])
     return {name: one.get(name, np.zeros(3)) + other.get(name, 0) for name in names}

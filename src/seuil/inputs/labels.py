@@ -1,7 +1,7 @@
 """Labels as names: which ones a column holds, and each row's code."""
 
 import numbers
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn, Self
 
@@ -10,9 +10,12 @@ import numpy as np
 from seuil.arrays import Array, Bools, Ints, Label
 from seuil.errors import Place, SeuilError, suggest
 from seuil.inputs.columns import as_array, column_names, is_missing, is_polars
+from seuil.messages import Message
 from seuil.persistence.schema import stored
 
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
+_INT64_LIMIT = 2**63
+_MAX_BINS_PER_ROW = 4  # integer labels that are spread wider are sorted, not counted in a bin for each value
 
 
 @stored("labels")
@@ -35,7 +38,7 @@ class Labels:
         return type(self)([self.names[k] for k in used], renumbered[codes])
 
     def under(self, classes: Sequence[Label], place: Place) -> Array:
-        """Each row's position among the classes."""
+        """Each row's code as an index of `classes`. A missing or unknown label is refused."""
         if self.codes.dtype.kind == "i" and self.codes.min(initial=0) < 0:
             raise SeuilError("missing_label", place=place.at(int(self.codes.argmin())))
         if list(classes[: len(self.names)]) == self.names:
@@ -57,22 +60,23 @@ class LabelSets:
         return len(self.flags)
 
     def take(self, rows: Array) -> Self:
-        """Some rows."""
+        """Some rows, with all the names."""
         return replace(self, flags=self.flags[rows])
 
     def under(self, classes: Sequence[Label], place: Place) -> Bools:
-        """A column for each class."""
+        """The flags with a column for each of `classes`. An unknown label is refused."""
         if self.positional:
             if len(classes) != len(self.names):
                 raise SeuilError("label_columns", place=place.whole(), found=len(self.names), classes=len(classes))
             return self.flags
+        positions = _positions(self.names, classes, lambda k: place.at(int(self.flags[:, k].argmax())))
         flags = np.zeros((len(self), len(classes)), np.bool_)
-        flags[:, _positions(self.names, classes, lambda k: place.at(int(self.flags[:, k].argmax())))] = self.flags
+        flags[:, positions] = self.flags
         return flags
 
 
 def read_labels(values: Any, place: Place) -> Labels | LabelSets:
-    """A column of labels, a column of label lists, or a 0/1 matrix."""
+    """Read a column of labels, a column of label lists, or a 0/1 matrix."""
     if isinstance(values, Labels | LabelSets):
         return values
     if is_polars(values, "Series") and str(values.dtype).startswith(("String", "Categorical", "Enum")):
@@ -114,30 +118,38 @@ def sorted_labels(names: Iterable[Label]) -> list[Label]:
     distinct: list[Any] = list(dict.fromkeys(names))
     texts = [name for name in distinct if isinstance(name, str)]
     if 0 < len(texts) < len(distinct):
-        raise SeuilError("mixed_labels", text=texts[0], number=str(next(n for n in distinct if not isinstance(n, str))))
+        number = next(name for name in distinct if not isinstance(name, str))
+        raise SeuilError("mixed_labels", text=texts[0], number=str(number))
     return sorted(distinct)
 
 
-def _positions(names: list[Label], classes: Sequence[Label], first_row: Any) -> list[int]:
+def _positions(names: list[Label], classes: Sequence[Label], first_row: Callable[[int], Message]) -> list[int]:
+    """Each name's index among the classes. `first_row(k)` says where the k-th name first occurs, for the error."""
     position = {name: k for k, name in enumerate(classes)}
     for k, name in enumerate(names):
         if name not in position:
-            sorted_labels([name, *classes])
+            sorted_labels([name, *classes])  # a number beside text has a more telling error
             raise SeuilError("unknown_label", place=first_row(k), value=name, hint=suggest(name, classes))
     return [position[name] for name in names]
 
 
 def _from_numbers(array: Array, place: Place) -> Labels:
-    if array.dtype.kind == "f":
-        odd = array != np.floor(array)
-        if odd.any() or np.abs(array).max() >= 2.0**63:
-            fractions = odd & ~np.isnan(array)
-            if fractions.any():
-                row = int(fractions.argmax())
-                raise SeuilError("fraction_as_label", place=place.at(row), value=repr(float(array[row])))
-            return _from_items(array.tolist(), place)
-        array = array.astype(np.int64)
-    if array.dtype.kind != "b" and np.bitwise_or.reduce(array) == 1:  # the usual 0 and 1, in one pass
+    """Labels from an array of numbers. Floats must be whole, or NaN for a missing label."""
+    if array.dtype.kind != "f":
+        return _from_integers(array)
+    not_whole = array != np.floor(array)
+    if not_whole.any() or np.abs(array).max() >= float(_INT64_LIMIT):
+        fractions = not_whole & ~np.isnan(array)
+        if fractions.any():
+            row = int(fractions.argmax())
+            raise SeuilError("fraction_as_label", place=place.at(row), value=repr(float(array[row])))
+        return _from_items(array.tolist(), place)
+    return _from_integers(array.astype(np.int64))
+
+
+def _from_integers(array: Array) -> Labels:
+    """Labels from an array of integers or booleans, without a sort unless they are spread wide."""
+    if array.dtype.kind != "b" and np.bitwise_or.reduce(array) == 1:  # finds the common 0 and 1 in one pass
         codes = array.astype(np.uint8)
         if np.count_nonzero(codes) < len(codes):
             return Labels([0, 1], codes)
@@ -146,12 +158,16 @@ def _from_numbers(array: Array, place: Place) -> Labels:
         return Labels([least], np.zeros(len(array), np.uint8))
     if most - least == 1:
         return Labels([least, most], (array == most).view(np.uint8))
-    if most - least > 4 * len(array) or most >= 2**63:
+    if most - least > _MAX_BINS_PER_ROW * len(array) or most >= _INT64_LIMIT:
         names, inverse = np.unique(array, return_inverse=True)
         return Labels(names.tolist(), inverse)
-    steps = np.subtract(array, least, dtype=np.int64)
-    used = np.bincount(steps) > 0
-    return Labels((np.flatnonzero(used) + least).tolist(), steps if used.all() else (used.cumsum() - 1)[steps])
+    offsets = np.subtract(array, least, dtype=np.int64)
+    used = np.bincount(offsets) > 0
+    used_names = (np.flatnonzero(used) + least).tolist()
+    if used.all():
+        return Labels(used_names, offsets)
+    code_of_offset = used.cumsum() - 1
+    return Labels(used_names, code_of_offset[offsets])
 
 
 def _from_items(items: list[Any], place: Place) -> Labels:
@@ -166,8 +182,9 @@ def _from_items(items: list[Any], place: Place) -> Labels:
 
 
 def _refuse_mixed_rows(items: Sequence[Any], place: Place) -> NoReturn:
-    first = isinstance(items[0], _COLLECTIONS)
-    row = next((i for i, item in enumerate(items) if isinstance(item, _COLLECTIONS) != first), 0)
+    """Point to the first row that is a list where the first is a single label, or the reverse."""
+    first_is_list = isinstance(items[0], _COLLECTIONS)
+    row = next((index for index, item in enumerate(items) if isinstance(item, _COLLECTIONS) != first_is_list), 0)
     raise SeuilError("lists_and_labels", place=place.at(row), value=items[row])
 
 
@@ -180,7 +197,7 @@ def _from_polars_text(column: Any) -> Labels:
 
 
 def _from_rows(rows: Sequence[Any], place: Place) -> Labels | LabelSets:
-    """Equal rows of 0 and 1 are a matrix; any other rows list their labels."""
+    """Labels from a list of lists. Rows of one length that hold 0 and 1 are a matrix; any others list their labels."""
     if all(isinstance(row, list | tuple | np.ndarray) and len(row) == len(rows[0]) > 0 for row in rows):
         array = np.array(rows)
         if array.dtype.kind in "bf" or (array.dtype.kind in "iu" and array.min() >= 0 and array.max() <= 1):
@@ -191,13 +208,13 @@ def _from_rows(rows: Sequence[Any], place: Place) -> Labels | LabelSets:
 def _from_collections(rows: Sequence[Any], place: Place) -> LabelSets:
     if not all(isinstance(row, _COLLECTIONS) for row in rows):
         _refuse_mixed_rows(rows, place)
-    owners = np.repeat(np.arange(len(rows)), [len(row) for row in rows])
-    listed = _from_items([item for row in rows for item in row], place)
-    if listed.codes.min(initial=0) < 0:
-        raise SeuilError("missing_label", place=place.at(owners[listed.codes.argmin()]))
-    flags = np.zeros((len(rows), len(listed.names)), np.bool_)
-    flags[owners, listed.codes] = True
-    return LabelSets(listed.names, flags)
+    row_of_item = np.repeat(np.arange(len(rows)), [len(row) for row in rows])
+    items = _from_items([item for row in rows for item in row], place)
+    if items.codes.min(initial=0) < 0:
+        raise SeuilError("missing_label", place=place.at(row_of_item[items.codes.argmin()]))
+    flags = np.zeros((len(rows), len(items.names)), np.bool_)
+    flags[row_of_item, items.codes] = True
+    return LabelSets(items.names, flags)
 
 
 def _from_matrix(array: Array, names: list[Any] | None, place: Place) -> LabelSets:

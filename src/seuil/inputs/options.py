@@ -34,14 +34,15 @@ def number_in(value: Any, option: str) -> float:
 
 
 def check_share(value: Any, option: str) -> float:
-    """A number strictly between 0 and 1."""
-    if not 0 < (share := number_in(value, option)) < 1:
+    """An option's value as a number strictly between 0 and 1; any other is refused."""
+    share = number_in(value, option)
+    if not 0 < share < 1:
         raise SeuilError("must_be_share", option=option, value=value)
     return share
 
 
 def check_whole(value: Any, option: str, least: int) -> int:
-    """An integer that is not too small."""
+    """An option's value as an integer of `least` or more; any other is refused."""
     if not isinstance(value, numbers.Integral) or int(value) < least:
         raise SeuilError("must_be_whole", option=option, value=value, least=least)
     return int(value)
@@ -50,6 +51,7 @@ def check_whole(value: Any, option: str, least: int) -> int:
 def named_values(text: str, option: str) -> dict[str, str]:
     """`fp=1,fn=2,5` as `{"fp": "1", "fn": "2,5"}`."""
     pairs: dict[str, str] = {}
+    # A comma separates only before another `name=`, so that it can also be a decimal mark.
     for item in re.split(r"[,;](?=[^,;=]+=)", text.strip().rstrip(",;")):
         name, equals, value = (part.strip() for part in item.rpartition("="))
         if not (name and equals and value) or name in pairs:
@@ -65,7 +67,7 @@ def picked(kind: type[Options], given: Mapping[str, Any]) -> Options:
 
 
 def listed(given: Any) -> list[Any]:
-    """An option that may be given once or several times."""
+    """The values of an option that may be left out, given once, or given several times."""
     if given is None:
         return []
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]

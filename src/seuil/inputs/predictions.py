@@ -12,7 +12,8 @@ from seuil.links import class_log_odds, sigmoid, softmax
 from seuil.messages import Message
 from seuil.persistence.schema import stored
 
-_BY_ROW = ("truth", "decided", "scores", "ranks", "weights", "groups", "review", "costs")
+_BY_LABEL = ("truth", "decided", "scores", "ranks")  # the fields that have a column for each label, in multilabel
+_BY_ROW = (*_BY_LABEL, "weights", "groups", "review", "costs")
 
 
 @stored("predictions")
@@ -43,17 +44,24 @@ class Predictions:
         return len(self.truth)
 
     def take(self, rows: Any) -> Self:
-        """Some of the rows."""
-        present = {name: values for name in _BY_ROW if (values := getattr(self, name)) is not None}
-        return replace(self, rows=None, **{name: values[rows] for name, values in present.items()})
+        """The predictions of some rows."""
+        return replace(self, rows=None, **self._indexed(_BY_ROW, rows))
 
     def label(self, k: int) -> Self:
         """One label of a multilabel task, as a binary task."""
-        columns = {name: values[:, k] for name in _BY_ROW[:4] if (values := getattr(self, name)) is not None}
-        return replace(self, space=LabelSpace("binary", (False, True)), **columns)
+        return replace(self, space=LabelSpace("binary", (False, True)), **self._indexed(_BY_LABEL, np.s_[:, k]))
+
+    def _indexed(self, names: tuple[str, ...], index: Any) -> dict[str, Any]:
+        """`values[index]` for each of these fields that is not None."""
+        indexed = {}
+        for name in names:
+            values = getattr(self, name)
+            if values is not None:
+                indexed[name] = values[index]
+        return indexed
 
     def is_class(self, k: int) -> Bools:
-        """The rows that truly have a class."""
+        """Whether each row truly has the k-th class."""
         flags: Bools = self.truth[:, k] if self.space.task == "multilabel" else self.truth == k
         return flags
 

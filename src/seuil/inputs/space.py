@@ -10,7 +10,7 @@ from seuil.inputs.labels import plain, sorted_labels
 from seuil.persistence.schema import stored
 
 # The only pairs whose positive class goes without saying, as (negative, positive).
-_OBVIOUS = (
+_OBVIOUS_PAIRS = (
     ("0", "1"),
     ("-1", "1"),
     ("-1", "+1"),
@@ -39,7 +39,7 @@ class LabelSpace:
 
     @property
     def size(self) -> int:
-        """K."""
+        """The number of classes."""
         return len(self.classes)
 
     @property
@@ -54,7 +54,7 @@ class LabelSpace:
 
     @property
     def negative_class(self) -> Label:
-        """The other class of a binary task."""
+        """The negative class of a binary task."""
         return self.classes[1 - self.positive]
 
     def find(self, label: Any, option: str) -> int:
@@ -78,29 +78,44 @@ def given_classes(classes: Any) -> list[Label]:
     """The `classes` option, checked."""
     if isinstance(classes, str) or not hasattr(classes, "__iter__"):
         raise SeuilError("bad_classes")
-    names = [plain(name) for name in (classes.to_pylist() if hasattr(classes, "to_pylist") else classes)]
-    if len(sorted_labels(names)) != len(names) or not names:
+    if hasattr(classes, "to_pylist"):  # an Arrow array
+        classes = classes.to_pylist()
+    names = [plain(name) for name in classes]
+    has_repeats = len(sorted_labels(names)) != len(names)
+    if has_repeats or not names:
         raise SeuilError("bad_classes")
     return names
 
 
 def with_implied(names: list[Label]) -> list[Label]:
-    """A lone 0, 1, yes or no implies the other class of its pair."""
+    """The classes, with the other of its pair added to a lone 0, 1, yes or no."""
     if len(names) != 1:
         return names
     name = names[0]
-    for pair in _OBVIOUS:
-        if str(name).casefold() in pair:
-            other = pair[1 - pair.index(str(name).casefold())]
-            if not isinstance(name, str):
-                return sorted_labels([name, (not name) if isinstance(name, bool) else int(other)])
-            return sorted_labels(
-                [name, other.upper() if name.isupper() else other.title() if name.istitle() else other]
-            )
+    text = str(name).casefold()
+    for negative, positive in _OBVIOUS_PAIRS:
+        if text in (negative, positive):
+            other = positive if text == negative else negative
+            return sorted_labels([name, _written_like(name, other)])
     return names
 
 
+def _written_like(name: Label, other: str) -> Label:
+    """The other class of a pair, given in lower case, with the type and the case that `name` has."""
+    if isinstance(name, bool):
+        return not name
+    if not isinstance(name, str):
+        return int(other)
+    if name.isupper():
+        return other.upper()
+    return other.title() if name.istitle() else other
+
+
 def obvious_positive(classes: Sequence[Label]) -> int | None:
-    """The positive one of two classes, where their names say it."""
+    """The index of the positive one of two classes, where their names say it."""
     pair = tuple([str(name).casefold() for name in classes])
-    return 1 if pair in _OBVIOUS else 0 if pair[::-1] in _OBVIOUS else None
+    if pair in _OBVIOUS_PAIRS:
+        return 1
+    if pair[::-1] in _OBVIOUS_PAIRS:
+        return 0
+    return None
