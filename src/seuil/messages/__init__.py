@@ -14,7 +14,7 @@ import re
 import string
 import tomllib
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -22,12 +22,19 @@ from typing import Any
 
 LANGUAGES = ("en", "fr")
 AVERAGES = ("macro", "weighted", "micro", "samples", "ovo")
-_COUNTING = (
-    *("stray_in", "clamped", "documents_unreadable", "new_classes", "learnt_rows_scored"),
-    *("unlabelled_rows", "unreadable_rows", "weightless_rows"),
+# How the codes start of the warnings that count rows or cells.
+_COUNTING_PREFIXES = (
+    "stray_in",
+    "clamped",
+    "documents_unreadable",
+    "new_classes",
+    "learnt_rows_scored",
+    "unlabelled_rows",
+    "unreadable_rows",
+    "weightless_rows",
 )
-_LISTED = 8
-_QUOTED = 80
+_MAX_LISTED_ITEMS = 8
+_MAX_QUOTED_CHARACTERS = 80
 _OPTION = re.compile(r"`--([a-z-]+) ?([^`]*)`")
 _DIRECTION_MARKS = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
 
@@ -42,7 +49,8 @@ class Message:
     def text(self, lang: str = "en", *, command_line: bool = False) -> str:
         """The sentence, with options spelt as flags or as Python keywords."""
         template = _OPTION.sub(_as_flag if command_line else _as_keyword, catalog(lang)[self.code])
-        template = template if command_line else template.replace("--{", "{")
+        if not command_line:
+            template = template.replace("--{", "{")  # an option whose name is one of the values
         return fill(template, self.values, lang, command_line=command_line)
 
     def __str__(self) -> str:
@@ -56,16 +64,33 @@ def say(code: str, /, **values: Any) -> Message:
 
 def merged(warnings: Iterable[Message]) -> list[Message]:
     """The warnings of several batches, each once; those that count rows or cells are added up."""
-    found: dict[str, Message] = {}
+    by_key: dict[str, Message] = {}
     for warning in warnings:
-        counted, place = warning.code.startswith(_COUNTING), warning.values.get("place")
-        column = place.values.get("whole", place).values.get("column") if isinstance(place, Message) else None
-        key = f"{warning.code} {column}" if counted else repr(warning)
-        if counted and key in found:
-            sums = {n: found[key].values[n] + warning.values[n] for n in ("count", "review") if n in warning.values}
-            found[key] = Message(warning.code, {**found[key].values, **sums})
-        found.setdefault(key, warning)
-    return list(found.values())
+        is_count = warning.code.startswith(_COUNTING_PREFIXES)
+        key = f"{warning.code} {_column_of(warning)}" if is_count else repr(warning)
+        if key not in by_key:
+            by_key[key] = warning
+        elif is_count:
+            by_key[key] = _with_counts_added(by_key[key], warning)
+    return list(by_key.values())
+
+
+def _column_of(warning: Message) -> Any:
+    """The name of the column that a warning points to, if it points to one or to one of its rows."""
+    place = warning.values.get("place")
+    if not isinstance(place, Message):
+        return None
+    whole = place.values.get("whole", place)
+    return whole.values.get("column")
+
+
+def _with_counts_added(first: Message, later: Message) -> Message:
+    """The first of two warnings of one code, with the counts of both."""
+    values = dict(first.values)
+    for name in ("count", "review"):
+        if name in later.values:
+            values[name] = first.values[name] + later.values[name]
+    return Message(first.code, values)
 
 
 @cache
@@ -81,8 +106,8 @@ def terms(lang: str) -> dict[str, dict[str, Any]]:
 
 
 def fill(template: str, values: Mapping[str, Any], lang: str, *, command_line: bool = False) -> str:
-    """A template with its values."""
-    return _Writer(lang, command_line).vformat(template, (), values)
+    """A template with its fields filled in, as readers of the language write them."""
+    return _Formatter(lang, command_line).vformat(template, (), values)
 
 
 def split_figure(name: str) -> tuple[str, str | None]:
@@ -100,15 +125,20 @@ def figure_name(name: str, lang: str) -> str:
 
 def printable(text: object) -> str:
     """A user's text with its control characters spelt out, so that a terminal does not act on them."""
-    return "".join(
-        c.encode("unicode_escape").decode() if unicodedata.category(c) in ("Cc", "Cs") or c in _DIRECTION_MARKS else c
-        for c in str(text)
-    )
+    characters = []
+    for character in str(text):
+        # Cc is the category of control characters, and Cs that of lone surrogates.
+        if unicodedata.category(character) in ("Cc", "Cs") or character in _DIRECTION_MARKS:
+            character = character.encode("unicode_escape").decode()
+        characters.append(character)
+    return "".join(characters)
 
 
 def number(value: float, spec: str = "", lang: str = "en") -> str:
     """A number as readers of the language write it."""
-    written = format(value, spec or ("," if isinstance(value, numbers.Integral) else ",.6g")).replace("inf", "∞")
+    if not spec:
+        spec = "," if isinstance(value, numbers.Integral) else ",.6g"
+    written = format(value, spec).replace("inf", "∞")
     if lang == "fr":
         return written.replace(",", "\u202f").replace(".", ",").replace("%", "\u202f%")
     return written
@@ -119,16 +149,22 @@ def _as_flag(option: re.Match[str]) -> str:
 
 
 def _as_keyword(option: re.Match[str]) -> str:
-    name, value = option[1].replace("-", "_"), option[2].strip("'")
+    """An option of a template as Python spells it: `--scale logit` is `scale="logit"`."""
+    name = option[1].replace("-", "_")
+    value = option[2].strip("'")
     if not value:
         return name
     name = name.replace("from", "from_")
-    return f"{name}={value}" if re.fullmatch(r"[\d.]+|\{.*!q\}", value) else f'{name}="{value}"'
+    is_number_or_quoted = re.fullmatch(r"[\d.]+|\{.*!q\}", value)
+    return f"{name}={value}" if is_number_or_quoted else f'{name}="{value}"'
 
 
-class _Writer(string.Formatter):
+class _Formatter(string.Formatter):
+    """`str.format` with the conversions `!q` and `!m`, counts with their nouns, and a language's numbers."""
+
     def __init__(self, lang: str, command_line: bool) -> None:
-        self.lang, self.command_line = lang, command_line
+        self.lang = lang
+        self.command_line = command_line
 
     def convert_field(self, value: Any, conversion: str | None) -> Any:
         if conversion is None:
@@ -138,21 +174,31 @@ class _Writer(string.Formatter):
         if conversion == "m":
             return figure_name(value, self.lang)
         text = str(value)
-        return catalog(self.lang)["quoted"].format(text=text[:_QUOTED] + "…" * (len(text) > _QUOTED))
+        if len(text) > _MAX_QUOTED_CHARACTERS:
+            text = text[:_MAX_QUOTED_CHARACTERS] + "…"
+        return catalog(self.lang)["quoted"].format(text=text)
 
     def format_field(self, value: Any, format_spec: str) -> str:
         if isinstance(value, Message):
             return value.text(self.lang, command_line=self.command_line)
         if isinstance(value, list | tuple):
-            commas_taken = self.lang == "fr" and all(isinstance(item, numbers.Real) for item in value)
-            listed = (" ; " if commas_taken else ", ").join(
-                self.format_field(item, format_spec) for item in value[:_LISTED]
-            )
-            rest = len(value) - _LISTED
-            return say("and_more", listed=listed, count=rest).text(self.lang) if rest > 0 else listed
+            return self._format_list(value, format_spec)
         if "|" in format_spec:
-            singular = value == 1 or (self.lang == "fr" and value < 2)
-            return f"{number(value, lang=self.lang)} {format_spec.split('|')[0 if singular else 1]}"
+            return self._format_count(value, format_spec)
         if isinstance(value, numbers.Real) and not isinstance(value, bool):
             return number(value, format_spec, self.lang)  # type: ignore[arg-type]
         return printable(value)
+
+    def _format_list(self, items: Sequence[Any], format_spec: str) -> str:
+        """The first items of a list, and how many more it has."""
+        has_decimal_commas = self.lang == "fr" and all(isinstance(item, numbers.Real) for item in items)
+        separator = " ; " if has_decimal_commas else ", "
+        listed = separator.join(self.format_field(item, format_spec) for item in items[:_MAX_LISTED_ITEMS])
+        unlisted = len(items) - _MAX_LISTED_ITEMS
+        return say("and_more", listed=listed, count=unlisted).text(self.lang) if unlisted > 0 else listed
+
+    def _format_count(self, count: float, nouns: str) -> str:
+        """A count with the right form of its noun, from `row|rows`. In French, any count below 2 is singular."""
+        singular, _, plural = nouns.partition("|")
+        is_singular = count == 1 or (self.lang == "fr" and count < 2)
+        return f"{number(count, lang=self.lang)} {singular if is_singular else plural}"
