@@ -7,7 +7,9 @@ from seuil.kernels.jit import kernel
 
 # Word grams hash into the lower half of the slots, and character grams into the upper half.
 SLOTS = 1 << 22
+# The most that one character completes: a word, a pair of words, and four character grams.
 GRAMS_PER_CHARACTER = 6
+# The kinds of character. `kinds` gives each code point's, and its last entry stands for all those beyond it.
 SPACE, LETTER, SYMBOL, ACCENT = 0, 1, 2, 3
 
 _HALF = np.uint32(SLOTS // 2)
@@ -19,19 +21,22 @@ _IDEOGRAPHS = np.uint64(0x3040)  # symbols before these are punctuation
 
 @kernel()
 def _step(state: np.uint64, symbol: np.uint64) -> np.uint64:
+    """A hash's state after one more symbol."""
     mixed = (state ^ symbol) * _MIX
     return mixed ^ (mixed >> np.uint64(32))
 
 
 @kernel()
 def _slot(state: np.uint64) -> np.uint32:
+    """The slot of a hash, within one half of the slots."""
     return np.uint32((state * _MIX) >> np.uint64(43))
 
 
 @kernel()
 def _grams(text: Array, kinds: Array, slots: Array, places: Array) -> int:
     """Write a text's slots, and return their number. `places`, unless empty, gets where each gram ends."""
-    count = held = 0
+    count = run_length = 0
+    # Hash states: of this word, of it after the previous word, of that one, and of the last one to four characters.
     word = pair = previous = one = two = three = four = _SEED
     in_word = has_previous = False
     for at in range(len(text) + 1):
@@ -41,6 +46,7 @@ def _grams(text: Array, kinds: Array, slots: Array, places: Array) -> int:
             continue
         first = count
         # A word ends before anything but a letter; a symbol is a word by itself.
+        # The first turn ends the word before this character, and the second takes the character in.
         for turn in range(2):
             if turn == 1 and kind != SPACE:
                 if not in_word:
@@ -51,16 +57,16 @@ def _grams(text: Array, kinds: Array, slots: Array, places: Array) -> int:
                 count += 2 if has_previous else 1
                 previous, in_word, has_previous = word, False, True
         # Character grams run between blanks, and include the blank on each side.
-        if kind != SPACE or held:
-            if not held:
-                one, held = _step(~_SEED, _BLANK), 1
+        if kind != SPACE or run_length:
+            if not run_length:
+                one, run_length = _step(~_SEED, _BLANK), 1
             symbol = _BLANK if kind == SPACE else character
             five, four, three, two = _step(four, symbol), _step(three, symbol), _step(two, symbol), _step(one, symbol)
             one = _step(~_SEED, symbol)
             slots[count], slots[count + 1] = _slot(two) + _HALF, _slot(three) + _HALF
             slots[count + 2], slots[count + 3] = _slot(four) + _HALF, _slot(five) + _HALF
-            count += held
-            held = 0 if kind == SPACE else min(held + 1, 4)
+            count += run_length  # all four are written, and only those that fit in the run count
+            run_length = 0 if kind == SPACE else min(run_length + 1, 4)
         if len(places):
             places[first:count] = at
     return count
@@ -68,6 +74,7 @@ def _grams(text: Array, kinds: Array, slots: Array, places: Array) -> int:
 
 @kernel()
 def _room(bounds: Ints) -> Array:
+    """A buffer large enough for the slots of the longest text; `bounds` says where the texts start and end."""
     longest = 0
     for row in range(len(bounds) - 1):
         longest = max(longest, bounds[row + 1] - bounds[row])
@@ -79,10 +86,10 @@ def count_texts(characters: Array, bounds: Ints, kinds: Array, first_row: int, s
     """Add to `seen[slot, 0]` the texts that have each slot; `seen[slot, 1]` holds the last one that did."""
     slots = _room(bounds)
     for row in range(len(bounds) - 1):
-        mark = np.uint32(first_row + row + 1)
+        text_number = np.uint32(first_row + row + 1)
         for i in range(_grams(characters[bounds[row] : bounds[row + 1]], kinds, slots, slots[:0])):
-            seen[slots[i], 0] += seen[slots[i], 1] != mark
-            seen[slots[i], 1] = mark
+            seen[slots[i], 0] += seen[slots[i], 1] != text_number
+            seen[slots[i], 1] = text_number
 
 
 @kernel()
@@ -103,23 +110,24 @@ def weigh_texts(
         found = _grams(characters[bounds[row] : bounds[row + 1]], kinds, slots, slots[:0])
         for i in range(found):
             slots[i] = columns[slots[i]]
+        # Each column is written, and stays only if it is new in this text. Grams without a column never look new.
         repeats[0] = 1
         for i in range(found):
             indices[np.uint64(end)] = slots[i] - 1
             end += repeats[slots[i]] == 0
             repeats[slots[i]] += 1
-        kept, weights = indices[starts[row] : end], values[starts[row] : end]
+        row_columns, weights = indices[starts[row] : end], values[starts[row] : end]
         word_squares = character_squares = np.float32(0)
-        for i in range(len(kept)):
-            column = np.uint32(kept[i])
+        for i in range(len(row_columns)):
+            column = np.uint32(row_columns[i])
             times, repeats[column + 1] = repeats[column + 1], 0
             weight = idf[column] if times == 1 else idf[column] * (np.float32(1) + np.log(np.float32(times)))
             weights[i] = weight
             word_squares += weight * weight * np.float32(column < words)
             character_squares += weight * weight * np.float32(column >= words)
         scales = (np.float32(1) / np.sqrt(character_squares), np.float32(1) / np.sqrt(word_squares))
-        for i in range(len(kept)):
-            weights[i] *= scales[1] if kept[i] < words else scales[0]
+        for i in range(len(row_columns)):
+            weights[i] *= scales[1] if row_columns[i] < words else scales[0]
         starts[row + 1] = end
     return starts, indices[:end], values[:end]
 

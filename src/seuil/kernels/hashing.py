@@ -23,6 +23,7 @@ def hash_texts(texts: list[str]) -> Hashes:
 
 @kernel()
 def _fnv(content: Array, ends: Ints) -> Hashes:
+    """The 64-bit FNV-1a hash of each run of bytes in `content`; `ends` says where each run stops."""
     hashes = np.empty(len(ends), np.uint64)
     start = 0
     for row in range(len(ends)):

@@ -17,8 +17,8 @@ def kernel(*, reorder: bool = False) -> Callable[[Function], Function]:
     """Compile a serial loop that releases the interpreter lock; `reorder` lets sums be vectorised."""
 
     def compiled(function: Function) -> Function:
-        liberties = {"reassoc", "contract", "nsz", "arcp"} if reorder else False
-        dispatcher = numba.njit(nogil=True, error_model="numpy", fastmath=liberties)(function)
+        fastmath = {"reassoc", "contract", "nsz", "arcp"} if reorder else False
+        dispatcher = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
         # Numba raises when no cache folder is writable; the kernel then compiles in each process.
         with suppress(RuntimeError):
             dispatcher.enable_caching()
@@ -28,6 +28,8 @@ def kernel(*, reorder: bool = False) -> Callable[[Function], Function]:
 
 
 class _FirstCompilation(event.Listener):  # type: ignore[misc]
+    """Tells the user, once, that the wait is for a compilation."""
+
     announced = False
 
     def on_start(self, _: object) -> None:

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+# Marks a pool's own threads, so that work spread from within one runs there and starts no second pool.
 _inside = threading.local()
 
 
@@ -22,7 +23,7 @@ def thread_count() -> int:
 
 
 def spread(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """`work` on each item, results in order. The pool lives for one call, which keeps a later fork safe."""
+    """The results of `work` on each item, in order. The pool lives for one call, which keeps a later fork safe."""
     items = list(items)
     if len(items) < 2 or getattr(_inside, "pool", False) or (threads := thread_count()) == 1:
         return [work(item) for item in items]
@@ -41,13 +42,14 @@ def blocks(length: int, size: int) -> list[slice]:
 
 @contextmanager
 def serial_blas() -> Iterator[None]:
-    """BLAS on one thread: its sums then have one order, and our own threads have the cores."""
+    """Run BLAS on one thread: its sums then have one order, and our own threads have the cores."""
     with _blas().limit(limits=1, user_api="blas"):
         yield
 
 
 @cache
 def _blas() -> Any:
+    """The controller of the loaded BLAS libraries' thread counts."""
     import scipy.linalg  # noqa: F401  (SciPy has a BLAS of its own, which must be loaded to be found)
     from threadpoolctl import ThreadpoolController
 
