@@ -1,8 +1,10 @@
-"""Names for the arrays that the layers hand to each other."""
+"""Names for the arrays that the layers hand to each other, and for what users pass to them."""
 
+from collections.abc import Iterable
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 # Spelt out, since model files are read by these types, and `NDArray` is opaque at run time from NumPy 2.5 on.
 Floats: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[np.float64]]
@@ -15,6 +17,10 @@ Array: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[Any]]
 # A NumPy array or a SciPy CSR matrix, of rows by features.
 Matrix: TypeAlias = Any
 
+# A value or several for each row: a list, a NumPy array, or a Polars, pandas or Arrow column or frame.
+ColumnLike: TypeAlias = ArrayLike | Iterable[Any]
+
 Task: TypeAlias = Literal["binary", "multiclass", "multilabel"]
 Scale: TypeAlias = Literal["probability", "logit", "rank"]
+Average: TypeAlias = Literal["macro", "weighted", "micro", "samples", "ovo"]
 Label: TypeAlias = str | bool | int | float

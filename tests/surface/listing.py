@@ -103,7 +103,8 @@ def json_keys():
         ],
         "train": [model.info()],
         "tune": [
-            seuil.tune(scores, "y", **tuned, **aim).info() for aim in ({"maximize": "f1_macro"}, {"review_cost": 0.2})
+            seuil.tune(scores, "y", **tuned, **objective).info()
+            for objective in ({"maximize": "f1_macro"}, {"review_cost": 0.2})
         ],
         "test": [model.test(data)],
         "compare": [seuil.compare(truth, {"a": z[:, 0], "b": z[:, 1]}, scale="logit")],

@@ -22,7 +22,7 @@ ALL_TASKS: tuple[Task, ...] = ("binary", "multiclass", "multilabel")
 
 @dataclass(frozen=True)
 class Metric:
-    """A formula, with what travels with it."""
+    """A formula, with what it reads, its direction, its range and what its error bar needs."""
 
     name: str
     formula: Callable[..., Any]
@@ -45,6 +45,7 @@ CATALOG: dict[str, Metric] = {}
 
 
 def _entered(name: str) -> Metric:
+    """The catalog's metric of that name. Pickles name this function, so it must stay here, under this name."""
     return CATALOG[name]
 
 

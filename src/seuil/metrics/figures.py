@@ -7,7 +7,7 @@ from typing import Any, final
 
 import numpy as np
 
-from seuil.arrays import Floats, Task
+from seuil.arrays import Average, Floats, Task
 from seuil.errors import SeuilError, suggest
 from seuil.inputs.predictions import Predictions
 from seuil.inputs.space import LabelSpace
@@ -36,8 +36,9 @@ class Settings:
 
     def apply(self, metric: Metric, data: Any) -> Floats:
         """A formula's value on its data."""
+        parameters = [getattr(self, metric.parameter)] if metric.parameter else []
         with np.errstate(divide="ignore", invalid="ignore"):
-            value: Floats = metric.formula(data, *([getattr(self, metric.parameter)] if metric.parameter else []))
+            value: Floats = metric.formula(data, *parameters)
         return value
 
 
@@ -45,20 +46,30 @@ class Settings:
 @stored("figure")
 @dataclass(frozen=True)
 class Figure:
-    """One number of a result."""
+    """One number of a result: a metric, and how it is averaged over classes, if it is."""
 
     metric: Metric
     average: str | None = None
 
     @property
     def name(self) -> str:
-        """Its key in results."""
+        """The figure's key in results, such as `f1_macro`."""
         return f"{self.metric.name}_{self.average}" if self.average else self.metric.name
 
     @property
     def is_mean(self) -> bool:
-        """Whether it is the mean of a value over rows."""
+        """Whether the figure is the mean of a value over rows."""
         return self.metric.reads == "rows" or self.average == "samples"
+
+    @property
+    def reads_counts(self) -> bool:
+        """Whether the figure follows from each class's four counts."""
+        return self.metric.reads in ("counts", "matrix") and not self.is_mean
+
+    @property
+    def reads_sweep(self) -> bool:
+        """Whether the figure follows from ranking the rows by score."""
+        return self.metric.reads == "sweep" and not self.is_mean
 
 
 @stored("sums")
@@ -75,7 +86,7 @@ class Sums:
     ranks: dict[str, Floats] = field(default_factory=dict)
 
     def value(self, figure: Figure) -> Floats:
-        """A figure, or its value in each resample."""
+        """A figure's value, or its value in each resample."""
         metric = figure.metric
         if figure.is_mean:
             return self.means[figure.name]
@@ -114,27 +125,38 @@ class Sums:
             return np.asarray(amounts / amounts.sum(axis=-1, keepdims=True))
 
 
-def class_rate(metric: Metric, c: Counts, settings: Settings) -> Floats:
+def class_rate(metric: Metric, counts: Counts, settings: Settings) -> Floats:
     """A count metric of one class against the rest, for counts of any shape."""
-    return settings.apply(metric, c.with_rest() if metric.reads == "matrix" else c)
+    return settings.apply(metric, counts.with_rest() if metric.reads == "matrix" else counts)
 
 
 @cache
 def figures_of(task: Task) -> Mapping[str, Figure]:
     """Every figure that a task has, by name."""
-    figures = []
-    for metric in CATALOG.values():
-        if task not in metric.tasks:
-            continue
-        by_class = metric.reads in ("counts", "matrix", "sweep")
-        if not by_class or task == "binary" or (task == "multiclass" and metric.reads == "matrix"):
-            figures.append(Figure(metric))
-        if by_class and (metric.reads != "matrix" or task == "multilabel"):
-            figures += [Figure(metric, "macro"), Figure(metric, "weighted")]
-            figures += [Figure(metric, "micro")] * (task != "binary" or metric.reads == "counts")
-            figures += [Figure(metric, "samples")] * (task == "multilabel" and metric.by_row)
-            figures += [Figure(metric, "ovo")] * (task == "multiclass" and metric.formula is formulas.roc_auc)
+    figures = [
+        Figure(metric, average)
+        for metric in CATALOG.values()
+        if task in metric.tasks
+        for average in _averages_of(metric, task)
+    ]
     return {figure.name: figure for figure in figures}
+
+
+def _averages_of(metric: Metric, task: Task) -> list[Average | None]:
+    """The averages that a metric has in a task; None stands for the metric without one."""
+    if metric.reads in ("rows", "reliability"):
+        return [None]
+    if metric.reads == "matrix" and task != "multilabel":
+        return [None]
+    averages: list[Average | None] = [None] if task == "binary" else []
+    averages += ["macro", "weighted"]
+    if task != "binary" or metric.reads == "counts":
+        averages.append("micro")
+    if task == "multilabel" and metric.by_row:
+        averages.append("samples")
+    if task == "multiclass" and metric.formula is formulas.roc_auc:
+        averages.append("ovo")
+    return averages
 
 
 def find_figure(name: str, task: Task) -> Figure:
@@ -148,25 +170,37 @@ def find_figure(name: str, task: Task) -> Figure:
     raise SeuilError("unknown_metric", name=name, task=task, hint=suggest(name, figures))
 
 
-def supplies(p: Predictions, needs: Needs) -> bool:
+def supplies(predictions: Predictions, needs: Needs) -> bool:
     """Whether predictions hold what a metric needs."""
     if needs == "probabilities":
-        return p.scores is not None and p.scale != "rank"
-    return getattr(p, "decided" if needs == "decisions" else needs) is not None
+        return predictions.scores is not None and predictions.scale != "rank"
+    attribute = "decided" if needs == "decisions" else needs
+    return getattr(predictions, attribute) is not None
 
 
-def choose_figures(p: Predictions, names: Iterable[str] | None = None, rows: int | None = None) -> list[Figure]:
-    """The figures named, or else all that the predictions allow; or that so many `rows` like them would."""
+def choose_figures(
+    predictions: Predictions, names: Iterable[str] | None = None, rows: int | None = None
+) -> list[Figure]:
+    """The figures named, or else all that the predictions allow but those too costly at their size.
+
+    `rows` is the size of the whole, when the predictions are only a part of it.
+    """
+    space = predictions.space
     if names is not None:
-        figures = [find_figure(name, p.space.task) for name in ([names] if isinstance(names, str) else names)]
+        if isinstance(names, str):
+            names = [names]
+        figures = [find_figure(name, space.task) for name in names]
         for figure in figures:
-            if not supplies(p, figure.metric.needs):
+            if not supplies(predictions, figure.metric.needs):
                 raise SeuilError(f"needs_{figure.metric.needs}", name=figure.name)
         return figures
-    large = p.scores is not None and (rows or len(p)) * p.space.outputs > _COSTLY_FROM
-    return [
-        figure
-        for figure in figures_of(p.space.task).values()
-        if supplies(p, figure.metric.needs)
-        and not (large and figure.metric.reads == "sweep" and figure.average in ("micro", "samples", "ovo"))
-    ]
+    figures = [figure for figure in figures_of(space.task).values() if supplies(predictions, figure.metric.needs)]
+    score_count = (rows or len(predictions)) * space.outputs
+    if score_count > _COSTLY_FROM:
+        return [figure for figure in figures if not _sorts_again(figure)]
+    return figures
+
+
+def _sorts_again(figure: Figure) -> bool:
+    """Whether a figure needs a sort of its own, beyond that of each score column."""
+    return figure.metric.reads == "sweep" and figure.average in ("micro", "samples", "ovo")

@@ -1,7 +1,5 @@
 """Each metric's formula, once, in the order of results. A 0/0 gives NaN: callers silence NumPy's warning of it."""
 
-from typing import Any
-
 import numpy as np
 
 from seuil.arrays import Array, Floats
@@ -11,22 +9,22 @@ from seuil.metrics.catalog import metric
 from seuil.metrics.tallies.confusion import Counts
 from seuil.metrics.tallies.moments import dot
 from seuil.metrics.tallies.reliability import Reliability
-from seuil.metrics.tallies.sweep import Sweep
+from seuil.metrics.tallies.sweep import TINY_WEIGHT, Sweep
 
-_ANY = (-np.inf, np.inf)
+_UNBOUNDED = (-np.inf, np.inf)
 
 
-@metric("rows", needs="costs", better="lower", bounds=_ANY)
+@metric("rows", needs="costs", better="lower", bounds=_UNBOUNDED)
 def cost(p: Predictions) -> Floats:
     """Mean cost of a row, review included."""
     assert p.costs is not None
     return p.costs
 
 
-@metric("rows", needs="costs", bounds=_ANY)
+@metric("rows", needs="costs", bounds=_UNBOUNDED)
 def gain(p: Predictions) -> Floats:
     """Mean gain of a row: the cost's opposite."""
-    return 0.0 - cost(p)
+    return 0.0 - cost(p)  # a bare minus sign would turn 0 into −0
 
 
 @metric("rows", needs="review", yes_no=True)
@@ -105,13 +103,13 @@ def f1(c: Counts) -> Floats:
 
 @metric("counts", undefined="class_absent", by_row=True, parameter="beta")
 def fbeta(c: Counts, beta: float) -> Floats:
-    """Like F1, with recall counting β times as much as precision."""
+    """Weighted harmonic mean of precision and recall, in which recall counts β times as much."""
     return (1 + beta**2) * c.tp / ((1 + beta**2) * c.tp + beta**2 * c.fn + c.fp)
 
 
 @metric("counts", trials=lambda c: c.tp + c.fp + c.fn, undefined="class_absent", by_row=True)
 def jaccard(c: Counts) -> Floats:
-    """Rows that are both positive and flagged, among those that are either."""
+    """Share of the rows that are both positive and flagged, among those that are either."""
     return c.tp / (c.tp + c.fp + c.fn)
 
 
@@ -124,8 +122,9 @@ def balanced_accuracy(c: Counts) -> Floats:
 @metric("matrix", bounds=(-1.0, 1.0), undefined="constant_side")
 def mcc(c: Counts) -> Floats:
     """Matthews' correlation between truth and decisions, in Gorodkin's form for any number of classes."""
-    spreads = dot(c.tp + c.fp, c.tn + c.fn) * dot(c.tp + c.fn, c.tn + c.fp)
-    return np.asarray(((dot(c.tp, c.tn) - dot(c.fp, c.fn)) / np.sqrt(spreads)).clip(-1, 1))
+    covariance = dot(c.tp, c.tn) - dot(c.fp, c.fn)
+    variance_product = dot(c.tp + c.fp, c.tn + c.fn) * dot(c.tp + c.fn, c.tn + c.fp)
+    return np.asarray((covariance / np.sqrt(variance_product)).clip(-1, 1))
 
 
 @metric("matrix", bounds=(-1.0, 1.0), undefined="one_class_only")
@@ -143,26 +142,28 @@ def roc_auc(s: Sweep) -> Floats:
 @metric("sweep", needs="scores", undefined="no_positive_row", by_row=True)
 def average_precision(s: Sweep) -> Floats:
     """Mean precision at the positive rows' scores, not interpolated."""
-    return dot(s.pos, s.tp / np.maximum(s.tp + s.fp, 1e-300)) / s.positives
+    return dot(s.pos, s.tp / np.maximum(s.tp + s.fp, TINY_WEIGHT)) / s.positives
 
 
 @metric("rows", needs="scores", tasks=("multiclass",), parameter="k")
 def top_k_accuracy(p: Predictions, k: int) -> Floats:
     """Share of the rows whose class is among the k best scores; tied classes share the places left."""
-    own = _of_true_class(p, p.given_scores)[:, None]
-    ahead, level = (side.sum(axis=1, dtype=np.int32) for side in (p.given_scores > own, p.given_scores == own))
-    return np.asarray(((k - ahead) / level).clip(0, 1))
+    true_score = _of_true_class(p, p.given_scores)[:, None]
+    ahead = (p.given_scores > true_score).sum(axis=1, dtype=np.int32)
+    tied = (p.given_scores == true_score).sum(axis=1, dtype=np.int32)
+    return np.asarray(((k - ahead) / tied).clip(0, 1))
 
 
 @metric("rows", needs="probabilities", better="lower", bounds=(0.0, np.inf))
 def log_loss(p: Predictions) -> Floats:
     """Mean of −ln(the probability given to the truth); never clipped."""
     if p.space.task == "multiclass":
-        return (
-            cross_entropy(p.truth, p.given_scores) if p.scale == "logit" else 0.0 - np.log(_of_true_class(p, p.scores))
-        )
+        if p.scale == "logit":
+            return cross_entropy(p.truth, p.given_scores)
+        return 0.0 - np.log(_of_true_class(p, p.given_scores))
     if p.scale == "logit":
         return _across_labels(binary_cross_entropy(p.targets, p.given_scores))
+    # The absolute value is the score itself on a positive row, and 1 − score on a negative one.
     return _across_labels(0.0 - np.log(np.abs(p.given_scores - ~p.targets)))
 
 
@@ -179,7 +180,8 @@ def brier(p: Predictions) -> Floats:
 @metric("reliability", needs="probabilities", better="lower")
 def ece(r: Reliability) -> Floats:
     """Mean gap between probability and observed rate, in ten bins of equal width."""
-    return np.asarray((np.abs(r.bins.hits - r.bins.expected).sum(axis=-1) / r.bins.weights.sum(axis=-1)).mean(axis=-1))
+    by_column = np.abs(r.bins.hits - r.bins.expected).sum(axis=-1) / r.bins.weights.sum(axis=-1)
+    return np.asarray(by_column.mean(axis=-1))
 
 
 @metric("reliability", needs="probabilities", better="lower")
@@ -201,8 +203,10 @@ def uncertainty(r: Reliability) -> Floats:
 
 
 def _across_labels(values: Floats) -> Floats:
+    """Each row's mean over its labels, where it has several."""
     return values if values.ndim == 1 else np.asarray(values.mean(axis=1))
 
 
-def _of_true_class(p: Predictions, values: Any) -> Array:
+def _of_true_class(p: Predictions, values: Floats) -> Array:
+    """Each row's value in the column of its true class."""
     return np.asarray(values[np.arange(len(p)), p.truth])

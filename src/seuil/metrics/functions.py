@@ -1,104 +1,154 @@
 """Each metric of the catalog as a function of users' arrays that returns a float."""
 
+import math
 from dataclasses import replace
 from typing import Any, Protocol
 
-from seuil.arrays import Scale
-from seuil.errors import SeuilError, check_choice, warn
+from seuil.arrays import Average, ColumnLike, Label, Scale
+from seuil.errors import SeuilError, check_choice, suggest, warn
 from seuil.inputs.gather import gather
 from seuil.inputs.predictions import Predictions
-from seuil.messages import AVERAGES, say
+from seuil.messages import AVERAGES, Message, say
 from seuil.metrics.catalog import CATALOG, Metric
 from seuil.metrics.caveats import average_caveats, reason
+from seuil.metrics.docstrings import metric_docstring
 from seuil.metrics.figures import Figure, Settings, figures_of, supplies
-from seuil.metrics.tally import plain_value, tally
+from seuil.metrics.tally import small_sample_value, tally
 
-_PLAIN = Settings()
+# Built once, since checking the settings is a noticeable part of a call on a small sample.
+_DEFAULT_SETTINGS = Settings()
+_KEYWORDS = ("answers", "average", "positive", "classes", "weights", "scale", "beta", "k", "sample_weight", "pos_label")
 
 
 class MetricFunction(Protocol):
-    """The signature that every metric shares; the second argument is scores or decisions, as the metric needs."""
+    """The signature that every metric shares; `answers` is scores or decisions, as the metric needs.
+
+    The aliases are spelt out, so that an editor offers them and a type checker refuses a misspelt keyword.
+    """
+
+    __name__: str
 
     def __call__(
         self,
-        truth: Any,
-        answers: Any = None,
-        /,
+        truth: ColumnLike,
+        answers: ColumnLike | None = None,
         *,
-        average: str | None = None,
-        positive: Any = None,
-        classes: Any = None,
-        weights: Any = None,
+        average: Average | None = None,
+        positive: Label | None = None,
+        classes: ColumnLike | None = None,
+        weights: ColumnLike | None = None,
         scale: Scale = "probability",
         beta: float = 2.0,
         k: int = 2,
+        scores: ColumnLike | None = None,
+        predicted: ColumnLike | None = None,
+        sample_weight: ColumnLike | None = None,
+        pos_label: Label | None = None,
     ) -> float:
         """The metric's value; NaN, with a warning, where it is undefined."""
 
 
-def function(name: str) -> MetricFunction:
-    """The function of a metric in the catalog."""
+def metric_function(name: str, *, example_value: float) -> MetricFunction:
+    """The public function of a metric in the catalog.
+
+    `example_value` is the result of its docstring's example, written down so that importing computes nothing.
+    """
     metric = CATALOG[name]
-    answer = "predicted" if metric.needs == "decisions" else "scores"
+    answers_keyword = "predicted" if metric.needs == "decisions" else "scores"
 
     def measure(
-        truth: Any,
-        answers: Any = None,
+        truth: ColumnLike,
+        answers: ColumnLike | None = None,
         *,
-        average: str | None = None,
-        positive: Any = None,
-        classes: Any = None,
-        weights: Any = None,
+        average: Average | None = None,
+        positive: Label | None = None,
+        classes: ColumnLike | None = None,
+        weights: ColumnLike | None = None,
         scale: Scale = "probability",
         beta: float = 2.0,
         k: int = 2,
         **aliases: Any,
     ) -> float:
-        # The second argument may be named; the other two are how scikit-learn's scorers pass their options.
-        answers = aliases.pop(answer, answers)
-        weights, positive = aliases.pop("sample_weight", weights), aliases.pop("pos_label", positive)
-        if aliases or answers is None:
-            raise TypeError(f"{name}() takes truth and {answer}, and has no argument {list(aliases)}")
-        given = {"positive": positive, "classes": classes, "weights": weights, "scale": scale, answer: answers}
-        p = gather(truth, **given, symmetric=answer == "predicted" or metric.reads != "sweep" or average is not None)
-        p, figure, only = _figure(p, metric, average, positive)
-        settings, caveats = _PLAIN if (beta, k) == (2.0, 2) else Settings(beta, k), []
-        if not supplies(p, metric.needs):
+        answers = aliases.pop(answers_keyword, answers)
+        # scikit-learn's scorers pass their options under these two names.
+        weights = aliases.pop("sample_weight", weights)
+        positive = aliases.pop("pos_label", positive)
+        if aliases:
+            raise _unknown_keyword(name, answers_keyword, next(iter(aliases)))
+        if answers is None:
+            raise TypeError(f"{name}() takes truth and {answers_keyword}, and was given no {answers_keyword}")
+
+        predictions = gather(
+            truth,
+            scores=answers if answers_keyword == "scores" else None,
+            predicted=answers if answers_keyword == "predicted" else None,
+            positive=positive,
+            classes=classes,
+            weights=weights,
+            scale=scale,
+            symmetric=metric.reads != "sweep" or average is not None,
+        )
+        figure, class_index = _requested_figure(predictions, metric, average, positive)
+        if class_index is not None:
+            predictions = replace(predictions, warnings=[])
+        is_default = beta == _DEFAULT_SETTINGS.beta and k == _DEFAULT_SETTINGS.k
+        settings = _DEFAULT_SETTINGS if is_default else Settings(beta, k)
+        if not supplies(predictions, metric.needs):
             raise SeuilError(f"needs_{metric.needs}", name=figure.name)
-        if figure.average is None and (alone := plain_value(p, metric, settings)) is not None:
-            value = alone
-        else:
-            sums = (result := tally(p, [figure], settings)).sums
-            value = result.value(figure) if only is None else float(sums.by_class(metric)[only])
-            caveats = average_caveats([figure], sums) if only is None else []
-        if value != value and (why := reason(figure if only is None else Figure(metric), value)):
-            warn([*p.warnings, say("figure_undefined", name=name, why=why)])
-        elif p.warnings or caveats:
-            warn([*p.warnings, *caveats])
+
+        value, caveats = _compute(predictions, figure, class_index, settings)
+        if math.isnan(value):
+            why = reason(figure if class_index is None else Figure(metric), value)
+            caveats = [say("figure_undefined", name=name, why=why)]
+        # Issued from here and no deeper, so that the warnings point at the user's own line.
+        warn([*predictions.warnings, *caveats])
         return value
 
+    # Pickle finds a function by these, and scikit-learn pickles its scorers.
     measure.__name__ = measure.__qualname__ = name
     measure.__module__ = "seuil.metrics"
-    measure.__doc__ = f"{metric.formula.__doc__}\n\nCall it as `{name}(truth, {answer})`."
+    measure.__doc__ = metric_docstring(metric, answers_keyword, example_value)
     return measure
 
 
-def _figure(
-    p: Predictions, metric: Metric, average: str | None, positive: Any
-) -> tuple[Predictions, Figure, int | None]:
-    """The figure that a call means, and the one class that it is about, if any."""
-    figures = figures_of(p.space.task)
+def _unknown_keyword(name: str, answers_keyword: str, keyword: str) -> TypeError:
+    """The error for a keyword that a metric's function does not take. It is in English, as Python's own are."""
+    hint = suggest(keyword, (answers_keyword, *_KEYWORDS)).text("en")
+    return TypeError(f"{name}() takes truth and {answers_keyword}, and has no argument {keyword!r}. {hint}")
+
+
+def _requested_figure(
+    predictions: Predictions, metric: Metric, average: Average | None, positive: Label | None
+) -> tuple[Figure, int | None]:
+    """The figure that a call means, and the index of the one class that it is about, if any."""
+    space = predictions.space
+    figures = figures_of(space.task)
     if average is not None:
         check_choice("average", average, AVERAGES)
         if f"{metric.name}_{average}" not in figures:
-            raise SeuilError("no_such_average", name=metric.name, average=average, task=p.space.task)
-        return p, Figure(metric, average), None
+            raise SeuilError("no_such_average", name=metric.name, average=average, task=space.task)
+        return Figure(metric, average), None
     if metric.name in figures:
-        return p, Figure(metric), None
-    if p.space.task not in metric.tasks:
-        raise SeuilError("not_for_task", name=metric.name, task=p.space.task)
+        return Figure(metric), None
+    if space.task not in metric.tasks:
+        raise SeuilError("not_for_task", name=metric.name, task=space.task)
     if positive is not None:
-        return replace(p, warnings=[]), Figure(metric, "macro"), p.space.find(positive, "positive")
+        # The macro average's tally holds each class's own value.
+        return Figure(metric, "macro"), space.find(positive, "positive")
     if metric.reads != "sweep":
-        raise SeuilError("average_or_positive", name=metric.name, classes=p.space.classes)
-    return p, Figure(metric, "macro"), None
+        raise SeuilError("average_or_positive", name=metric.name, classes=space.classes)
+    return Figure(metric, "macro"), None
+
+
+def _compute(
+    predictions: Predictions, figure: Figure, class_index: int | None, settings: Settings
+) -> tuple[float, list[Message]]:
+    """The value of a figure, or of its metric for one class, and the caveats of an average."""
+    if figure.average is None:
+        value = small_sample_value(predictions, figure.metric, settings)
+        if value is not None:
+            return value, []
+    result = tally(predictions, [figure], settings)
+    if class_index is not None:
+        return float(result.sums.by_class(figure.metric)[class_index]), []
+    return result.value(figure), average_caveats([figure], result.sums)

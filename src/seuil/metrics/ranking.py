@@ -18,11 +18,14 @@ from seuil.metrics.tallies.sweep import Sweep, over_ranges
 
 # The sweeps that figures read:
 #   ranks   each score column against the rest
-#   scores  the same after calibration, when rows are ranked on the scores from before it
+#   scores  each calibrated score column against the rest, when rows are ranked on the scores from before it
 #   micro   every column pooled in one sweep
 #   ovo     each class against a rest in which all classes weigh the same, which comes to each other class in turn
 View = Literal["ranks", "scores", "micro", "ovo"]
 SweepRows = tuple[Bools, Floats, Floats | None]  # positive, scores, weights
+
+# With fewer rows, starting threads takes longer than sweeping the classes in turn.
+_THREADED_FROM = 2_000
 
 
 @dataclass(frozen=True)
@@ -31,11 +34,11 @@ class SweepRequest:
 
     metrics: tuple[Metric, ...] = ()
     both_ways: bool = False  # also the metrics of the other class of a binary task
-    placements: bool = False
-    pools: bool = False
+    placements: bool = False  # the sums behind DeLong's variance
+    pools: bool = False  # the isotonic fit
     outline: bool = False
-    levels: Floats | None = None  # of the outline; None keeps every threshold
-    marks: Floats | None = None
+    levels: Floats | None = None  # the shares of a class at which the outline has a point; None keeps every threshold
+    marks: Floats | None = None  # the scores at which it has one too
 
 
 @dataclass(frozen=True)
@@ -50,78 +53,109 @@ class Ranking:
     outline: Outline | None
 
 
-def rank(positive: Bools, scores: Floats, weights: Floats | None, reading: SweepRequest) -> Ranking:
+def rank(positive: Bools, scores: Floats, weights: Floats | None, request: SweepRequest) -> Ranking:
     """Sweep one column of scores."""
-    return join_rankings(over_ranges(positive, scores, weights, lambda part: read_range(part, reading)), reading)
+    ranges = over_ranges(positive, scores, weights, lambda part: read_range(part, request))
+    return join_rankings(ranges, request)
 
 
-def rank_view(p: Predictions, view: View, reading: SweepRequest) -> list[Ranking]:
-    """Sweep each of a view's contests."""
-    if view in ("micro", "ovo") or p.space.task == "binary" or len(p) < 2_000:
-        return [rank(*problem, reading) for problem in sweep_rows(p, view)]
-    ordering = ordering_of(p, view)
-    return spread(lambda k: rank(p.is_class(k), ordering[:, k], p.weights, reading), range(p.space.size))
+def rank_view(predictions: Predictions, view: View, request: SweepRequest) -> list[Ranking]:
+    """The ranking of each sweep of a view."""
+    if view in ("micro", "ovo") or predictions.space.task == "binary" or len(predictions) < _THREADED_FROM:
+        return [rank(*rows, request) for rows in sweep_rows(predictions, view)]
+    ordering = ordering_of(predictions, view)
+
+    def rank_class(k: int) -> Ranking:
+        return rank(predictions.is_class(k), ordering[:, k], predictions.weights, request)
+
+    return spread(rank_class, range(predictions.space.size))
 
 
-def read_range(s: Sweep, reading: SweepRequest) -> Ranking:
-    """Read one range of a sweep."""
-    outline = Outline.of(s, reading.levels, reading.marks) if reading.outline else None
-    s = s.corners() if reading.pools and not reading.both_ways else s
+def read_range(sweep: Sweep, reading: SweepRequest) -> Ranking:
+    """Take what is requested from one range of a sweep."""
+    outline = Outline.of(sweep, reading.levels, reading.marks) if reading.outline else None
+    if reading.pools and not reading.both_ways:
+        sweep = sweep.corners()
     with np.errstate(divide="ignore", invalid="ignore"):
-        directions = (s, s.flipped()) if reading.both_ways else (s,)
-        values = np.array([[metric.formula(way) for metric in reading.metrics] for way in directions])
-        placements = None
-        if reading.placements:
-            sides = zip((s.neg_squares, s.pos_squares), placement_values(s), strict=True)
-            placements = np.array([[squares.sum(), dot(squares, v), dot(squares * v, v)] for squares, v in sides])
-    return Ranking(
-        values,
-        np.array([s.negatives, s.positives]),
-        placements,
-        Pools.of(s) if reading.pools else None,
-        outline,
-    )
+        directions = (sweep, sweep.flipped()) if reading.both_ways else (sweep,)
+        values = np.array([[metric.formula(direction) for metric in reading.metrics] for direction in directions])
+        placements = _placement_sums(sweep) if reading.placements else None
+    totals = np.array([sweep.negatives, sweep.positives])
+    pools = Pools.of(sweep) if reading.pools else None
+    return Ranking(values, totals, placements, pools, outline)
 
 
-def join_rankings(ranges: Sequence[Ranking], reading: SweepRequest) -> Ranking:
-    """The readings of consecutive ranges, as that of the whole sweep."""
+def join_rankings(ranges: Sequence[Ranking], request: SweepRequest) -> Ranking:
+    """The ranking of a whole sweep, from those of its consecutive ranges."""
     first = ranges[0]
     if len(ranges) == 1:
         return first
-    return Ranking(
-        np.minimum(np.sum([r.values for r in ranges], axis=0), 1.0),
-        first.totals,
-        None if first.placements is None else np.array([r.placements for r in ranges]).sum(axis=0),
-        first.pools and Pools.join([r.pools for r in ranges if r.pools]),
-        first.outline and Outline.join([r.outline for r in ranges if r.outline], reading.levels, reading.marks),
-    )
+    values = np.minimum(np.sum([part.values for part in ranges], axis=0), 1.0)  # rounding can carry a sum past 1
+    placements = pools = outline = None
+    if first.placements is not None:
+        placements = np.array([part.placements for part in ranges]).sum(axis=0)
+    if first.pools is not None:
+        pools = Pools.join([part.pools for part in ranges if part.pools])
+    if first.outline is not None:
+        outline = Outline.join([part.outline for part in ranges if part.outline], request.levels, request.marks)
+    return Ranking(values, first.totals, placements, pools, outline)
 
 
-def placement_values(s: Sweep) -> tuple[Floats, Floats]:
+def placement_values(sweep: Sweep) -> tuple[Floats, Floats]:
     """DeLong's placements at each score: the share of positives above a negative, and of negatives under a positive."""
-    return (s.tp - s.pos / 2) / s.positives, 1 - (s.fp - s.neg / 2) / s.negatives
+    of_negatives = (sweep.tp - sweep.pos / 2) / sweep.positives
+    of_positives = 1 - (sweep.fp - sweep.neg / 2) / sweep.negatives
+    return of_negatives, of_positives
+
+
+def _placement_sums(sweep: Sweep) -> Floats:
+    """For negatives, then positives: Σw², Σw²v and Σw²v², v being a row's placement."""
+    sides = zip((sweep.neg_squares, sweep.pos_squares), placement_values(sweep), strict=True)
+    return np.array([[squares.sum(), dot(squares, v), dot(squares * v, v)] for squares, v in sides])
 
 
 def view_of(figure: Figure) -> View:
-    """The sweeps that a figure of the ranking reads."""
-    return "micro" if figure.average == "micro" else "ovo" if figure.average == "ovo" else "ranks"
+    """The view whose sweeps a ranking figure reads."""
+    if figure.average == "micro":
+        return "micro"
+    if figure.average == "ovo":
+        return "ovo"
+    return "ranks"
 
 
-def ordering_of(p: Predictions, view: View) -> Floats:
+def metrics_by_view(figures: Sequence[Figure]) -> dict[View, tuple[Metric, ...]]:
+    """The metrics that these figures read from each view's sweeps, each once, in the figures' order."""
+    by_view: dict[View, dict[str, Metric]] = {}
+    for figure in figures:
+        if figure.reads_sweep:
+            by_view.setdefault(view_of(figure), {})[figure.metric.name] = figure.metric
+    return {view: tuple(metrics.values()) for view, metrics in by_view.items()}
+
+
+def ranks_key(metric: Metric, view: View) -> str:
+    """The key in `Sums.ranks` of a metric's values in a view."""
+    return metric.name if view == "ranks" else f"{metric.name}_{view}"
+
+
+def ordering_of(predictions: Predictions, view: View) -> Floats:
     """What a view ranks the rows by."""
-    return p.given_scores if view == "scores" else p.ordering
+    return predictions.given_scores if view == "scores" else predictions.ordering
 
 
-def sweep_rows(p: Predictions, view: View, support: Floats | None = None) -> Iterator[SweepRows]:
+def sweep_rows(predictions: Predictions, view: View, support: Floats | None = None) -> Iterator[SweepRows]:
     """The rows of each sweep of a view. `support` is the classes' weight, when these rows are only some of them."""
-    weights, ordering = p.weights, ordering_of(p, view)
-    if p.space.task == "binary":
-        yield p.targets, ordering, weights
+    weights = predictions.weights
+    ordering = ordering_of(predictions, view)
+    if predictions.space.task == "binary":
+        yield predictions.targets, ordering, weights
     elif view == "micro":
-        yield p.targets.ravel(), ordering.ravel(), None if weights is None else weights.repeat(p.space.size)
+        if weights is not None:
+            weights = weights.repeat(predictions.space.size)
+        yield predictions.targets.ravel(), ordering.ravel(), weights
     else:
         if view == "ovo":
-            support = np.bincount(p.truth, weights).astype(np.float64) if support is None else support
-            weights = (1.0 if weights is None else weights) / support[p.truth]
-        for k in range(p.space.size):
-            yield p.is_class(k), ordering[:, k], weights
+            if support is None:
+                support = np.bincount(predictions.truth, weights).astype(np.float64)
+            weights = (1.0 if weights is None else weights) / support[predictions.truth]
+        for k in range(predictions.space.size):
+            yield predictions.is_class(k), ordering[:, k], weights

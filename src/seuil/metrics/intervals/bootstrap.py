@@ -8,21 +8,28 @@ from typing import Any, Self
 
 import numpy as np
 
-from seuil.arrays import Array, Bools, Floats, Ints
+from seuil.arrays import Array, Floats, Ints
 from seuil.inputs.predictions import Predictions
 from seuil.kernels.threads import blocks, spread
 from seuil.metrics.catalog import Metric
 from seuil.metrics.figures import Figure, Settings, Sums
 from seuil.metrics.intervals.closed_form import Bounds, z_score
-from seuil.metrics.ranking import sweep_rows, view_of
+from seuil.metrics.ranking import SweepRows, View, metrics_by_view, ranks_key, sweep_rows, view_of
 from seuil.metrics.tallies.confusion import Confusion, Counts
 from seuil.metrics.tallies.sweep import Sweep, tie_starts
 from seuil.metrics.tally import row_blocks, row_values
 
+# More units than this are pooled at random into `_POOLED_UNITS`.
 MOST_UNITS = 100_000
 _POOLED_UNITS = 4_000
-_AT_ONCE = 64
+_RESAMPLES_PER_BATCH = 64
+_DRAWS_IN_CACHE = 1 << 16
 _COMPILED_FROM = 10_000_000  # scores × resamples
+# A batch of redrawn confusion matrices holds about this many cells, but no fewer matrices than the least.
+_CELLS_PER_BATCH = 2_000_000
+_LEAST_MATRICES_PER_BATCH = 16
+# Above this many units, Student's t is as good as normal.
+_MANY_UNITS = 500
 
 
 @dataclass(frozen=True)
@@ -34,23 +41,24 @@ class Draws:
     method: str
 
     @classmethod
-    def of(cls, p: Predictions, resamples: int, seed: int) -> Self:
-        """The units are the groups, or else the rows. Very many are pooled at random, which keeps the variance."""
-        units = np.arange(len(p)) if p.groups is None else np.unique(p.groups, return_inverse=True)[1]
+    def of(cls, predictions: Predictions, resamples: int, seed: int) -> Self:
+        """Resample the groups, or else the rows. Very many are pooled at random, which keeps the variance."""
+        if predictions.groups is None:
+            units = np.arange(len(predictions))
+            method = "bootstrap"
+        else:
+            _, units = np.unique(predictions.groups, return_inverse=True)
+            method = "group bootstrap"
         count = int(units.max()) + 1
         if count > MOST_UNITS:
-            units, count = np.random.default_rng(seed).integers(_POOLED_UNITS, size=count)[units], _POOLED_UNITS
+            pool_of_unit = np.random.default_rng(seed).integers(_POOLED_UNITS, size=count)
+            units = pool_of_unit[units]
+            count = _POOLED_UNITS
 
         def draw(span: slice) -> Array:
-            rng, times = np.random.default_rng([seed, span.start]), np.empty((count, span.stop - span.start), np.uint8)
-            for part in blocks(times.size, 1 << 16):
-                chances = rng.bit_generator.random_raw(1 + (part.stop - part.start) // 4).view(np.uint16)
-                _poisson_table().take(chances[: part.stop - part.start], out=times.ravel()[part], mode="wrap")
-            return times
+            return _poisson_draws(np.random.default_rng([seed, span.start]), count, span.stop - span.start)
 
-        return cls(
-            units, spread(draw, blocks(resamples, _AT_ONCE)), "bootstrap" if p.groups is None else "group bootstrap"
-        )
+        return cls(units, spread(draw, blocks(resamples, _RESAMPLES_PER_BATCH)), method)
 
     @property
     def count(self) -> int:
@@ -62,74 +70,72 @@ class Draws:
         from scipy.sparse import csr_array
 
         rows = np.arange(len(self.units))
-        owners = csr_array(
-            (np.ones(len(rows)) if weights is None else weights, (self.units, rows)), (self.count, len(rows))
-        )
-        by_unit = csr_array(owners @ values).T.tocsr()
+        row_weights = np.ones(len(rows)) if weights is None else weights
+        membership = csr_array((row_weights, (self.units, rows)), shape=(self.count, len(rows)))
+        by_unit = csr_array(membership @ values).T.tocsr()
         return np.vstack(spread(lambda times: (by_unit @ times.astype(np.float64)).T, self.batches))
 
 
-def resample(p: Predictions, figures: Sequence[Figure], settings: Settings, draws: Draws) -> Sums:
+def resample(predictions: Predictions, figures: Sequence[Figure], settings: Settings, draws: Draws) -> Sums:
     """The sums of each resample, for these figures."""
-    sums = Sums(p.space, settings, np.ones(p.space.size))
-    if any(f.average == "weighted" or (f.metric.reads in ("counts", "matrix") and not f.is_mean) for f in figures):
-        sums.counts = resampled_counts(p, draws)
+    sums = Sums(predictions.space, settings, np.ones(predictions.space.size))
+    if any(figure.reads_counts or figure.average == "weighted" for figure in figures):
+        sums.counts = resampled_counts(predictions, draws)
         sums.support = sums.counts.support
-    if means := [figure for figure in figures if figure.is_mean]:
-        values = np.vstack(
-            [np.column_stack([row_values(p.take(s), f, settings) for f in means]) for s in row_blocks(p)]
-        )
-        sums.means = dict(
-            zip((figure.name for figure in means), resampled_means(values, p.weights, draws).T, strict=True)
-        )
-    ranked = [figure for figure in figures if figure.metric.reads == "sweep" and not figure.is_mean]
-    for view in set(map(view_of, ranked)):
-        group = [figure for figure in ranked if view_of(figure) == view]
-        metrics = list({figure.metric.name: figure.metric for figure in group}.values())
-        sides = list(sweep_rows(p, view))
-        if p.space.task == "binary" and any(figure.average for figure in group):
-            sides.insert(1 - p.space.positive, (~sides[0][0], -sides[0][1], p.weights))
-        units = draws.units.repeat(p.space.size) if view == "micro" else draws.units
-        compiled = sum(len(side[1]) for side in sides) * _AT_ONCE * len(draws.batches) >= _COMPILED_FROM
-        values = np.stack(spread(lambda side: _rank(*side, units, draws, metrics, compiled), sides), axis=-1)  # noqa: B023
-        for metric, by_class in zip(metrics, values, strict=True):
-            sums.ranks[metric.name if view == "ranks" else f"{metric.name}_{view}"] = (
-                by_class.repeat(2, axis=1) if p.space.task == "binary" and len(sides) == 1 else by_class
-            )
+    means = [figure for figure in figures if figure.is_mean]
+    if means:
+        by_figure = resampled_means(_row_value_matrix(predictions, means, settings), predictions.weights, draws).T
+        sums.means = {figure.name: values for figure, values in zip(means, by_figure, strict=True)}
+    for view, metrics in metrics_by_view(figures).items():
+        averaged = any(figure.average for figure in figures if figure.reads_sweep and view_of(figure) == view)
+        by_metric = _resampled_view(predictions, view, metrics, draws, averaged=averaged)
+        for metric, values in zip(metrics, by_metric, strict=True):
+            sums.ranks[ranks_key(metric, view)] = values
     return sums
+
+
+def resampled_counts(predictions: Predictions, draws: Draws) -> Counts:
+    """The counts by (resample, class). Those of separate rows add up."""
+    # Without decisions only the support is wanted, which any decisions give.
+    decided = predictions.truth if predictions.decided is None else predictions.decided
+    indicators = _count_indicators(predictions.truth, decided, predictions.space.size)
+    return _as_counts(draws.totals(indicators, predictions.weights))
 
 
 def resampled_means(values: Floats, weights: Floats | None, draws: Draws) -> Floats:
     """Resample × column: the means of columns in which NaN marks a row that does not count."""
+    rows, width = values.shape
     counted = np.isfinite(values)
-    gappy = np.flatnonzero(~counted.all(axis=0))
+    incomplete = np.flatnonzero(~counted.all(axis=0))
+    # One product gives each column's sum, the weight of all the rows, and the weight of each incomplete column's.
     totals = draws.totals(
-        np.column_stack([np.where(counted, values, 0), np.ones(len(values)), counted[:, gappy]]), weights
+        np.column_stack([np.where(counted, values, 0), np.ones(rows), counted[:, incomplete]]), weights
     )
-    sizes = np.repeat(totals[:, [values.shape[1]]], values.shape[1], axis=1)
-    sizes[:, gappy] = totals[:, values.shape[1] + 1 :]
+    sizes = np.repeat(totals[:, [width]], width, axis=1)
+    sizes[:, incomplete] = totals[:, width + 1 :]
     with np.errstate(invalid="ignore"):
-        return np.where(np.isinf(values).any(axis=0), np.nan, totals[:, : values.shape[1]] / sizes)
+        return np.where(np.isinf(values).any(axis=0), np.nan, totals[:, :width] / sizes)
 
 
 def redraw(confusion: Confusion, resamples: int, seed: int) -> Counts:
-    """For independent rows, resampling them comes to redrawing the count in each cell."""
+    """The counts by (resample, class), without the rows: for independent ones, redrawing each cell's count will do."""
     from scipy.sparse import csr_array
 
-    # In order of size, so that a cell's draws do not depend on what its classes are called.
-    rows = (confusion.weights**2 / confusion.squares).round(6)
-    order = np.argsort(2 * rows + 1e-7 * (confusion.truth == confusion.decided), kind="stable")
-    states = csr_array(
-        _states(confusion.truth[order], confusion.decided[order], confusion.size).T * (confusion.weights / rows)[order]
-    )
+    cell_rows = (confusion.weights**2 / confusion.squares).round(6)  # Kish's effective size
+    row_weight = confusion.weights / cell_rows
+    # In order of size, mistakes first, so that a cell's draws do not depend on what its classes are called.
+    order = np.argsort(2 * cell_rows + 1e-7 * (confusion.truth == confusion.decided), kind="stable")
+    indicators = _count_indicators(confusion.truth[order], confusion.decided[order], confusion.size)
+    contributions = csr_array(indicators.T * row_weight[order])
+    cells = len(cell_rows)
 
     def draw(span: slice) -> Floats:
-        times = np.random.default_rng([seed, span.start]).poisson(
-            rows[order, None], (len(rows), span.stop - span.start)
-        )
-        return np.asarray(states @ times).T
+        rng = np.random.default_rng([seed, span.start])
+        times = rng.poisson(cell_rows[order, None], (cells, span.stop - span.start))
+        return np.asarray(contributions @ times).T
 
-    return _as_counts(np.vstack(spread(draw, blocks(resamples, max(16, 2_000_000 // len(rows))))))
+    batch_size = max(_LEAST_MATRICES_PER_BATCH, _CELLS_PER_BATCH // cells)
+    return _as_counts(np.vstack(spread(draw, blocks(resamples, batch_size))))
 
 
 def percentile(values: Floats, confidence: float, units: float, method: str, centre: Any = None) -> Bounds:
@@ -138,93 +144,134 @@ def percentile(values: Floats, confidence: float, units: float, method: str, cen
     With few units it is widened as Student's t widens a normal interval. With `centre`, the estimate, the resamples'
     bias about it is taken to be its own bias about the truth, and removed.
     """
-    ranked, defined = np.sort(values, axis=0), np.maximum((~np.isnan(values)).sum(axis=0), 1)
+    ranked = np.sort(values, axis=0)  # NaN sorts last
+    defined = np.maximum((~np.isnan(values)).sum(axis=0), 1)
+
+    def at_rank(rank: Floats) -> Array:
+        return np.asarray(np.take_along_axis(ranked, np.asarray(rank, np.intp)[None], 0)[0])
 
     def quantile(share: float) -> Floats:
-        place = np.clip(share * (defined + 1) - 1, 0, defined - 1)
-        below, above = (
-            np.take_along_axis(ranked, np.asarray(f(place), np.intp)[None], 0)[0] for f in (np.floor, np.ceil)
-        )
-        return np.asarray(below + (above - below) * (place % 1))
+        rank = np.clip(share * (defined + 1) - 1, 0, defined - 1)
+        below = at_rank(np.floor(rank))
+        above = at_rank(np.ceil(rank))
+        return np.asarray(below + (above - below) * (rank % 1))
 
-    middle, stretch = quantile(0.5), inflation(confidence, units)
-    shift = 0.0 if centre is None else 2 * (np.nansum(values, axis=0) / defined - centre)
-    low, high = (middle + stretch * (quantile(0.5 + side * confidence / 2) - middle) - shift for side in (-1, 1))
-    return Bounds(low, high, method if centre is None else f"bias-corrected {method}")
+    median = quantile(0.5)
+    stretch = inflation(confidence, units)
+    low = median + stretch * (quantile(0.5 - confidence / 2) - median)
+    high = median + stretch * (quantile(0.5 + confidence / 2) - median)
+    if centre is None:
+        return Bounds(low, high, method)
+    bias = np.nansum(values, axis=0) / defined - centre
+    return Bounds(low - 2 * bias, high - 2 * bias, f"bias-corrected {method}")
 
 
 def inflation(confidence: float, units: float) -> float:
-    """How much a bootstrap of so few units understates an interval."""
-    if units > 500:
+    """The factor by which a bootstrap of so few units understates an interval."""
+    if units > _MANY_UNITS:
         return 1.0
     from scipy.special import stdtrit
 
-    free = max(units - 1, 1.0)
-    return float(stdtrit(free, 0.5 + confidence / 2) / z_score(confidence) * math.sqrt((free + 1) / free))
+    freedom = max(units - 1, 1.0)
+    return float(stdtrit(freedom, 0.5 + confidence / 2) / z_score(confidence) * math.sqrt((freedom + 1) / freedom))
+
+
+def _poisson_draws(rng: np.random.Generator, units: int, resamples: int) -> Array:
+    """Unit × resample: Poisson(1) values, each looked up from 16 random bits."""
+    times = np.empty((units, resamples), np.uint8)
+    for part in blocks(times.size, _DRAWS_IN_CACHE):
+        wanted = part.stop - part.start
+        uniform = rng.bit_generator.random_raw(1 + wanted // 4).view(np.uint16)  # four to each 64-bit draw
+        _poisson_table().take(uniform[:wanted], out=times.ravel()[part], mode="wrap")
+    return times
 
 
 @cache
 def _poisson_table() -> Array:
-    """Poisson(1) values, by a uniform 16-bit number."""
+    """The Poisson(1) value that each uniform 16-bit number stands for."""
     cumulative = np.cumsum([math.exp(-1) / math.factorial(k) for k in range(12)])
     return cumulative.searchsorted((np.arange(1 << 16) + 0.5) / (1 << 16)).astype(np.uint8)
 
 
-def _states(truth: Array, decided: Array, size: int) -> Any:
-    """A sparse row for each row, with columns for each class's tp, fp and fn, and a last one of ones."""
+def _row_value_matrix(predictions: Predictions, means: Sequence[Figure], settings: Settings) -> Floats:
+    """Row × figure: each row's value of figures that are means."""
+    parts = []
+    for span in row_blocks(predictions):
+        block = predictions.take(span)
+        parts.append(np.column_stack([row_values(block, figure, settings) for figure in means]))
+    return np.vstack(parts)
+
+
+def _count_indicators(truth: Array, decided: Array, size: int) -> Any:
+    """A sparse 0/1 matrix of the counts that each row is in: each class's tp, then fp, then fn, and last the total."""
     from scipy.sparse import csr_array
 
+    count = len(truth)
     if truth.ndim == 2:
-        return csr_array(
-            np.column_stack([truth & decided, decided & ~truth, truth & ~decided, np.ones(len(truth), bool)])
-        )
-    truth, rows, wrong = truth.astype(np.int64), np.arange(len(truth)), np.flatnonzero(truth != decided)
-    own = np.where(truth == decided, truth, truth + 2 * size)
-    columns = np.concatenate([own, decided[wrong].astype(np.int64) + size, np.full(len(rows), 3 * size)])
-    return csr_array((np.ones(len(columns)), (np.concatenate([rows, wrong, rows]), columns)), (len(rows), 3 * size + 1))
+        return csr_array(np.column_stack([truth & decided, decided & ~truth, truth & ~decided, np.ones(count, bool)]))
+    truth = truth.astype(np.int64)
+    every_row = np.arange(count)
+    wrong = np.flatnonzero(truth != decided)
+    tp_or_fn_columns = np.where(truth == decided, truth, truth + 2 * size)
+    fp_columns = decided[wrong].astype(np.int64) + size
+    total_columns = np.full(count, 3 * size)
+    rows = np.concatenate([every_row, wrong, every_row])
+    columns = np.concatenate([tp_or_fn_columns, fp_columns, total_columns])
+    return csr_array((np.ones(len(columns)), (rows, columns)), shape=(count, 3 * size + 1))
 
 
 def _as_counts(totals: Floats) -> Counts:
+    """The counts by (resample, class), from sums of the columns of `_count_indicators`."""
     tp, fp, fn = np.split(totals[:, :-1], 3, axis=1)
-    tn = totals[:, -1:] - tp - fp - fn
-    return Counts(tp, fp, fn, np.where(tn > 1e-12 * totals[:, -1:], tn, 0.0))
+    total = totals[:, -1:]
+    tn = total - tp - fp - fn
+    return Counts(tp, fp, fn, np.where(tn > 1e-12 * total, tn, 0.0))  # rounding must not leave a trace of weight
 
 
-def resampled_counts(p: Predictions, draws: Draws) -> Counts:
-    """Resample × class. Those of separate rows add up."""
-    return _as_counts(
-        draws.totals(_states(p.truth, p.truth if p.decided is None else p.decided, p.space.size), p.weights)
-    )
-
-
-def _rank(
-    positive: Bools,
-    scores: Floats,
-    weights: Floats | None,
-    units: Ints,
-    draws: Draws,
-    metrics: list[Metric],
-    compiled: bool,
+def _resampled_view(
+    predictions: Predictions, view: View, metrics: Sequence[Metric], draws: Draws, *, averaged: bool
 ) -> Floats:
-    """Metric × resample. Rows are sorted once, and each run of negatives becomes one cell."""
+    """Metric × resample × class: the ranking metrics of a view. `averaged` asks for both classes of a binary task."""
+    space = predictions.space
+    sweeps = list(sweep_rows(predictions, view))
+    if space.task == "binary" and averaged:
+        positive, scores, weights = sweeps[0]
+        sweeps.insert(1 - space.positive, (~positive, -scores, weights))
+    units = draws.units.repeat(space.size) if view == "micro" else draws.units
+    score_count = sum(len(scores) for _, scores, _ in sweeps)
+    compiled = score_count * _RESAMPLES_PER_BATCH * len(draws.batches) >= _COMPILED_FROM
+    values = np.stack(spread(lambda rows: _resampled_sweep(rows, units, draws, metrics, compiled), sweeps), axis=-1)
+    if space.task == "binary" and not averaged:
+        return values.repeat(2, axis=-1)  # only the positive class's is read, whichever index it has
+    return values
+
+
+def _resampled_sweep(rows: SweepRows, units: Ints, draws: Draws, metrics: Sequence[Metric], compiled: bool) -> Floats:
+    """Metric × resample, for one sweep. Rows are sorted once, and each run of negatives becomes one cell."""
+    positive, scores, weights = rows
     order = scores.argsort()[::-1]
-    hits, amounts, owners = positive[order], np.ones(len(order)) if weights is None else weights[order], units[order]
+    hits = positive[order]
+    row_weights = np.ones(len(order)) if weights is None else weights[order]
+    row_units = units[order]
     starts = tie_starts(scores[order])
-    mixed = np.logical_or.reduceat(hits, starts)
-    starts = starts[mixed | np.append(True, mixed[:-1])]
+    has_positive = np.logical_or.reduceat(hits, starts)
+    follows_positive = np.append(True, has_positive[:-1])
+    starts = starts[has_positive | follows_positive]
     if compiled:
         from seuil.kernels.resampling import METRICS, resampled_ranking
 
         if all(metric.name in METRICS for metric in metrics):
             ends = np.zeros(len(order), np.bool_)
-            ends[starts - 1] = True
-            rows = owners.astype(np.uint32), np.where(hits, amounts, -amounts), ends
-            values = np.hstack(spread(lambda times: resampled_ranking(*rows, times), draws.batches))
-            return values[[METRICS.index(metric.name) for metric in metrics]]
+            ends[starts - 1] = True  # the first start gives −1, which closes the last cell
+            narrow_units = row_units.astype(np.uint32)
+            signed_weights = np.where(hits, row_weights, -row_weights)
+            batches = spread(lambda times: resampled_ranking(narrow_units, signed_weights, ends, times), draws.batches)
+            return np.hstack(batches)[[METRICS.index(metric.name) for metric in metrics]]
 
     def read(times: Array) -> Floats:
-        cells = (np.add.reduceat(times[owners].T * (amounts * side), starts, axis=1) for side in (~hits, hits))
-        sweep = Sweep.of_cells(scores[order[starts]], *cells)
+        neg = np.add.reduceat(times[row_units].T * (row_weights * ~hits), starts, axis=1)
+        pos = np.add.reduceat(times[row_units].T * (row_weights * hits), starts, axis=1)
+        sweep = Sweep.of_cells(scores[order[starts]], neg, pos)
         with np.errstate(invalid="ignore", divide="ignore"):
             return np.array([metric.formula(sweep) for metric in metrics])
 

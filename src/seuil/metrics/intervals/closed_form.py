@@ -10,7 +10,17 @@ import numpy as np
 from seuil.arrays import Floats
 from seuil.metrics.tallies.confusion import Counts
 from seuil.metrics.tallies.moments import Moments, dot
-from seuil.metrics.tallies.sweep import Sweep
+from seuil.metrics.tallies.sweep import TINY_WEIGHT, Sweep
+
+# The relative change of a cell from which the delta method takes its derivatives.
+_STEP = 1e-4
+_BISECTIONS = 40
+# Above this many rows in the rarer class, DeLong's variance is reliable, and Newcombe's model-based one fades.
+_NEWCOMBE_FADES_FROM = 200
+# Above this many positives, the delta method is reliable for average precision, and Wilson's floor under it fades.
+_WILSON_FADES_FROM = 60
+# The cap on half an interval's width in logits, which keeps its exponential finite.
+_WIDEST_LOGIT = 50
 
 
 @dataclass(frozen=True)
@@ -26,9 +36,9 @@ class Bounds:
 
     def widened(self, other: "Bounds | None") -> "Bounds":
         """The outer ends of two intervals, under this one's name."""
-        return (
-            self if other is None else Bounds(np.fmin(self.low, other.low), np.fmax(self.high, other.high), self.method)
-        )
+        if other is None:
+            return self
+        return Bounds(np.fmin(self.low, other.low), np.fmax(self.high, other.high), self.method)
 
 
 def z_score(confidence: float) -> float:
@@ -39,30 +49,43 @@ def z_score(confidence: float) -> float:
 def wilson(share: Any, trials: Any, z: float) -> Bounds:
     """Wilson's score interval for a proportion."""
     pull = z * z / trials
-    centre, half = share + pull / 2, np.sqrt(pull * (np.maximum(share * (1 - share), 0) + pull / 4))
+    centre = share + pull / 2
+    half = np.sqrt(pull * (np.maximum(share * (1 - share), 0) + pull / 4))
     return Bounds((centre - half) / (1 + pull), (centre + half) / (1 + pull), "wilson")
 
 
 def proportion(
-    rate: Callable[[Counts], Floats], trials: Callable[[Counts], Floats], c: Counts, squares: Counts, z: float
+    rate: Callable[[Counts], Floats], trials: Callable[[Counts], Floats], counts: Counts, squares: Counts, z: float
 ) -> Bounds:
     """Wilson's interval, at the smaller of Kish's sample size and the one that the weighted variance implies."""
-    share, other = rate(c), rate(squares)
-    variance = trials(squares) * (other * (1 - share) ** 2 + (1 - other) * share**2) / trials(c) ** 2
-    return wilson(share, np.fmin(trials(c) ** 2 / trials(squares), share * (1 - share) / variance), z)
+    share = rate(counts)
+    share_of_squares = rate(squares)
+    deviation = share_of_squares * (1 - share) ** 2 + (1 - share_of_squares) * share**2
+    variance = trials(squares) * deviation / trials(counts) ** 2
+    kish_size = trials(counts) ** 2 / trials(squares)
+    implied_size = share * (1 - share) / variance
+    return wilson(share, np.fmin(kish_size, implied_size), z)
 
 
-def smoothed_delta(rate: Callable[[Counts], Floats], c: Counts, squares: Counts, z: float) -> Bounds:
+def smoothed_delta(rate: Callable[[Counts], Floats], counts: Counts, squares: Counts, z: float) -> Bounds:
     """The delta method, with half a row added to each cell so that an empty one still counts as uncertain."""
-    row = squares.total / c.total
-    cells, added = [cell + row * z * z / 8 for cell in c], row * row * z * z / 8
-    centre, variance = rate(Counts(*cells)), np.zeros_like(row)
+    row_weight = squares.total / counts.total
+    cells = [cell + row_weight * z * z / 8 for cell in counts]  # z²/8 is about a half at 95%
+    added_square = row_weight * row_weight * z * z / 8
+
+    def rate_with_cell_scaled(index: int, factor: float) -> Floats:
+        scaled = cells.copy()
+        scaled[index] = cells[index] * factor
+        return rate(Counts(*scaled))
+
+    variance = np.zeros_like(row_weight)
     for i, square in enumerate(squares):
-        up, down = (
-            rate(Counts(*(cell * (1 + step * (i == j)) for j, cell in enumerate(cells)))) for step in (1e-4, -1e-4)
-        )
-        variance = variance + ((up - down) / (2e-4 * cells[i])) ** 2 * (square + added)
-    return Bounds(centre - z * np.sqrt(variance), centre + z * np.sqrt(variance), "smoothed delta")
+        rise = rate_with_cell_scaled(i, 1 + _STEP) - rate_with_cell_scaled(i, 1 - _STEP)
+        derivative = rise / (2 * _STEP * cells[i])
+        variance = variance + derivative**2 * (square + added_square)
+    centre = rate(Counts(*cells))
+    half = z * np.sqrt(variance)
+    return Bounds(centre - half, centre + half, "smoothed delta")
 
 
 def mean(moments: Moments, floor: float, ceiling: float, z: float) -> Bounds:
@@ -70,16 +93,22 @@ def mean(moments: Moments, floor: float, ceiling: float, z: float) -> Bounds:
 
     Each end allows for one more row at that extreme: a sample that lacks the rare, costly row looks surer than it is.
     """
-    span, rows = ceiling - floor, moments.rows
+    span = ceiling - floor
+    rows = moments.rows
     if not span > 0:
         return Bounds(moments.mean, moments.mean, "score")
-    share, variance = np.clip((moments.mean - floor) / span, 0, 1), moments.variance / span**2
+    share = np.clip((moments.mean - floor) / span, 0, 1)
+    variance = moments.variance / span**2
 
-    def size(extreme: float) -> Floats:
-        moved = (share * rows + extreme / 2) / (rows + 0.5)
-        return np.asarray(np.fmax(moved * (1 - moved) / (variance + (extreme - share) ** 2 / (2 * rows * rows)), rows))
+    def sample_size(extreme: float) -> Floats:
+        """The size of a yes/no sample that is as precise as this one with the row at that extreme."""
+        moved_share = (share * rows + extreme / 2) / (rows + 0.5)
+        moved_variance = variance + (extreme - share) ** 2 / (2 * rows * rows)
+        return np.asarray(np.fmax(moved_share * (1 - moved_share) / moved_variance, rows))
 
-    return Bounds(floor + span * wilson(share, size(0), z).low, floor + span * wilson(share, size(1), z).high, "score")
+    low = wilson(share, sample_size(0), z).low
+    high = wilson(share, sample_size(1), z).high
+    return Bounds(floor + span * low, floor + span * high, "score")
 
 
 def delong_variance(auc: Floats, totals: Floats, placements: Floats) -> Floats:
@@ -93,40 +122,51 @@ def auc_bounds(auc: Floats, totals: Floats, placements: Floats, z: float) -> Bou
     """The outer ends of DeLong's interval on the logit scale, and of Newcombe's, which holds up in small samples."""
     negatives, positives = np.moveaxis(totals**2 / placements[..., 0], -1, 0)
     rarer = np.minimum(negatives, positives)
-    middle = (negatives + positives) / 2 - 1
+    mean_size = (negatives + positives) / 2 - 1
 
-    def end(limit: float) -> Floats:
-        inside, outside = auc, np.full_like(auc, limit)
-        for _ in range(40):
+    def newcombe_end(limit: float) -> Floats:
+        """By bisection towards `limit`, the AUC from which the observed one lies z standard errors away."""
+        inside = auc
+        outside = np.full_like(auc, limit)
+        for _ in range(_BISECTIONS):
             t = (inside + outside) / 2
-            variance = t * (1 - t) * (1 + middle * ((1 - t) / (2 - t) + t / (1 + t))) / (negatives * positives)
-            # With hundreds of rows in each class DeLong's variance is reliable, and Newcombe's model-based one fades.
-            far = (t - auc) ** 2 > z * z * variance * np.minimum(1, 200 / rarer)
-            inside, outside = np.where(far, inside, t), np.where(far, t, outside)
+            variance = t * (1 - t) * (1 + mean_size * ((1 - t) / (2 - t) + t / (1 + t))) / (negatives * positives)
+            too_far = (t - auc) ** 2 > z * z * variance * np.minimum(1, _NEWCOMBE_FADES_FROM / rarer)
+            inside = np.where(too_far, inside, t)
+            outside = np.where(too_far, t, outside)
         return inside
 
     delong = logit_bounds(auc, delong_variance(auc, totals, placements), z)
-    return Bounds(end(0), end(1), "delong-newcombe").widened(delong)
+    return Bounds(newcombe_end(0), newcombe_end(1), "delong-newcombe").widened(delong)
 
 
-def precision_variance(s: Sweep) -> Floats:
+def precision_variance(sweep: Sweep) -> Floats:
     """The variance of average precision, from each row's influence on it."""
-    flagged = np.maximum(s.tp + s.fp, 1e-300)
-    precision = s.tp / flagged
-    lifts, drags = ((s.pos * side / flagged)[::-1].cumsum()[::-1] for side in (1 - precision, precision))
-    own = precision - dot(s.pos, precision) / s.positives + lifts
-    return (dot(s.pos_squares, own**2) + dot(s.neg_squares, drags**2)) / s.positives**2
+    flagged = np.maximum(sweep.tp + sweep.fp, TINY_WEIGHT)
+    precision = sweep.tp / flagged
+    # At every positive scored at or below it, a positive row raises the precision and a negative row lowers it.
+    raised = _sums_to_end(sweep.pos * (1 - precision) / flagged)
+    lowered = _sums_to_end(sweep.pos * precision / flagged)
+    average_precision = dot(sweep.pos, precision) / sweep.positives
+    positive_influence = precision - average_precision + raised
+    return (dot(sweep.pos_squares, positive_influence**2) + dot(sweep.neg_squares, lowered**2)) / sweep.positives**2
 
 
 def precision_bounds(value: Floats, variance: Floats, positives: Floats, z: float) -> Bounds:
-    """Average precision on the logit scale. With few positives, no narrower than a proportion of that many rows."""
-    few = wilson(value, positives * np.maximum(1, positives / 60), z)
-    return Bounds(few.low, few.high, "logit delta").widened(logit_bounds(value, variance, z))
+    """Average precision's interval on the logit scale; with few positives, no narrower than Wilson's on that many."""
+    floor = wilson(value, positives * np.maximum(1, positives / _WILSON_FADES_FROM), z)
+    return Bounds(floor.low, floor.high, "logit delta").widened(logit_bounds(value, variance, z))
 
 
 def logit_bounds(value: Floats, variance: Floats, z: float) -> Bounds:
     """A normal interval on the logit scale; NaN at 0 and 1."""
-    factor = np.exp(np.minimum(z * np.sqrt(variance) / (value * (1 - value)), 50))
+    factor = np.exp(np.minimum(z * np.sqrt(variance) / (value * (1 - value)), _WIDEST_LOGIT))
     inside = (value > 1e-12) & (value < 1 - 1e-12)
-    low, high = (np.where(inside, value / (value + (1 - value) * f), np.nan) for f in (factor, 1 / factor))
+    low = np.where(inside, value / (value + (1 - value) * factor), np.nan)
+    high = np.where(inside, value / (value + (1 - value) * (1 / factor)), np.nan)
     return Bounds(low, high, "logit")
+
+
+def _sums_to_end(values: Floats) -> Floats:
+    """At each index, the sum of the values from there to the last."""
+    return values[::-1].cumsum()[::-1]

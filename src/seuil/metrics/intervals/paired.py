@@ -15,10 +15,14 @@ from seuil.metrics.intervals.methods import IntervalOptions, effective_units
 from seuil.metrics.ranking import placement_values
 from seuil.metrics.tallies.moments import Moments
 from seuil.metrics.tallies.sweep import Sweep, tie_starts
-from seuil.metrics.tally import row_values, tally
+from seuil.metrics.tally import Tally, row_values, tally
 
 _RESAMPLES = 2_000
 _RIGHT_OR_WRONG = ("accuracy", "error_rate")
+# A difference smaller than this is rounding.
+_ROUNDING = 1e-12
+
+Pair = tuple[Predictions, Predictions]  # the first model's, then another's, on the same rows
 
 
 @dataclass(frozen=True)
@@ -41,130 +45,197 @@ def differences(
     options: IntervalOptions,
 ) -> list[dict[str, Gap]]:
     """For each other model, its gap in each figure. Calibration figures, which have no interval, get no test."""
-    tallies = [tally(p, figures, settings) for p in (first, *others)]
-    gaps = [{f.name: Gap(t.value(f), t.value(f) - tallies[0].value(f)) for f in figures} for t in tallies[1:]]
+    first_tally = tally(first, figures, settings)
+    gaps = []
+    for other in others:
+        other_tally = tally(other, figures, settings)
+        gaps.append({figure.name: _untested_gap(figure, first_tally, other_tally) for figure in figures})
     if options.intervals == "none":
         return gaps
-    z = z_score(options.confidence)
+
     testable = [figure for figure in figures if figure.metric.reads != "reliability"]
-    exact = {f.name for f in testable if options.intervals == "auto" and _has_closed_test(f, first)}
-    drawn = [figure for figure in testable if figure.name not in exact]
-    if drawn:
-        sweeps = any(figure.metric.reads == "sweep" for figure in drawn)
-        work = min(len(first), MOST_UNITS) * 10 + len(first) * first.space.outputs * sweeps
-        draws, units = Draws.of(first, options.count(work, _RESAMPLES), options.seed), effective_units(first)
-        base, *rivals = (resample(p, drawn, settings, draws) for p in (first, *others))
-    for i, (other, found) in enumerate(zip(others, gaps, strict=True)):
-        for figure in testable:
-            if not np.isfinite((gap := found[figure.name]).value):
-                continue
-            if figure.name in exact and figure.is_mean:
-                change = mean_change(figure, (first, other), settings)
-                found[figure.name] = tested_mean(gap, figure, change, first.weights is not None, options.confidence)
-            elif figure.name in exact:
-                found[figure.name] = _delong(gap, (first, other), z)
-            else:
-                values = rivals[i].value(figure) - base.value(figure)
-                found[figure.name] = _resampled(gap, values[~np.isnan(values)], options.confidence, units, draws.method)
-                if figure.metric.needs in ("decisions", "costs"):
-                    found[figure.name] = _few_changes(found[figure.name], figure, (first, other), settings, options)
+    closed = [figure for figure in testable if options.intervals == "auto" and _has_closed_test(figure, first)]
+    to_resample = [figure for figure in testable if figure not in closed]
+    for other, model_gaps in zip(others, gaps, strict=True):
+        for figure in closed:
+            gap = model_gaps[figure.name]
+            if np.isfinite(gap.value):
+                model_gaps[figure.name] = _closed_test(gap, figure, (first, other), settings, options.confidence)
+    if to_resample:
+        _add_bootstrap_tests(gaps, first, others, to_resample, settings, options)
     return gaps
 
 
 def holm(p_values: Floats) -> Floats:
     """Adjust for testing several models, so that the chance of any false alarm stays at the stated level."""
     order = np.argsort(p_values)
+    tests_left = np.isfinite(p_values).sum() - np.arange(len(order))
     adjusted = np.empty(len(order))
-    adjusted[order] = np.maximum.accumulate(p_values[order] * (np.isfinite(p_values).sum() - np.arange(len(order))))
+    adjusted[order] = np.maximum.accumulate(p_values[order] * tests_left)
     return np.minimum(adjusted, 1.0)
 
 
-def mean_change(figure: Figure, pair: tuple[Predictions, Predictions], settings: Settings) -> Moments:
-    """Row by row, the second model's value of a mean less the first one's."""
-    return Moments.of(row_values(pair[1], figure, settings) - row_values(pair[0], figure, settings), pair[0].weights)
+def mean_change(figure: Figure, pair: Pair, settings: Settings) -> Moments:
+    """The moments of the second model's value less the first one's, row by row, for a figure that is a mean."""
+    return Moments.of(_row_changes(figure, pair, settings), pair[0].weights)
 
 
 def tested_mean(gap: Gap, figure: Figure, change: Moments, weighted: bool, confidence: float) -> Gap:
-    """For accuracy, the exact test on the rows where the models differ, and Bonett and Price's interval."""
+    """A gap in a mean with its test: McNemar's for unweighted accuracy or error rate, and else a paired normal one."""
     z = z_score(confidence)
-    if weighted or figure.name not in _RIGHT_OR_WRONG:
-        unseen = (max(-change.least, change.most) / change.rows) ** 2 / 2  # half a row more of the largest change
-        return _normal(gap, change.variance + unseen, z, "paired normal")
+    if not weighted and figure.name in _RIGHT_OR_WRONG:
+        return _mcnemar_test(gap, change, z)
+    largest_change = max(-change.least, change.most)
+    unseen_variance = (largest_change / change.rows) ** 2 / 2  # half a row more of the largest change
+    return _normal_test(gap, change.variance + unseen_variance, z, "paired normal")
+
+
+def _untested_gap(figure: Figure, first: Tally, other: Tally) -> Gap:
+    value = other.value(figure)
+    return Gap(value, value - first.value(figure))
+
+
+def _row_changes(figure: Figure, pair: Pair, settings: Settings) -> Floats:
+    """Each row's value under the second model, less its value under the first."""
+    first, other = pair
+    return row_values(other, figure, settings) - row_values(first, figure, settings)
+
+
+def _has_closed_test(figure: Figure, predictions: Predictions) -> bool:
+    """Whether a gap in a figure can be tested on these rows without resampling."""
+    if predictions.groups is not None:
+        return False
+    unweighted = predictions.weights is None
+    if figure.name == "roc_auc":
+        return unweighted and min(predictions.targets.sum(), (~predictions.targets).sum()) > 1
+    if unweighted and figure.name in _RIGHT_OR_WRONG:
+        return True
+    every_row_counts = figure.metric.reads == "rows" and figure.name != "accuracy_decided"
+    return every_row_counts and len(predictions) > MOST_UNITS
+
+
+def _closed_test(gap: Gap, figure: Figure, pair: Pair, settings: Settings, confidence: float) -> Gap:
+    """A gap in a mean or in the AUC, with its test in closed form."""
+    if figure.is_mean:
+        weighted = pair[0].weights is not None
+        return tested_mean(gap, figure, mean_change(figure, pair, settings), weighted, confidence)
+    return _delong_test(gap, pair, z_score(confidence))
+
+
+def _mcnemar_test(gap: Gap, change: Moments, z: float) -> Gap:
+    """A gap with the exact test on the rows where the models differ, and Bonett and Price's interval."""
     from scipy.special import bdtr
 
     rows = change.rows
-    net, changed = round(change.mean * rows), round((change.variance * rows + change.mean**2) * rows)
+    # Each row's change is −1, 0 or 1, so the sum of their squares counts the rows that changed.
+    net = round(change.mean * rows)
+    changed = round((change.variance * rows + change.mean**2) * rows)
+    minority = (changed - abs(net)) // 2
+    p_value = min(1.0, 2 * float(bdtr(minority, changed, 0.5)))
     centre = net / (rows + 2)
     half = z * np.sqrt(((changed + 2) / (rows + 2) - centre**2) / (rows + 2))
-    p_value = min(1.0, 2 * float(bdtr((changed - abs(net)) // 2, changed, 0.5)))
-    low, high = max(min(centre - half, gap.value), -1), min(max(centre + half, gap.value), 1)
+    low = max(min(centre - half, gap.value), -1)
+    high = min(max(centre + half, gap.value), 1)
     return replace(gap, low=float(low), high=float(high), p_value=p_value, method="mcnemar")
 
 
-def _has_closed_test(figure: Figure, p: Predictions) -> bool:
-    if p.groups is not None:
-        return False
-    if figure.name == "roc_auc":
-        return p.weights is None and min(p.targets.sum(), (~p.targets).sum()) > 1
-    every_row_counts = figure.metric.reads == "rows" and figure.name != "accuracy_decided"
-    return (p.weights is None and figure.name in _RIGHT_OR_WRONG) or (every_row_counts and len(p) > MOST_UNITS)
+def _delong_test(gap: Gap, pair: Pair, z: float) -> Gap:
+    """A gap in the AUC, with DeLong's paired test."""
+    first, other = pair
+    change = _row_placements(other) - _row_placements(first)
+    variance = sum(side.var(ddof=1) / len(side) for side in (change[first.targets], change[~first.targets]))
+    return _normal_test(gap, variance, z, "delong")
 
 
-def _delong(gap: Gap, pair: tuple[Predictions, Predictions], z: float) -> Gap:
-    positive = pair[0].targets
-    change = _placements(pair[1]) - _placements(pair[0])
-    return _normal(
-        gap, sum(side.var(ddof=1) / len(side) for side in (change[positive], change[~positive])), z, "delong"
-    )
-
-
-def _placements(p: Predictions) -> Floats:
-    order = p.ordering.argsort()[::-1]
-    hits, starts = p.targets[order], tie_starts(p.ordering[order])
-    cells = (np.add.reduceat(side, starts, dtype=np.float64) for side in (~hits, hits))
-    sizes = np.diff(starts, append=len(p))
-    of_negatives, of_positives = placement_values(Sweep.of_cells(p.ordering[order[starts]], *cells))
-    values = np.empty(len(p))
-    values[order] = np.where(hits, of_positives.repeat(sizes), of_negatives.repeat(sizes))
+def _row_placements(predictions: Predictions) -> Floats:
+    """Each row's DeLong placement: the share of the other class that it is rightly ranked against."""
+    scores = predictions.ordering
+    order = scores.argsort()[::-1]
+    hits = predictions.targets[order]
+    starts = tie_starts(scores[order])
+    neg = np.add.reduceat(~hits, starts, dtype=np.float64)
+    pos = np.add.reduceat(hits, starts, dtype=np.float64)
+    of_negatives, of_positives = placement_values(Sweep.of_cells(scores[order[starts]], neg, pos))
+    tie_sizes = np.diff(starts, append=len(predictions))
+    values = np.empty(len(predictions))
+    values[order] = np.where(hits, of_positives.repeat(tie_sizes), of_negatives.repeat(tie_sizes))
     return values
 
 
-def _normal(gap: Gap, variance: float, z: float, method: str) -> Gap:
+def _normal_test(gap: Gap, variance: float, z: float, method: str) -> Gap:
+    """A gap with the interval and the p-value of a normal law of that variance."""
     error = float(np.sqrt(variance))
-    p_value = 2 * NormalDist().cdf(-abs(gap.value) / error) if error > 0 else float(abs(gap.value) < 1e-12)
+    if error > 0:
+        p_value = 2 * NormalDist().cdf(-abs(gap.value) / error)
+    elif abs(gap.value) < _ROUNDING:
+        p_value = 1.0
+    else:
+        p_value = 0.0
     return replace(gap, low=gap.value - z * error, high=gap.value + z * error, p_value=p_value, method=method)
 
 
-def _resampled(gap: Gap, values: Floats, confidence: float, units: float, method: str) -> Gap:
-    """The p-value is the confidence at which the interval would just reach 0."""
+def _add_bootstrap_tests(
+    gaps: list[dict[str, Gap]],
+    first: Predictions,
+    others: Sequence[Predictions],
+    figures: Sequence[Figure],
+    settings: Settings,
+    options: IntervalOptions,
+) -> None:
+    """Test each other model's gaps in these figures, in place, on resamples that all the models share."""
+    work = 10 * min(len(first), MOST_UNITS)
+    if any(figure.metric.reads == "sweep" for figure in figures):
+        work += len(first) * first.space.outputs
+    draws = Draws.of(first, options.count(work, _RESAMPLES), options.seed)
+    units = effective_units(first)
+    first_sums = resample(first, figures, settings, draws)
+    for other, model_gaps in zip(others, gaps, strict=True):
+        other_sums = resample(other, figures, settings, draws)
+        for figure in figures:
+            gap = model_gaps[figure.name]
+            if not np.isfinite(gap.value):
+                continue
+            values = other_sums.value(figure) - first_sums.value(figure)
+            gap = _bootstrap_test(gap, values[~np.isnan(values)], options.confidence, units, draws.method)
+            if figure.metric.needs in ("decisions", "costs"):
+                gap = _allow_for_few_changes(gap, figure, (first, other), settings, options.confidence)
+            model_gaps[figure.name] = gap
+
+
+def _bootstrap_test(gap: Gap, values: Floats, confidence: float, units: float, method: str) -> Gap:
+    """A gap with the interval of its resampled values. The p-value is the level at which that would just reach 0."""
     if not len(values):
         return gap
-    bounds, middle = percentile(values, confidence, units, f"paired {method}"), np.median(values)
-    stretched = middle + inflation(confidence, units) * (values - middle)
-    beyond = min(np.count_nonzero(stretched <= 1e-12), np.count_nonzero(stretched >= -1e-12))
-    low, high = min(float(bounds.low), gap.value), max(float(bounds.high), gap.value)
-    return replace(
-        gap, low=low, high=high, p_value=min(1.0, 2 * (beyond + 1) / (len(values) + 1)), method=bounds.method
-    )
+    bounds = percentile(values, confidence, units, f"paired {method}")
+    low = min(float(bounds.low), gap.value)
+    high = max(float(bounds.high), gap.value)
+    median = np.median(values)
+    stretched = median + inflation(confidence, units) * (values - median)
+    beyond_zero = min(np.count_nonzero(stretched <= _ROUNDING), np.count_nonzero(stretched >= -_ROUNDING))
+    p_value = min(1.0, 2 * (beyond_zero + 1) / (len(values) + 1))
+    return replace(gap, low=low, high=high, p_value=p_value, method=bounds.method)
 
 
-def _few_changes(
-    gap: Gap, figure: Figure, pair: tuple[Predictions, Predictions], settings: Settings, options: IntervalOptions
-) -> Gap:
-    """Guards for models that decide few rows differently, where resampling those rows is too sure of itself."""
-    changed = (pair[0].decisions != pair[1].decisions).reshape(len(pair[0]), -1).any(axis=1)
+def _allow_for_few_changes(gap: Gap, figure: Figure, pair: Pair, settings: Settings, confidence: float) -> Gap:
+    """A resampled gap, widened for models that decide few rows differently, where a bootstrap is too sure of itself."""
+    first, other = pair
     if figure.metric.needs == "costs":
-        change = row_values(pair[1], figure, settings) - row_values(pair[0], figure, settings)
-        moments, changed = Moments.of(change, pair[0].weights), change != 0
-        # Allow for half a row more of the costliest change, which a small sample easily lacks.
-        unseen = (np.ptp(pair[0].cost_range) / moments.rows) ** 2 / 2 * changed.any()
-        floor = _normal(gap, moments.variance + unseen, z_score(options.confidence), "")
+        change = _row_changes(figure, pair, settings)
+        changed = change != 0
+        moments = Moments.of(change, first.weights)
+        variance = moments.variance
+        if changed.any():
+            # Allow for half a row more of the costliest change, which a small sample easily lacks.
+            variance += (np.ptp(first.cost_range) / moments.rows) ** 2 / 2
+        floor = _normal_test(gap, variance, z_score(confidence), "")
         gap = replace(
             gap, low=min(gap.low, floor.low), high=max(gap.high, floor.high), p_value=max(gap.p_value, floor.p_value)
         )
+    else:
+        changed = (first.decisions != other.decisions).reshape(len(first), -1).any(axis=1)
     # m tosses of a coin all fall the same way with probability 2^(1 − m).
-    tosses = np.count_nonzero(changed) if pair[0].groups is None else len(np.unique(pair[0].groups[changed]))
+    tosses = np.count_nonzero(changed) if first.groups is None else len(np.unique(first.groups[changed]))
     p_value = max(gap.p_value, min(1.0, 2.0 ** (1 - int(tosses))))
-    if p_value > 1 - options.confidence:
+    if p_value > 1 - confidence:
         gap = replace(gap, low=min(gap.low, 0.0), high=max(gap.high, 0.0))
     return replace(gap, p_value=p_value)

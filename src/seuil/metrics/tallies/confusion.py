@@ -9,6 +9,11 @@ import numpy as np
 from seuil.arrays import Array, Bools, Floats, Ints
 from seuil.persistence.schema import stored
 
+# A matrix of up to this many cells is counted whole, however few the rows: finding its occupied cells would cost more.
+_SMALL_MATRIX_CELLS = 1 << 12
+# Under this share of the total weight, a count found by subtraction has lost too many digits.
+_CANCELLATION_SHARE = 1e-3
+
 
 @stored("counts")
 @dataclass(frozen=True)
@@ -40,26 +45,30 @@ class Counts:
         return type(self)(*(mine + theirs for mine, theirs in zip(self, other, strict=True)))
 
     def map(self, change: Callable[[Floats], Any]) -> Self:
-        """The same change made to each of the four."""
+        """The counts with a function applied to each of the four arrays."""
         return type(self)(*map(change, self))
 
     def pooled(self) -> Self:
-        """Summed over the classes."""
+        """The counts summed over the classes."""
         return self.map(lambda cell: cell.sum(axis=-1))
 
     def with_rest(self) -> Self:
-        """With a last axis of two classes: the rest, then this one."""
-        pairs = ((self.tn, self.tp), (self.fn, self.fp), (self.fp, self.fn), (self.tp, self.tn))
-        return type(self)(*(np.stack(pair, axis=-1) for pair in pairs))
+        """The counts with a new last axis of two classes: all the others together, then the class itself."""
+        return type(self)(
+            tp=np.stack((self.tn, self.tp), axis=-1),
+            fp=np.stack((self.fn, self.fp), axis=-1),
+            fn=np.stack((self.fp, self.fn), axis=-1),
+            tn=np.stack((self.tp, self.tn), axis=-1),
+        )
 
     @property
     def total(self) -> Floats:
-        """N."""
+        """The weight of all the rows."""
         return self.tp + self.fp + self.fn + self.tn
 
     @property
     def support(self) -> Floats:
-        """The rows that are truly of the class."""
+        """The weight of the rows that are truly of the class."""
         return self.tp + self.fn
 
 
@@ -77,45 +86,50 @@ class Confusion:
 
     @classmethod
     def of(cls, truth: Array, decided: Array, size: int, weights: Floats | None = None) -> Self:
-        """Tally class codes."""
+        """The confusion matrix of true and decided class codes, among `size` classes."""
         if size == 2 and weights is None:
-            actual, flagged, both = (
-                np.count_nonzero(truth),
-                np.count_nonzero(decided),
-                np.count_nonzero(truth & decided),
-            )
-            sums = np.array([len(truth) - actual - flagged + both, flagged - both, actual - both, both], np.float64)
-            cells = np.flatnonzero(sums)
-            return cls(size, cells >> 1, cells & 1, sums[cells], sums[cells])
+            return cls._of_two_classes(truth, decided)
         codes = np.multiply(truth, size, dtype=np.int64) + decided
-        if size * size <= max(len(codes), 1 << 12):
+        if size * size <= max(len(codes), _SMALL_MATRIX_CELLS):
             cells = np.arange(size * size)
         else:
             cells, codes = np.unique(codes, return_inverse=True)
         sums = totals(codes, weights, len(cells))
         squares = sums if weights is None else totals(codes, weights * weights, len(cells))
-        kept = np.flatnonzero(sums)
-        return cls(size, cells[kept] // size, cells[kept] % size, sums[kept], squares[kept])
+        occupied = np.flatnonzero(sums)
+        return cls(size, cells[occupied] // size, cells[occupied] % size, sums[occupied], squares[occupied])
+
+    @classmethod
+    def _of_two_classes(cls, truth: Array, decided: Array) -> Self:
+        """The confusion matrix of unweighted 0/1 codes, which three quick counts determine."""
+        positives = np.count_nonzero(truth)
+        flagged = np.count_nonzero(decided)
+        tp = np.count_nonzero(truth & decided)
+        fp = flagged - tp
+        fn = positives - tp
+        tn = len(truth) - tp - fp - fn
+        sums = np.array([tn, fp, fn, tp], np.float64)
+        cells = np.flatnonzero(sums)
+        return cls(2, cells // 2, cells % 2, sums[cells], sums[cells])
 
     def __add__(self, other: Self) -> Self:
         codes = np.concatenate([side.truth * self.size + side.decided for side in (self, other)])
         cells, places = np.unique(codes, return_inverse=True)
-        sums = (
-            totals(places, np.append(a, b), len(cells))
-            for a, b in ((self.weights, other.weights), (self.squares, other.squares))
-        )
-        return type(self)(self.size, cells // self.size, cells % self.size, *sums)
+        weights = totals(places, np.append(self.weights, other.weights), len(cells))
+        squares = totals(places, np.append(self.squares, other.squares), len(cells))
+        return type(self)(self.size, cells // self.size, cells % self.size, weights, squares)
 
     def counts(self, amounts: Floats | None = None) -> Counts:
-        """Each class against the rest, from the cells' weights or from other amounts that the cells hold."""
+        """Each class's counts against the rest, from the cells' weights or from other amounts that the cells hold."""
         amounts = self.weights if amounts is None else amounts
         wrong = self.truth != self.decided
         mistaken = amounts * wrong
         tp = totals(self.truth, amounts - mistaken, self.size)
-        fp, fn = totals(self.decided, mistaken, self.size), totals(self.truth, mistaken, self.size)
+        fp = totals(self.decided, mistaken, self.size)
+        fn = totals(self.truth, mistaken, self.size)
         tn = amounts.sum() - tp - fp - fn
         # That subtraction cancels for a class that most of the weight touches, and must give an exact 0 when due.
-        for k in np.flatnonzero(tn < 1e-3 * amounts.sum()):
+        for k in np.flatnonzero(tn < _CANCELLATION_SHARE * amounts.sum()):
             tn[k] = amounts[(self.truth != k) & (self.decided != k)].sum()
         return Counts(tp, fp, fn, tn)
 

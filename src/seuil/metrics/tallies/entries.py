@@ -15,7 +15,10 @@ from seuil.persistence.schema import stored
 @stored("entries")
 @dataclass(frozen=True)
 class Entries:
-    """`squares` sums the squared weights of the rows merged; it is None when each weighed 1."""
+    """Scores, each with a side (positive or negative) and the weight of the rows merged into it.
+
+    `squares` sums the squared weights of those rows; it is None when each weighed 1.
+    """
 
     positive: Bools
     scores: Floats
@@ -27,41 +30,51 @@ class Entries:
 
     @classmethod
     def of(cls, sweep: Sweep, weighted: bool) -> "Entries":
-        """Best score first."""
+        """The entries of a sweep, best score first."""
         amounts = np.column_stack([sweep.neg, sweep.pos])
-        held = amounts > 0
-        held[:, 0] |= ~held[:, 1]  # a score of no weight still bounds a cut
-        places = np.flatnonzero(held)
+        occupied = amounts > 0
+        occupied[:, 0] |= ~occupied[:, 1]  # a score of no weight still bounds a cut
+        places = np.flatnonzero(occupied)  # each is 2 × the score's index, plus 1 on the positive side
+        positive = (places & 1).astype(np.bool_)
         squares = np.column_stack([sweep.neg_squares, sweep.pos_squares]).ravel()[places] if weighted else None
-        return cls((places & 1).astype(np.bool_), sweep.thresholds[places >> 1], amounts.ravel()[places], squares)
+        return cls(positive, sweep.thresholds[places >> 1], amounts.ravel()[places], squares)
 
     @classmethod
     def of_rows(cls, positive: Bools, scores: Floats, weights: Floats | None) -> "Entries":
-        """From rows."""
-        return cls.of(Sweep.of(positive, scores, weights), weights is not None)
+        """The entries of rows given in any order."""
+        return cls.of(Sweep.of(positive, scores, weights), weighted=weights is not None)
 
     @classmethod
     def joined(cls, parts: Sequence["Entries"]) -> "Entries":
-        """Of the rows of them all, with a score still repeated from one part to another."""
-        weighted = any(part.squares is not None for part in parts)
-        columns = zip(
-            *((e.positive, e.scores, e.weights, e.weights if e.squares is None else e.squares) for e in parts),
-            strict=True,
+        """The entries of several parts end to end, so that a score may be repeated from one part to another."""
+        squares = None
+        if any(part.squares is not None for part in parts):
+            squares = np.concatenate([part.weights if part.squares is None else part.squares for part in parts])
+        return cls(
+            np.concatenate([part.positive for part in parts]),
+            np.concatenate([part.scores for part in parts]),
+            np.concatenate([part.weights for part in parts]),
+            squares,
         )
-        positive, scores, weights, squares = map(np.concatenate, columns)
-        return cls(positive, scores, weights, squares if weighted else None)
 
     def merged(self) -> "Entries":
-        """With each score once on each side."""
-        return self.of(self.sweep(), self.squares is not None)
+        """These entries with each score once on each side."""
+        return self.of(self.sweep(), weighted=self.squares is not None)
 
     def sweep(self, above: Floats | None = None, below: Floats | None = None) -> Sweep:
-        """For a range of a larger sweep, `above` and `below` are the weights of (negatives, positives) outside it."""
-        plain = self.squares is None and (self.weights == 1).all()
-        whole = Sweep.of(self.positive, self.scores, None if plain else self.weights)
-        squares = [] if self.squares is None else [Sweep.of(self.positive, self.scores, self.squares)]
-        s = Sweep.of_cells(whole.thresholds, whole.neg, whole.pos, *(side for t in squares for side in (t.neg, t.pos)))
+        """The sweep of these entries.
+
+        For a range of a larger sweep, `above` and `below` are the weights of (negatives, positives) outside it.
+        """
+        single_rows = self.squares is None and (self.weights == 1).all()
+        cells = Sweep.of(self.positive, self.scores, None if single_rows else self.weights)
+        if self.squares is None:
+            sweep = Sweep.of_cells(cells.thresholds, cells.neg, cells.pos)
+        else:
+            squares = Sweep.of(self.positive, self.scores, self.squares)
+            sweep = Sweep.of_cells(cells.thresholds, cells.neg, cells.pos, squares.neg, squares.pos)
         if above is None or below is None:
-            return s
-        fp, tp = s.fp + above[0], s.tp + above[1]
-        return replace(s, fp=fp, tp=tp, negatives=fp[-1] + below[0], positives=tp[-1] + below[1])
+            return sweep
+        fp = sweep.fp + above[0]
+        tp = sweep.tp + above[1]
+        return replace(sweep, fp=fp, tp=tp, negatives=fp[-1] + below[0], positives=tp[-1] + below[1])

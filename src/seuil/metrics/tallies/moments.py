@@ -24,8 +24,11 @@ class Moments:
         """Tally the rows whose value is not NaN."""
         if np.isnan(values.min(initial=0.0)):
             counted = ~np.isnan(values)
-            values, weights = values[counted], None if weights is None else weights[counted]
-        least, most = float(values.min(initial=np.inf)), float(values.max(initial=-np.inf))
+            values = values[counted]
+            if weights is not None:
+                weights = weights[counted]
+        least = float(values.min(initial=np.inf))
+        most = float(values.max(initial=-np.inf))
         origin = least if np.isfinite(least) else 0.0
         gaps = values - origin
         with np.errstate(over="ignore"):
@@ -38,20 +41,22 @@ class Moments:
         return cls(origin, np.array(sums, dtype=np.float64), least, most)
 
     def __add__(self, other: Self) -> Self:
-        if not self.sums[0] or not other.sums[0]:
-            return self if self.sums[0] else other
+        if self.sums[0] == 0:
+            return other
+        if other.sums[0] == 0:
+            return self
         origin = min(self.origin, other.origin)
         sums = self._about(origin) + other._about(origin)
         return type(self)(origin, sums, min(self.least, other.least), max(self.most, other.most))
 
     def scaled(self, factor: float) -> Self:
-        """Of the values times a positive factor."""
+        """The moments of the values multiplied by a positive factor."""
         powers = np.array([1, factor, 1, factor, factor * factor])
         return type(self)(self.origin * factor, self.sums * powers, self.least * factor, self.most * factor)
 
     @property
     def mean(self) -> float:
-        """NaN when no row counts."""
+        """The weighted mean; NaN when no row counts."""
         return float(self.origin + self.sums[1] / self.sums[0]) if self.sums[0] else np.nan
 
     @property
@@ -65,6 +70,7 @@ class Moments:
         return float(self.sums[0] ** 2 / self.sums[2])
 
     def _about(self, origin: float) -> Floats:
+        """The five sums, taken about another origin."""
         w, wd, ww, wwd, wwdd = self.sums
         step = self.origin - origin
         with np.errstate(invalid="ignore", over="ignore"):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -24,17 +24,20 @@ class Bins:
 
     @classmethod
     def of(cls, hits: Array, probabilities: Floats, weights: Floats | None) -> Self:
-        """Bin k holds k/10 ≤ p < (k+1)/10, and the last one also 1."""
+        """Bin probabilities with their outcomes. Bin k holds k/10 ≤ p < (k+1)/10, and the last one also 1."""
         columns = 1 if probabilities.ndim == 1 else probabilities.shape[1]
         bins = np.minimum((probabilities * BINS).astype(np.intp), BINS - 1)
         if probabilities.ndim == 2:
             bins += BINS * np.arange(columns)
-            weights = None if weights is None else weights.repeat(columns)
-        amounts: list[Any] = [None, probabilities.ravel(), hits.ravel()]
-        if weights is not None:
-            amounts = [weights, weights * amounts[1], weights * amounts[2]]
-        sums = (np.bincount(bins.ravel(), amount, columns * BINS) for amount in amounts)
-        return cls(*(part.astype(np.float64).reshape(columns, BINS) for part in sums))
+            if weights is not None:
+                weights = weights.repeat(columns)
+
+        def by_bin(amounts: Array | None) -> Floats:
+            return np.bincount(bins.ravel(), amounts, columns * BINS).astype(np.float64).reshape(columns, BINS)
+
+        if weights is None:
+            return cls(by_bin(None), by_bin(probabilities.ravel()), by_bin(hits.ravel()))
+        return cls(by_bin(weights), by_bin(weights * probabilities.ravel()), by_bin(weights * hits.ravel()))
 
     def __add__(self, other: Self) -> Self:
         return type(self)(self.weights + other.weights, self.expected + other.expected, self.hits + other.hits)
@@ -61,12 +64,19 @@ class Pools:
     @classmethod
     def join(cls, ranges: Sequence["Pools"]) -> "Pools":
         """The pools of consecutive ranges, pooled across their borders."""
-        return cls(*(np.concatenate(parts) for parts in zip(*(vars(r).values() for r in ranges), strict=True))).fitted()
+        end_to_end = cls(
+            np.concatenate([part.highest for part in ranges]),
+            np.concatenate([part.lowest for part in ranges]),
+            np.concatenate([part.neg for part in ranges]),
+            np.concatenate([part.pos for part in ranges]),
+        )
+        return end_to_end.fitted()
 
     def fitted(self) -> "Pools":
-        """Merge until the share of positives falls from each pool to the next."""
+        """These pools, merged until the share of positives falls from each pool to the next."""
         weights = self.neg + self.pos
-        return self._merged(isotonic(self.pos / weights, weights)[1])
+        _, starts = isotonic(self.pos / weights, weights)
+        return self._merged(starts)
 
     @property
     def rates(self) -> Floats:
@@ -75,13 +85,15 @@ class Pools:
 
     @property
     def brier(self) -> float:
-        """The Brier score of those probabilities."""
+        """The Brier score of the fitted probabilities."""
         return float((self.rates * self.neg).sum() / (self.pos + self.neg).sum())
 
     def _merged(self, starts: np.ndarray) -> "Pools":
+        """Coarser pools, one beginning at each index in `starts`."""
         ends = np.append(starts[1:], len(self.neg)) - 1
-        sums = (np.add.reduceat(side, starts) for side in (self.neg, self.pos))
-        return Pools(self.highest[starts], self.lowest[ends], *sums)
+        neg = np.add.reduceat(self.neg, starts)
+        pos = np.add.reduceat(self.pos, starts)
+        return Pools(self.highest[starts], self.lowest[ends], neg, pos)
 
 
 @dataclass(frozen=True)
@@ -89,9 +101,9 @@ class Reliability:
     """What the calibration metrics read: the bins, and the Brier score of three forecasts."""
 
     bins: Bins
-    brier: Floats
-    recalibrated: Floats
-    constant: Floats
+    brier: Floats  # of the probabilities as given
+    recalibrated: Floats  # of their isotonic fit
+    constant: Floats  # of the classes' shares
 
 
 def isotonic(values: Floats, weights: Floats) -> tuple[Floats, np.ndarray]:
