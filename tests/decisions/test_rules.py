@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from samples import binary_scores, multiclass_scores, multilabel_scores
 
 import seuil
+from seuil.messages import say
 
 pytestmark = pytest.mark.filterwarnings("ignore::seuil.SeuilWarning")
 TABLE = {"0": {"0": 0, "1": 1, "2": 1}, "1": {"0": 9, "1": 0, "2": 2}, "2": {"0": 1, "1": 4, "2": 0}}
@@ -38,11 +39,11 @@ def test_the_cheapest_threshold_is_that_of_brute_force(seed, by_row):
 def test_the_best_threshold_is_that_of_brute_force(seed, name):
     _, truth, scores, weights = tied_rows(seed)
 
-    def merit(flagged):
+    def value(flagged):
         return np.nan_to_num(getattr(seuil.metrics, name)(truth, flagged, weights=weights), nan=-9)
 
     rule = seuil.choose_rule(truth, scores, maximize=name, weights=weights)
-    assert merit(rule.apply(scores)) == pytest.approx(max(merit(scores >= t) for t in [*scores, 2]))
+    assert value(rule.apply(scores)) == pytest.approx(max(value(scores >= t) for t in [*scores, 2]))
 
 
 @given(st.integers(0, 10**6))
@@ -86,6 +87,27 @@ def test_each_row_takes_its_cheapest_action():
     ]
 
 
+@pytest.mark.parametrize(
+    ("costs", "actions"),
+    [
+        ("fp=1,fn=5", (False, True)),
+        (
+            {False: {"pass": 0, "check": 1, "stop": 3}, True: {"pass": 9, "check": 2, "stop": 0}},
+            ("pass", "check", "stop"),
+        ),
+    ],
+)
+def test_each_kind_of_rule_has_the_same_interface(costs, actions):
+    truth, scores = binary_scores(300)
+    rule = seuil.choose_rule(truth, scores, costs=costs)
+    assert isinstance(rule, seuil.Rule)
+    assert (rule.actions, rule.by_row) == (actions, False)
+    assert [actions[code] for code in rule.decision_codes(rule.decide(scores))] == rule.apply(scores).tolist()
+    first, second = say("review_is_free"), say("try_tuning")
+    assert rule.with_warnings(first).with_warnings(second).warnings == (first, second)
+    assert rule.warnings == ()
+
+
 def test_thresholds_by_label_beat_one_half_on_new_rows():
     (truth, scores), (new_truth, new_scores) = multilabel_scores(600, 8), multilabel_scores(20_000, 8, seed=1)
     for average in ("macro", "micro"):
@@ -108,6 +130,6 @@ def test_thresholds_by_label_beat_one_half_on_new_rows():
         ({"require": "recall>=0.9"}, "accuracy_decided"),
     ],
 )
-def test_a_bad_aim_is_named(options, words):
+def test_a_bad_objective_is_named(options, words):
     with pytest.raises(seuil.SeuilError, match=words):
         seuil.choose_rule(*multiclass_scores(50, 3), **options)

@@ -28,8 +28,7 @@ MEMBERS = {
     "Difference": "value low high p_value p_unadjusted method verdict",
     "Estimate": "value low high method reason calibrated_range",
     "Evaluation": f"{SHOWN} metrics per_class confusion rule slices task classes positive rows curve",
-    "ThresholdRule": "apply review threshold to_dict",
-    "ActionRule": "apply review threshold to_dict",
+    "Rule": "apply review threshold to_dict",
     "LinearClassifier": f"__init__ {NETWORK}",
     "MLPClassifier": f"__init__ {NETWORK}",
     "DecisionClassifier": "__init__ fit predict predict_proba review",
@@ -56,11 +55,10 @@ def python_names():
         for name in module.__all__:
             value, path = getattr(module, name), f"{module.__name__}.{name}"
             yield from signature(path, value) if inspect.isfunction(value) else [path]
-            for kind in getattr(value, "__args__", [value]):
-                for member in MEMBERS.get(getattr(kind, "__name__", ""), "").split():
-                    found = None if member in inspect.get_annotations(kind) else getattr(kind, member)
-                    called = inspect.isfunction(found) or inspect.ismethod(found)
-                    yield from signature(f"{path}.{member}", found) if called else [f"{path}.{member}"]
+            for member in MEMBERS.get(name, "").split():
+                found = None if member in inspect.get_annotations(value) else getattr(value, member)
+                called = inspect.isfunction(found) or inspect.ismethod(found)
+                yield from signature(f"{path}.{member}", found) if called else [f"{path}.{member}"]
 
 
 def options():

@@ -5,9 +5,9 @@ import math
 import numpy as np
 import polars as pl
 
-from seuil.arrays import Array, Bools, Floats, Label
+from seuil.arrays import Bools, Floats
 from seuil.decisions.cost_matrix import Decisions
-from seuil.decisions.rules import ActionRule, Rule
+from seuil.decisions.rules import Rule
 from seuil.errors import SeuilError
 from seuil.inputs.options import typed_number
 from seuil.inputs.space import LabelSpace
@@ -24,8 +24,9 @@ def answer_frame(decisions: Decisions, probabilities: Floats, rule: Rule, reason
     if space.task == "multilabel":
         decision = _lists(decisions.guess, space)
     else:
-        names, codes = decision_names(decisions, rule)
-        decision = pl.Series(names, strict=False).gather(codes)
+        # `flag_best` decides classes, even under a rule whose actions have other names.
+        names = space.classes if decisions.action is None else rule.actions
+        decision = pl.Series(names, strict=False).gather(rule.decision_codes(decisions))
     if review.any():
         decision = decision.zip_with(pl.Series(~review), decision.clear(rows))
         reason = reason.scatter(np.flatnonzero(review), reasons)
@@ -69,10 +70,3 @@ def _lists(flags: Bools, space: LabelSpace) -> pl.Series:
     distinct, which = np.unique(flags, axis=0, return_inverse=True)
     listed = [names.gather(np.flatnonzero(row)).to_list() for row in distinct]
     return pl.Series(listed, dtype=pl.List(names.dtype)).gather(which.ravel())
-
-
-def decision_names(decisions: Decisions, rule: Rule) -> tuple[tuple[Label, ...], Array]:
-    """Outside multilabel: what can be decided, and each row's code among that."""
-    if isinstance(rule, ActionRule) and decisions.action is not None:
-        return rule.actions, decisions.action
-    return rule.space.classes, decisions.guess

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from seuil.arrays import Bools, Floats, Ints
-from seuil.classifier.answers import decision_names
 from seuil.classifier.outcome import Outcome
 from seuil.classifier.scorers import ModelScorer
 from seuil.decisions.cost_matrix import Decisions
@@ -43,8 +42,7 @@ def decision_counts(decisions: Decisions, logits: Floats, rule: Rule, weights: F
     if rule.space.task == "multilabel":
         found = share @ decisions.guess
     else:
-        names, codes = decision_names(decisions, rule)
-        found = np.bincount(codes, share, len(names))
+        found = np.bincount(rule.decision_codes(decisions), share, len(rule.actions))
     found = np.append(0.0 if decisions.review is None else share @ decisions.review, found)
     chances = sigmoid(logits) if rule.space.task == "binary" else np.zeros(rows)
     found = np.append(found, [share @ chances, share @ chances**2])
@@ -73,7 +71,7 @@ class Census:
 
     def _of_decisions(self, model: "Classifier") -> list[Message]:
         now, before = self.counts[-1][:-2], model.usual[:-2]
-        names = getattr(model.rule, "actions", model.space.classes)
+        names = model.rule.actions
         two = len(names) == 2 and model.task != "multilabel"
         tests = model.rule.reviews + len(names) - two
         sure, size, shares, usual = _changes(now, before, _FALSE_ALARMS / tests)

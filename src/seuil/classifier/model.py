@@ -17,7 +17,7 @@ from seuil.classifier.scorers import ColumnScorer, ModelScorer
 from seuil.classifier.single import answer_one
 from seuil.classifier.target import Target
 from seuil.decisions.objective import Objective
-from seuil.decisions.rules import ActionRule, ThresholdRule
+from seuil.decisions.rules import Rule
 from seuil.errors import SeuilError, needing, warn
 from seuil.evaluation.evaluation_result import Evaluation
 from seuil.evaluation.judge import Judge
@@ -39,7 +39,7 @@ class Classifier:
 
     scorer: ModelScorer | ColumnScorer
     calibrator: Calibrator
-    rule: ThresholdRule | ActionRule
+    rule: Rule
     objective: Objective
     target: Target
     reading: ReadOptions
@@ -88,7 +88,7 @@ class Classifier:
     @property
     def inputs(self) -> list[str]:
         """The same, with the documents' text in place of their paths."""
-        by_row = self.objective.costs.columns if self.objective.costs and getattr(self.rule, "by_row", False) else []
+        by_row = self.objective.costs.columns if self.objective.costs and self.rule.by_row else []
         return list(dict.fromkeys([*self.scorer.columns, *by_row]))
 
     def __repr__(self) -> str:

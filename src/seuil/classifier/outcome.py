@@ -35,7 +35,7 @@ class Outcome:
 
 def outcome(model: "Classifier", table: Table) -> Outcome:
     """Of a table's rows."""
-    cost_matrix = table_prices(model.objective, model.space, table) if getattr(model.rule, "by_row", False) else None
+    cost_matrix = table_prices(model.objective, model.space, table) if model.rule.by_row else None
     if not isinstance(model.scorer, ModelScorer):
         return conclude(model, [], model.scorer.scores(table, model.space), cost_matrix)
     values = model.scorer.encoder.read(table)

@@ -9,7 +9,6 @@ import numpy as np
 
 from seuil.arrays import Floats
 from seuil.calibration.calibrator import by_class
-from seuil.classifier.answers import decision_names
 from seuil.classifier.outcome import conclude, reasons
 from seuil.classifier.scorers import ModelScorer
 from seuil.decisions.cost_matrix import build_cost_matrix
@@ -44,7 +43,7 @@ def answer_one(model: "Classifier", given: Mapping[str, Any] | str | os.PathLike
     else:
         stated = np.column_stack([number(name) for name in scorer.columns])
         scores = scorer.checked(stated, space, Place("row", tuple(scorer.columns)), [])
-    if model.objective.costs and getattr(model.rule, "by_row", False):
+    if model.objective.costs and model.rule.by_row:
         cost_matrix = build_cost_matrix(model.objective.costs, space, 1, number)
     found = conclude(model, values, scores, cost_matrix)
     logits, decisions = found.logits, found.decisions
@@ -54,8 +53,7 @@ def answer_one(model: "Classifier", given: Mapping[str, Any] | str | os.PathLike
     elif space.task == "multilabel":
         answer["decision"] = [space.classes[k] for k in np.flatnonzero(decisions.guess[0])]
     else:
-        names, codes = decision_names(decisions, model.rule)
-        answer["decision"] = names[codes[0]]
+        answer["decision"] = model.rule.actions[model.rule.decision_codes(decisions)[0]]
     return answer | {f"p_{name}": p for name, p in zip(space.classes, by_class(logits, space)[0].tolist(), strict=True)}
 
 

@@ -108,7 +108,7 @@ def best_rule(
         or (cost_matrix and p.space.task == "multilabel" and not objective.bayes)
     )
     if rows.many and swept and not contests:
-        rule = replace(rule, warnings=(*rule.warnings, say("cluster_sampled_rule", sample=len(p), rows=count)))
+        rule = rule.with_warnings(say("cluster_sampled_rule", sample=len(p), rows=count))
     return rule
 
 

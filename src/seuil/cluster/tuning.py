@@ -45,10 +45,7 @@ def tune_parts(objective: Objective, given: Mapping[str, Any]) -> Classifier | N
         sample = sample_of(rows, given["seed"], bool(objective.promises))
         if objective.promises:
             calibrator, rule = fit_apart(decider, sample, None)
-            rule = replace(
-                rule,
-                warnings=(*rule.warnings, say("cluster_sampled_rule", sample=len(sample[0]), rows=sum(rows.sizes))),
-            )
+            rule = rule.with_warnings(say("cluster_sampled_rule", sample=len(sample[0]), rows=sum(rows.sizes)))
         else:
             calibrator = calibrate(sample[0], decider.method, given["seed"], sampled=True)
             calibrator = calibrator if shares is None else corrected(calibrator, sample[0], shares, rows.support)

@@ -1,1 +1,1 @@
-"""From scores to decisions: what outcomes cost, and the rule that serves an aim best."""
+"""From scores to decisions: what outcomes cost, and the rule that serves an objective best."""

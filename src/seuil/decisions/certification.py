@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import TypeAlias
 
 import numpy as np
 
+from seuil.arrays import Bools, Floats
 from seuil.decisions.cost_matrix import FLAG, LEAVE, BinaryCostMatrix, CostMatrix
 from seuil.decisions.objective import Objective
-from seuil.decisions.promises import Promise, certified, refusal, useful
-from seuil.decisions.rules import ActionRule, Rule, ThresholdRule, decided
-from seuil.decisions.thresholds import Criterion, cost_problem, every_cut, metric_criterion
+from seuil.decisions.promises import Promise, certified_cuts, refusal
+from seuil.decisions.rules import ActionRule, ConcreteRule, ThresholdRule, decided
+from seuil.decisions.thresholds import Criterion, argmax_ignoring_nan, cost_problem, every_cut, metric_criterion
 from seuil.errors import SeuilError
 from seuil.inputs.folds import assign_folds
 from seuil.inputs.predictions import Predictions
@@ -18,120 +20,173 @@ from seuil.metrics.figures import Figure, Settings
 from seuil.metrics.formulas import cost
 from seuil.metrics.tallies.sweep import Sweep
 
-Priced = tuple[Predictions, CostMatrix | None]
+RowsWithCosts: TypeAlias = tuple[Predictions, CostMatrix | None]
 
 
 def keep_promises(
-    best: Callable[[Predictions, CostMatrix | None], Rule], rows: Priced, kept: Priced | None, objective: Objective
-) -> Rule:
-    """`best` gives the rule that would be chosen with no promise. The promises share the risk equally."""
+    best_rule: Callable[[Predictions, CostMatrix | None], ConcreteRule],
+    rows: RowsWithCosts,
+    promise_rows: RowsWithCosts | None,
+    objective: Objective,
+) -> ConcreteRule:
+    """Choose a rule on `rows`, then move its cuts and widen its review until it keeps the objective's promises.
+
+    `best_rule` gives the rule that would be chosen with no promise. The promises are tested on `promise_rows`, or
+    without them on `rows`, and share the risk equally.
+    """
     on_cuts = [promise for promise in objective.promises if promise.metric != "accuracy_decided"]
-    on_review = [promise for promise in objective.promises if promise not in on_cuts]
+    on_review = [promise for promise in objective.promises if promise.metric == "accuracy_decided"]
     risk = (1 - objective.confidence) / len(objective.promises)
-    tested = last = kept or rows
-    swept = isinstance(rows[1], BinaryCostMatrix) or objective.maximize is not None
-    if on_review and (on_cuts or (swept and kept is None)):
+    cut_rows = review_rows = rows if promise_rows is None else promise_rows
+    _, cost_matrix = rows
+    rule_is_fitted = isinstance(cost_matrix, BinaryCostMatrix) or objective.maximize is not None
+    if on_review and (on_cuts or (rule_is_fitted and promise_rows is None)):
         # Doubt is measured from the cuts, so the rows that test it must not be those that chose them.
-        half = assign_folds(tested[0], 2, 0) == 0
-        tested, last = ((tested[0].take(part), tested[1] and tested[1].take(part)) for part in (half, ~half))
-        rows = rows if kept else tested
-    rule = best(*rows)
+        cut_rows, review_rows = _halves(*cut_rows)
+        if promise_rows is None:
+            rows = cut_rows
+    rule = best_rule(*rows)
     if on_cuts:
         if isinstance(rule, ActionRule):
             raise SeuilError("promise_needs_binary", promise=str(on_cuts[0]))
-        rule = _move_cuts(rule, *tested, on_cuts, risk, objective)
-    return _widen_review(rule, *last, max(on_review, key=lambda promise: promise.level), risk) if on_review else rule
+        rule = _with_cuts(rule, _certified_cut_by_label(*cut_rows, on_cuts, risk, objective))
+    if on_review:
+        strictest = max(on_review, key=lambda promise: promise.level)
+        rule = _widen_review(rule, *review_rows, strictest, risk)
+    return rule
 
 
-def _move_cuts(
-    rule: ThresholdRule,
-    p: Predictions,
-    cost_matrix: CostMatrix | None,
+def _halves(predictions: Predictions, cost_matrix: CostMatrix | None) -> tuple[RowsWithCosts, RowsWithCosts]:
+    def take(rows: Bools) -> RowsWithCosts:
+        return predictions.take(rows), None if cost_matrix is None else cost_matrix.take(rows)
+
+    in_first = assign_folds(predictions, 2, 0) == 0
+    return take(in_first), take(~in_first)
+
+
+def _certified_cut_by_label(
+    predictions: Predictions, cost_matrix: CostMatrix | None, promises: list[Promise], risk: float, objective: Objective
+) -> Floats:
+    """The best cut that keeps the promises: the only one, or one for each label. The labels share the risk equally."""
+    space = predictions.space
+    labels = [predictions] if space.task == "binary" else [predictions.label(k) for k in range(space.size)]
+    criterion = None
+    if (figure := objective.figure(space)) is not None:
+        label_figure = figure if len(labels) == 1 else Figure(figure.metric)
+        criterion = metric_criterion(label_figure, Settings(objective.beta))
+    cuts = []
+    for k, label in enumerate(labels):
+        label_costs = cost_matrix.label(k) if isinstance(cost_matrix, BinaryCostMatrix) else None
+        cuts.append(_best_certified_cut(label, label_costs, promises, risk / len(labels), criterion))
+    return np.array(cuts)
+
+
+def _best_certified_cut(
+    predictions: Predictions,
+    cost_matrix: BinaryCostMatrix | None,
     promises: list[Promise],
     risk: float,
-    objective: Objective,
-) -> ThresholdRule:
-    columns = [p] if p.space.task == "binary" else [p.label(k) for k in range(p.space.size)]
-    pairs = cost_matrix if isinstance(cost_matrix, BinaryCostMatrix) else None
-    figure = objective.figure(p.space)
-    aimed = figure and metric_criterion(
-        figure if len(columns) == 1 else Figure(figure.metric), Settings(objective.beta)
-    )
-    cuts = np.array(
-        [
-            _best_kept_cut(c, pairs and pairs.label(k), promises, risk / len(columns), aimed)
-            for k, c in enumerate(columns)
-        ]
-    )
+    criterion: Criterion | None,
+) -> float:
+    """Of one score's cuts that keep every promise, the cheapest, or else the best by the criterion."""
+    positive, scores, weights = predictions.targets, predictions.given_scores, predictions.weights
+    cuts, sweep = every_cut(Sweep.of(positive, scores))
+    allowed = np.ones(len(cuts), np.bool_)
+    for promise in promises:
+        main_start = _main_start(predictions, promise)
+        certified = certified_cuts(promise, sweep, risk, main_start)
+        if not certified.any():
+            raise refusal(promise, sweep, risk, main_start, len(predictions))
+        allowed &= certified
+    if not allowed.any():
+        raise SeuilError("promises_conflict", promises=[str(promise) for promise in promises], rows=len(predictions))
+    if cost_matrix is not None:
+        problem = cost_problem(positive, scores, weights, cost_matrix, LEAVE, FLAG)
+        _, weighted_sweep = every_cut(Sweep.of(problem.positive, problem.scores, problem.weights))
+        values = problem.merit(weighted_sweep)
+    elif criterion is not None:
+        _, weighted_sweep = every_cut(Sweep.of(positive, scores, weights))
+        values = criterion(weighted_sweep)
+    else:
+        values = _default_criterion(sweep, promises)
+    candidates = np.flatnonzero(allowed)
+    return float(cuts[candidates[argmax_ignoring_nan(values[candidates])]])
+
+
+def _default_criterion(sweep: Sweep, promises: list[Promise]) -> Floats:
+    """How good each cut is when promises are the whole objective: spend nothing on more than was promised."""
+    on_recall = [promise.metric == "recall" for promise in promises]
+    if all(on_recall):
+        return -(sweep.tp + sweep.fp)  # flag the fewest rows
+    if not any(on_recall):
+        return sweep.tp  # find the most positives
+    return sweep.tp - sweep.fp  # bounded on both sides: make the fewest mistakes
+
+
+def _main_start(predictions: Predictions, promise: Promise) -> float:
+    """A number of flagged rows at which a promise should hold with room to spare, chosen without the labels.
+
+    For precision, it is half the rows that the scores themselves say could be flagged at that precision.
+    """
+    rows = len(predictions)
+    if promise.metric != "precision" or predictions.scale == "rank":
+        return rows / 10
+    expected_precision = np.sort(predictions.probabilities)[::-1].cumsum() / np.arange(1, rows + 1)
+    return float(np.count_nonzero(expected_precision >= promise.level) / 2)
+
+
+def _with_cuts(rule: ThresholdRule, cuts: Floats) -> ThresholdRule:
+    """The rule with other cuts. A review band stretches to reach its new cut; an empty one stays empty."""
     notes = {name: value for name, value in rule.notes.items() if name != "threshold_range"}
     if rule.low is None or rule.high is None:
         return replace(rule, cuts=cuts, notes=notes)
     empty = rule.low == rule.high
-    low, high = np.where(empty, cuts, np.minimum(rule.low, cuts)), np.where(empty, cuts, np.maximum(rule.high, cuts))
+    low = np.where(empty, cuts, np.minimum(rule.low, cuts))
+    high = np.where(empty, cuts, np.maximum(rule.high, cuts))
     return replace(rule, cuts=cuts, low=low, high=high, notes=notes)
 
 
-def _best_kept_cut(
-    p: Predictions, cost_matrix: BinaryCostMatrix | None, promises: list[Promise], risk: float, aimed: Criterion | None
-) -> float:
-    cuts, line = every_cut(Sweep.of(p.targets, p.given_scores))
-    allowed = np.ones(len(cuts), np.bool_)
-    for promise in promises:
-        main = _main_start(p, promise)
-        kept = useful(certified(promise, line, risk, main), promise)
-        if not kept.any():
-            raise refusal(promise, line, risk, main, len(p))
-        allowed &= kept
-    if not allowed.any():
-        raise SeuilError("promises_conflict", promises=[str(promise) for promise in promises], rows=len(p))
-    if cost_matrix is not None:
-        problem = cost_problem(p.targets, p.given_scores, p.weights, cost_matrix, LEAVE, FLAG)
-        merit = problem.merit(every_cut(Sweep.of(problem.positive, problem.scores, problem.weights))[1])
-    elif aimed is not None:
-        merit = aimed(every_cut(Sweep.of(p.targets, p.given_scores, p.weights))[1])
-    else:
-        # With no aim, spend nothing on more than was promised: flag the fewest rows for recall, else the most.
-        sides = {promise.metric == "recall" for promise in promises}
-        merit = line.tp - line.fp if len(sides) == 2 else -(line.tp + line.fp) if True in sides else line.tp
-    candidates = np.flatnonzero(allowed)
-    return float(cuts[candidates[np.fmax(merit[candidates], -np.inf).argmax()]])
-
-
-def _main_start(p: Predictions, promise: Promise) -> float:
-    """Half the rows that the scores themselves say could be flagged at that precision."""
-    if promise.metric != "precision" or p.scale == "rank":
-        return len(p) / 10
-    running = np.sort(p.probabilities)[::-1].cumsum() / np.arange(1, len(p) + 1)
-    return float(np.count_nonzero(running >= promise.level) / 2)
-
-
-def _widen_review(rule: Rule, p: Predictions, cost_matrix: CostMatrix | None, promise: Promise, risk: float) -> Rule:
+def _widen_review(
+    rule: ConcreteRule, predictions: Predictions, cost_matrix: CostMatrix | None, promise: Promise, risk: float
+) -> ConcreteRule:
     """Decide only rows that are sure enough; those that the rule already reviews stay in review."""
-    scores, before = p.given_scores, rule.decide(p.given_scores, cost_matrix)
-    margin = rule.margin(scores, before.guess)
-    open_rows = np.ones(len(p), np.bool_) if before.review is None else ~before.review
-    if not open_rows.any():
+    scores, rows = predictions.given_scores, len(predictions)
+    decisions = rule.decide(scores, cost_matrix)
+    margins = rule.margin(scores, decisions.guess)
+    not_reviewed = np.ones(rows, np.bool_) if decisions.review is None else ~decisions.review
+    if not not_reviewed.any():
         return rule
-    right = (p.truth == before.guess).reshape(len(p), -1).all(axis=1)
-    margins, line = every_cut(Sweep.of(right[open_rows], margin[open_rows]))
-    kept = useful(certified(promise, line, risk, open_rows.sum() / 2), promise)
-    if not kept.any():
-        raise refusal(promise, line, risk, open_rows.sum() / 2, len(p))
-    rules = [_with_margin(rule, float(margin)) for margin in margins[kept][::-1]]
+    right = (predictions.truth == decisions.guess).reshape(rows, -1).all(axis=1)
+    least_margins, sweep = every_cut(Sweep.of(right[not_reviewed], margins[not_reviewed]))
+    main_start = not_reviewed.sum() / 2
+    certified = certified_cuts(promise, sweep, risk, main_start)
+    if not certified.any():
+        raise refusal(promise, sweep, risk, main_start, rows)
+    # From the rule that reviews the fewest rows.
+    candidates = [_with_margin(rule, float(margin)) for margin in least_margins[certified][::-1]]
     if cost_matrix is None or not cost_matrix.reviews:
-        return rules[0]
-    return min(rules, key=lambda r: cost(decided(p, r.decide(scores, cost_matrix), cost_matrix)).mean())
+        return candidates[0]
+
+    def mean_cost(candidate: ConcreteRule) -> float:
+        return float(cost(decided(predictions, candidate.decide(scores, cost_matrix), cost_matrix)).mean())
+
+    return min(candidates, key=mean_cost)
 
 
-def _with_margin(rule: Rule, margin: float) -> Rule:
+def _with_margin(rule: ConcreteRule, margin: float) -> ConcreteRule:
+    """The rule that also reviews every row whose margin is under this one."""
     if isinstance(rule, ActionRule):
         return replace(rule, least_odds=margin)
     cuts = rule.unbounded(rule.cuts)
-    low, high = (
-        np.where(np.isinf(cuts) | (margin <= 0), cuts, cuts + side * np.clip(margin, 0, 1e300)) for side in (-1, 1)
-    )
+    no_band = np.isinf(cuts) | (margin <= 0)
+    half_width = np.clip(margin, 0, 1e300)
+    low = np.where(no_band, cuts, cuts - half_width)
+    high = np.where(no_band, cuts, cuts + half_width)
     if rule.scale == "probability":
-        low, high = (np.where(end == cuts, rule.cuts, sigmoid(end)) for end in (low, high))
+        # An end that has not moved is the cut itself, which a logit and a sigmoid would round.
+        low = np.where(low == cuts, rule.cuts, sigmoid(low))
+        high = np.where(high == cuts, rule.cuts, sigmoid(high))
     if rule.low is not None and rule.high is not None:
-        low, high = np.minimum(low, rule.low), np.maximum(high, rule.high)
+        low = np.minimum(low, rule.low)
+        high = np.maximum(high, rule.high)
     return replace(rule, low=low, high=high)

@@ -6,14 +6,17 @@ from typing import Self
 
 import numpy as np
 
-from seuil.arrays import Array, Bools, Floats, Ints
+from seuil.arrays import Array, Bools, Floats, Ints, Label
 from seuil.decisions.costs import OUTCOMES, REVIEW, Costs
 from seuil.errors import Place, SeuilError, suggest
 from seuil.inputs.predictions import Predictions
 from seuil.inputs.space import LabelSpace
 from seuil.persistence.schema import stored
 
-LEAVE, FLAG, HAND_OVER = 0, 1, 2
+# The actions of a yes/no question: decide no, decide yes, or send the row to review.
+LEAVE = 0
+FLAG = 1
+HAND_OVER = 2
 
 
 @dataclass(frozen=True)
@@ -22,21 +25,21 @@ class Decisions:
 
     guess: Array  # class codes, or in multilabel a yes/no matrix
     review: Bools | None = None
-    action: Ints | None = None  # under a table of actions
-    doubtful: Bools | None = None  # by label
+    action: Ints | None = None  # under a table of actions, each row's column of it
+    doubtful: Bools | None = None  # in multilabel, which of a row's labels are in their review band
 
 
 @stored("binary_cost_matrix")
 @dataclass(frozen=True)
 class BinaryCostMatrix:
-    """For yes/no questions: `amounts[truth, action]`, whose last axis has one value, one a label, or one a row."""
+    """The costs of yes/no questions: `amounts[truth, action]` holds one value, one a label, or one a row."""
 
     amounts: Floats
     by_row: bool = False
 
     @property
     def reviews(self) -> bool:
-        """Whether a review has a price."""
+        """Whether a review has a cost."""
         return bool(self.amounts.shape[1] > HAND_OVER)
 
     @property
@@ -45,42 +48,50 @@ class BinaryCostMatrix:
         return np.asarray(self.amounts.mean(axis=2, keepdims=True)) if self.by_row else self.amounts
 
     def covers_classes(self, space: LabelSpace) -> bool:
-        """Whether deciding a class has a price: always."""
+        """Whether deciding a class has a cost, which in a yes/no question it always has."""
         return True
 
     def take(self, rows: Array | None) -> Self:
-        """For some of the rows."""
+        """The costs of some of the rows, or with None of all of them."""
         return replace(self, amounts=self.amounts[..., rows]) if self.by_row and rows is not None else self
 
     def label(self, k: int) -> Self:
-        """For one label."""
-        return (
-            self if self.by_row or self.amounts.shape[2] == 1 else replace(self, amounts=self.amounts[..., k : k + 1])
-        )
+        """The costs of one label of a multilabel task."""
+        if self.by_row or self.amounts.shape[2] == 1:
+            return self
+        return replace(self, amounts=self.amounts[..., k : k + 1])
 
-    def charge(self, p: Predictions, decisions: Decisions) -> Predictions:
+    def charge(self, predictions: Predictions, decisions: Decisions) -> Predictions:
         """The predictions with each row's cost. A review is paid once a row, and settles all its labels."""
-        binary = p.space.task == "binary"
-        truth, flagged = p.targets, decisions.guess == p.space.positive if binary else decisions.guess
+        space, truth = predictions.space, predictions.targets
+        binary = space.task == "binary"
+        flagged = decisions.guess == space.positive if binary else decisions.guess
         amounts = self.amounts[..., None] if self.by_row and not binary else self.amounts
-
-        def paid(flags: Bools) -> Floats:
-            costs = np.where(truth, *(np.where(flags, amounts[y, FLAG], amounts[y, LEAVE]) for y in (1, 0)))
-            return np.asarray(costs if binary else costs.sum(axis=1))
-
-        costs, labels = paid(flagged), 1 if binary else p.space.size
+        costs = np.where(
+            truth,
+            np.where(flagged, amounts[1, FLAG], amounts[1, LEAVE]),
+            np.where(flagged, amounts[0, FLAG], amounts[0, LEAVE]),
+        )
+        if not binary:
+            costs = costs.sum(axis=1)
         if decisions.review is not None:
-            fee = self.amounts[:, HAND_OVER, 0] if self.reviews else np.zeros(2)
-            costs = np.where(decisions.review, np.where(truth, fee[1], fee[0]) if binary else fee[0], costs)
+            fees = self.amounts[:, HAND_OVER, 0] if self.reviews else np.zeros(2)  # by truth
+            row_fees = np.where(truth, fees[1], fees[0]) if binary else fees[0]
+            costs = np.where(decisions.review, row_fees, costs)
+        labels = 1 if binary else space.size
+        least = min(amounts.min() * labels, costs.min())
         # One more wrong label is the surprise that an interval must allow for.
-        least, most = min(amounts.min() * labels, costs.min()), max(amounts.max(), costs.max())
-        return replace(p, costs=costs, cost_range=(float(least), float(most)))
+        most = max(amounts.max(), costs.max())
+        return replace(predictions, costs=costs, cost_range=(float(least), float(most)))
 
 
 @stored("action_cost_matrix")
 @dataclass(frozen=True)
 class ActionCostMatrix:
-    """`amounts[class, action]`. With no amounts the actions are the classes, and a mistake costs 1."""
+    """The costs of actions that compete: `amounts[class, action]`.
+
+    With no amounts the actions are the classes, and a mistake costs 1.
+    """
 
     actions: tuple[str, ...]
     amounts: Floats | None
@@ -92,38 +103,41 @@ class ActionCostMatrix:
 
     @property
     def reviews(self) -> bool:
-        """Whether a review has a price."""
+        """Whether a review has a cost."""
         return self.review is not None
 
     def covers_classes(self, space: LabelSpace) -> bool:
-        """Whether deciding a class has a price, which it lacks when the actions have other names."""
+        """Whether deciding a class has a cost, which it lacks when the actions have other names."""
         return str(space.classes[0]) in self.actions
 
     def take(self, rows: Array | None) -> Self:
-        """The same, whatever the rows."""
+        """The costs of some of the rows: these very costs, which do not differ by row."""
         return self
 
-    def charge(self, p: Predictions, decisions: Decisions) -> Predictions:
-        """The predictions with each row's cost. A class that the table lacks pays each action's worst price."""
+    def charge(self, predictions: Predictions, decisions: Decisions) -> Predictions:
+        """The predictions with each row's cost. A class that the table lacks pays each action's highest cost."""
+        truth = predictions.truth
         if self.amounts is None:
-            costs, extremes = (p.truth != decisions.guess).astype(np.float64), [0.0, 1.0]
+            costs = (truth != decisions.guess).astype(np.float64)
+            possible_costs = [0.0, 1.0]
         else:
-            action = decisions.action if decisions.action is not None else self._naming(p.space, decisions.guess)
-            amounts = np.vstack([self.amounts, self.amounts.max(axis=0)])
-            costs, extremes = (
-                amounts[np.minimum(p.truth, len(self.amounts), dtype=np.int64), action],
-                amounts.ravel().tolist(),
-            )
+            action = decisions.action
+            if action is None:
+                action = self._class_columns(predictions.space.classes[: len(self.amounts)])[decisions.guess]
+            amounts = np.vstack([self.amounts, self.amounts.max(axis=0)])  # the last row is for unknown classes
+            costs = amounts[np.minimum(truth, len(amounts) - 1, dtype=np.int64), action]
+            possible_costs = amounts.ravel().tolist()
         if decisions.review is not None:
             fees = np.zeros(1) if self.review is None else np.append(self.review, self.review.max())
-            costs = np.where(decisions.review, fees[np.minimum(p.truth, len(fees) - 1, dtype=np.int64)], costs)
-            extremes += fees.tolist()
-        return replace(p, costs=costs, cost_range=(min(extremes), max(extremes)))
+            costs = np.where(decisions.review, fees[np.minimum(truth, len(fees) - 1, dtype=np.int64)], costs)
+            possible_costs += fees.tolist()
+        return replace(predictions, costs=costs, cost_range=(min(possible_costs), max(possible_costs)))
 
-    def _naming(self, space: LabelSpace, guess: Array) -> Ints:
-        names = [str(name) for name in space.classes[: len(self.amounts) if self.amounts is not None else None]]
-        _require(self.actions, names, "cost_column_missing")
-        return np.asarray(np.array([self.actions.index(name) for name in names])[guess])
+    def _class_columns(self, classes: Sequence[Label]) -> Ints:
+        """For each class, the column of the action that bears its name."""
+        names = [str(name) for name in classes]
+        _require_classes(self.actions, names, "cost_column_missing")
+        return np.array([self.actions.index(name) for name in names])
 
 
 CostMatrix = BinaryCostMatrix | ActionCostMatrix
@@ -132,38 +146,49 @@ CostMatrix = BinaryCostMatrix | ActionCostMatrix
 def build_cost_matrix(
     costs: Costs, space: LabelSpace, rows: int, read: Callable[[str], Floats] | None = None
 ) -> CostMatrix:
-    """Check costs against the classes. `read` gives the column of a name."""
-    sign, names = -1.0 if costs.negated else 1.0, [str(name) for name in space.classes]
+    """Check costs against the classes and the number of rows, and lay them out. `read` gives the column of a name."""
+    sign = -1.0 if costs.negated else 1.0
+    names = [str(name) for name in space.classes]
     if costs.table is not None:
-        return _from_table(costs, _matched(costs.table, names), space, sign)
-    tp, fp, fn, tn = amounts = [_values(getattr(costs, outcome), outcome, rows, read) for outcome in OUTCOMES]
+        table = _rows_by_class(costs.table, names)
+        columns = {action: sign * np.array([row[action] for row in table]) for action in table[0]}
+        if space.task == "multilabel":
+            return _from_label_table(columns, costs.review)
+        return _from_class_table(columns, costs.review, space)
+    amounts = [_resolved_amount(getattr(costs, outcome), outcome, rows, read) for outcome in OUTCOMES]
     by_row = any(np.ndim(amount) for amount in amounts)
-    if space.task == "multiclass":
-        if by_row or fp != fn or tp != tn:
-            raise SeuilError("costs_need_table", classes=space.classes)
-        plain = (sign * fp, tp) == (1, 0)
-        matrix = None if plain else sign * np.where(np.eye(space.size), tp, fp)
-        return ActionCostMatrix(
-            tuple(names), matrix, None if costs.review is None else np.full(space.size, costs.review)
-        )
-    return _pairs([sign * amount for amount in amounts], costs.review, costs.review, by_row)
+    if space.task != "multiclass":
+        fees = None if costs.review is None else (costs.review, costs.review)
+        return _binary_matrix([sign * amount for amount in amounts], fees, by_row=by_row)
+    tp, fp, fn, tn = amounts
+    if by_row or fp != fn or tp != tn:
+        raise SeuilError("costs_need_table", classes=space.classes)
+    zero_one_loss = sign * fp == 1 and tp == 0
+    matrix = None if zero_one_loss else sign * np.where(np.eye(space.size), tp, fp)
+    review = None if costs.review is None else np.full(space.size, costs.review)
+    return ActionCostMatrix(tuple(names), matrix, review)
 
 
-def _pairs(
-    outcomes: Sequence[Floats | float], review_no: float | None, review_yes: float | None, by_row: bool
+def _binary_matrix(
+    outcomes: Sequence[Floats | float], fees: tuple[float, float] | None, *, by_row: bool = False
 ) -> BinaryCostMatrix:
+    """Lay out the costs of the four `OUTCOMES`, and the `fees` for reviewing a negative row and a positive one."""
     tp, fp, fn, tn = outcomes
     if np.all(fp <= tn) and np.all(fn <= tp):
         raise SeuilError("mistakes_cost_nothing")
-    cells = [tn, fp, fn, tp] if review_no is None or review_yes is None else [tn, fp, review_no, fn, tp, review_yes]
-    return BinaryCostMatrix(
-        np.array(np.broadcast_arrays(*cells), np.float64).reshape(2, len(cells) // 2, -1) + 0.0, by_row
-    )
+    if_negative = [tn, fp]
+    if_positive = [fn, tp]
+    if fees is not None:
+        if_negative.append(fees[0])
+        if_positive.append(fees[1])
+    amounts = np.array(np.broadcast_arrays(*if_negative, *if_positive), np.float64).reshape(2, len(if_negative), -1)
+    return BinaryCostMatrix(amounts + 0.0, by_row)  # adding 0 turns the −0 of a negated gain into 0
 
 
-def _values(
+def _resolved_amount(
     amount: float | str | Floats, outcome: str, rows: int, read: Callable[[str], Floats] | None
 ) -> Floats | float:
+    """A stated amount as a number or a value for each row, with a column's name replaced by its values."""
     if isinstance(amount, str):
         if read is None:
             raise SeuilError("cost_column_without_table", outcome=outcome, name=amount)
@@ -173,42 +198,56 @@ def _values(
     return amount
 
 
-def _matched(table: dict[str, dict[str, float]], names: list[str]) -> list[dict[str, float]]:
+def _rows_by_class(table: dict[str, dict[str, float]], names: list[str]) -> list[dict[str, float]]:
     """The table's rows in the order of the classes, with the classes spelt as the data spells them."""
-    spelt = {name.casefold(): name for name in names} | {name: name for name in names}
-    rows = {spelt.get(name, spelt.get(name.casefold(), name)): row for name, row in table.items()}
+    spellings = {name.casefold(): name for name in names} | {name: name for name in names}
+
+    def respelt(name: str) -> str:
+        return spellings.get(name, spellings.get(name.casefold(), name))
+
+    rows = {respelt(name): row for name, row in table.items()}
     for name in rows:
         if name not in names:
             raise SeuilError("cost_row_unknown", value=name, hint=suggest(name, names))
-    _require(list(rows), names, "cost_row_missing")
-    actions = {action: None for row in rows.values() for action in row}
+    _require_classes(list(rows), names, "cost_row_missing")
+    actions = dict.fromkeys(action for row in rows.values() for action in row)
     for name, row in rows.items():
-        if absent := [action for action in actions if action not in row]:
-            raise SeuilError("bad_cost_cell", row=name, action=absent[0], value="")
-    return [{spelt.get(a, spelt.get(a.casefold(), a)): rows[name][a] for a in actions} for name in names]
+        for action in actions:
+            if action not in row:
+                raise SeuilError("bad_cost_cell", row=name, action=action, value="")
+    return [{respelt(action): rows[name][action] for action in actions} for name in names]
 
 
-def _from_table(costs: Costs, rows: list[dict[str, float]], space: LabelSpace, sign: float) -> CostMatrix:
-    columns = {action: sign * np.array([row[action] for row in rows]) for action in rows[0]}
+def _from_label_table(columns: dict[str, Floats], review_cost: float | None) -> BinaryCostMatrix:
+    """Lay out a multilabel table, whose columns are outcomes and hold a cost for each label."""
+    columns = {outcome.lower(): amounts for outcome, amounts in columns.items()}
+    for outcome in columns:
+        if outcome not in OUTCOMES:
+            raise SeuilError("bad_choice", option="costs", value=outcome, hint=suggest("", OUTCOMES))
+    fees = None if review_cost is None else (review_cost, review_cost)
+    return _binary_matrix([columns.get(outcome, 0.0) for outcome in OUTCOMES], fees)
+
+
+def _from_class_table(columns: dict[str, Floats], review_cost: float | None, space: LabelSpace) -> CostMatrix:
+    """Lay out a table whose columns are actions and hold a cost for each true class.
+
+    Two classes whose actions are those same classes make a yes/no question.
+    """
     names = [str(name) for name in space.classes]
-    if space.task == "multilabel":
-        columns = {action.lower(): amounts for action, amounts in columns.items()}
-        for action in columns:
-            if action not in OUTCOMES:
-                raise SeuilError("bad_choice", option="costs", value=action, hint=suggest("", OUTCOMES))
-        return _pairs([columns.get(outcome, 0.0) for outcome in OUTCOMES], costs.review, costs.review, False)
-    review = None if REVIEW in names else columns.pop(REVIEW, None)
-    review = review if costs.review is None else np.full(space.size, costs.review)
+    review = None if REVIEW in names else columns.pop(REVIEW, None)  # a class may itself be named "review"
+    if review_cost is not None:
+        review = np.full(space.size, review_cost)
     if not columns or any(action in names for action in columns):
-        _require(list(columns), names, "cost_column_missing")
+        _require_classes(list(columns), names, "cost_column_missing")
     if space.task == "binary" and sorted(columns) == sorted(names):
         yes, no = space.positive, 1 - space.positive
         flag, leave = columns[names[yes]], columns[names[no]]
-        fees = (None, None) if review is None else (review[no], review[yes])
-        return _pairs([flag[yes], flag[no], leave[yes], leave[no]], fees[0], fees[1], False)
+        fees = None if review is None else (review[no], review[yes])
+        return _binary_matrix([flag[yes], flag[no], leave[yes], leave[no]], fees)
     return ActionCostMatrix(tuple(columns), np.column_stack(list(columns.values())), review)
 
 
-def _require(present: Sequence[str], names: list[str], code: str) -> None:
+def _require_classes(present: Sequence[str], names: list[str], code: str) -> None:
+    """Raise the error of that code if a table's rows or columns lack some class."""
     if absent := [name for name in names if name not in present]:
         raise SeuilError(code, classes=absent, present=list(present))

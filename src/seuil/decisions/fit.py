@@ -1,4 +1,4 @@
-"""Choose the rule that serves an aim best on validation rows."""
+"""Choose the rule that serves an objective best on validation rows."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,7 +8,8 @@ import numpy as np
 
 from seuil.arrays import Floats, Scale
 from seuil.calibration.prevalence import class_shares, reweighted
-from seuil.decisions.certification import keep_promises
+from seuil.decisions.bayes import bayes_cuts
+from seuil.decisions.certification import RowsWithCosts, keep_promises
 from seuil.decisions.cost_matrix import (
     FLAG,
     HAND_OVER,
@@ -19,15 +20,16 @@ from seuil.decisions.cost_matrix import (
     build_cost_matrix,
 )
 from seuil.decisions.label_thresholds import SmoothedLabels
-from seuil.decisions.objective import Objective
+from seuil.decisions.objective import Objective, RuleMethod
 from seuil.decisions.offsets import best_offsets
-from seuil.decisions.rules import ActionRule, Rule, ThresholdRule, bayes_cuts
+from seuil.decisions.rules import ActionRule, ConcreteRule, Rule, ThresholdRule
 from seuil.decisions.thresholds import Optimum, ThresholdProblem, close_cuts, cost_problem, metric_criterion, optimum
 from seuil.errors import SeuilError, needing, warn
 from seuil.inputs.columns import is_dask
 from seuil.inputs.gather import gather
 from seuil.inputs.predictions import Predictions
-from seuil.messages import say
+from seuil.inputs.space import LabelSpace
+from seuil.messages import Message, say
 from seuil.metrics.figures import Settings
 
 
@@ -39,7 +41,7 @@ def choose_rule(
     gains: Any = None,
     maximize: str | None = None,
     require: Any = None,
-    rule: str = "sweep",
+    rule: RuleMethod = "sweep",
     review_cost: float | None = None,
     review_class: Any = None,
     prevalence: Any = None,
@@ -57,7 +59,17 @@ def choose_rule(
     if the rule reads them as probabilities, as `rule="bayes"` and multiclass costs do.
     Dask arrays and series are read where they lie.
     """
-    objective = Objective.among(locals())
+    objective = Objective.of(
+        costs=costs,
+        gains=gains,
+        maximize=maximize,
+        require=require,
+        rule=rule,
+        review_cost=review_cost,
+        review_class=review_class,
+        beta=beta,
+        confidence=confidence,
+    )
     if is_dask(truth) or is_dask(scores):
         with needing("cluster"):
             from seuil.cluster.arrays import rule_of_arrays
@@ -78,126 +90,188 @@ def choose_rule(
 
 
 def choose(
-    p: Predictions,
+    predictions: Predictions,
     objective: Objective,
     cost_matrix: CostMatrix | None,
-    kept: tuple[Predictions, CostMatrix | None] | None = None,
+    promise_rows: RowsWithCosts | None = None,
     optima: Sequence[Optimum] = (),
 ) -> Rule:
-    """The rule for checked predictions. Promises are tested on the `kept` rows, or if there are none on these.
+    """The best rule for checked predictions. Promises are tested on `promise_rows`, or without them on these rows.
 
-    When these rows are only a sample, `optima` are those that `binary_contests` has on all the rows.
+    When these rows are only a sample, `optima` are those of the `threshold_problems` over all the rows.
     """
-    competing = p.space.task == "multiclass" or isinstance(cost_matrix, ActionCostMatrix)
-    if p.scale == "rank" and (
-        objective.bayes or (competing and cost_matrix) or not (competing or cost_matrix or objective.stated)
-    ):
+    space = predictions.space
+    competing = space.task == "multiclass" or isinstance(cost_matrix, ActionCostMatrix)
+    if predictions.scale == "rank" and _needs_probabilities(objective, cost_matrix, competing):
         raise SeuilError("rank_has_no_probabilities")
 
-    def best(rows: Predictions, priced: CostMatrix | None) -> Rule:
-        if isinstance(priced, BinaryCostMatrix) or not competing:
-            return _thresholds(rows, objective, priced if isinstance(priced, BinaryCostMatrix) else None, optima)
-        return _actions(rows, objective, priced)
+    def best_rule(rows: Predictions, row_costs: CostMatrix | None) -> ConcreteRule:
+        if isinstance(row_costs, ActionCostMatrix):
+            return _action_rule(rows, objective, row_costs)
+        if row_costs is None and competing:
+            return _action_rule(rows, objective, None)
+        return _threshold_rule(rows, objective, row_costs, optima)
 
-    rule = keep_promises(best, (p, cost_matrix), kept, objective) if objective.promises else best(p, cost_matrix)
+    if objective.promises:
+        rule = keep_promises(best_rule, (predictions, cost_matrix), promise_rows, objective)
+    else:
+        rule = best_rule(predictions, cost_matrix)
     if objective.review_class is not None:
-        k = p.space.find(objective.review_class, "review-class")
-        rule = replace(_always_review(rule, k), notes=rule.notes | {"review_class": p.space.classes[k]})
-    warnings = list(rule.warnings)
-    if isinstance(rule, ThresholdRule) and p.space.task == "binary" and np.isinf(rule.cuts[0]) and not rule.reviews:
-        warnings.append(say("flags_none" if rule.cuts[0] > 0 else "flags_all", positive=p.space.positive_class))
+        k = space.find(objective.review_class, "review-class")
+        rule = replace(_always_review(rule, k), notes=rule.notes | {"review_class": space.classes[k]})
+    rule = replace(rule, notes=_notes(rule, objective, cost_matrix))
+    return rule.with_warnings(*_warnings(rule, cost_matrix))
+
+
+def threshold_problems(
+    predictions: Predictions, objective: Objective, cost_matrix: CostMatrix | None
+) -> list[ThresholdProblem]:
+    """A problem for each cut that a binary rule takes from a sweep; none for other rules."""
+    if predictions.space.task != "binary" or isinstance(cost_matrix, ActionCostMatrix):
+        return []
+    rows = (predictions.targets, predictions.given_scores, predictions.weights)
+    if cost_matrix is not None:
+        return [cost_problem(*rows, cost_matrix, lower, upper) for lower, upper in _action_pairs(cost_matrix)]
+    figure = objective.figure(predictions.space)
+    if figure is None:
+        return []
+    return [ThresholdProblem(*rows, metric_criterion(figure, Settings(objective.beta)))]
+
+
+def _needs_probabilities(objective: Objective, cost_matrix: CostMatrix | None, competing: bool) -> bool:
+    """Whether the rule reads scores as probabilities: for expected costs, or for the default threshold of 0.5."""
+    if objective.bayes:
+        return True
+    if competing:
+        return cost_matrix is not None
+    return cost_matrix is None and not objective.stated
+
+
+def _notes(rule: Rule, objective: Objective, cost_matrix: CostMatrix | None) -> dict[str, Any]:
+    """The rule's notes, after what it was chosen for and before what it promises."""
+    notes: dict[str, Any] = {}
+    if objective.maximize or cost_matrix is not None:
+        notes["chosen_for"] = objective.maximize or "cost"
+    notes |= rule.notes
+    if objective.promises:
+        notes["promises"] = [str(promise) for promise in objective.promises]
+        notes["confidence"] = objective.confidence
+    return notes
+
+
+def _warnings(rule: Rule, cost_matrix: CostMatrix | None) -> list[Message]:
+    """Warn of a rule that decides the same for every row, and of reviews that the costs do not count."""
+    warnings = []
+    if isinstance(rule, ThresholdRule) and rule.space.task == "binary" and np.isinf(rule.cuts[0]) and not rule.reviews:
+        warnings.append(say("flags_none" if rule.cuts[0] > 0 else "flags_all", positive=rule.space.positive_class))
     if rule.reviews and cost_matrix is not None and not cost_matrix.reviews:
         warnings.append(say("review_is_free"))
-    chosen_for = {"chosen_for": objective.maximize or "cost"} if objective.maximize or cost_matrix else {}
-    promised = (
-        {"promises": [str(promise) for promise in objective.promises], "confidence": objective.confidence}
-        if objective.promises
-        else {}
-    )
-    return replace(rule, notes=chosen_for | rule.notes | promised, warnings=tuple(warnings))
+    return warnings
 
 
-def threshold_problems(p: Predictions, objective: Objective, cost_matrix: CostMatrix | None) -> list[ThresholdProblem]:
-    """One for each cut that a binary rule takes from a sweep; none for other rules."""
-    if p.space.task != "binary" or isinstance(cost_matrix, ActionCostMatrix):
-        return []
-    rows = (p.targets, p.given_scores, p.weights)
-    if cost_matrix is not None:
-        return [cost_problem(*rows, cost_matrix, *pair) for pair in _borders(cost_matrix)]
-    return (
-        [ThresholdProblem(*rows, metric_criterion(figure, Settings(objective.beta)))]
-        if (figure := objective.figure(p.space))
-        else []
-    )
-
-
-def _actions(p: Predictions, objective: Objective, cost_matrix: ActionCostMatrix | None) -> ActionRule:
-    rule, figure = ActionRule(p.space, p.scale, cost_matrix), objective.figure(p.space)
+def _action_rule(predictions: Predictions, objective: Objective, cost_matrix: ActionCostMatrix | None) -> ActionRule:
+    """The rule for classes that compete. Only a figure to make best needs anything fitted."""
+    rule = ActionRule(predictions.space, predictions.scale, cost_matrix)
+    figure = objective.figure(predictions.space)
     if figure is None:
         return rule
-    return replace(rule, offsets=best_offsets(p, rule.logits(p.given_scores), figure, Settings(objective.beta)))
+    logits = rule.logits(predictions.given_scores)
+    return replace(rule, offsets=best_offsets(predictions, logits, figure, Settings(objective.beta)))
 
 
-def _thresholds(
-    p: Predictions, objective: Objective, cost_matrix: BinaryCostMatrix | None, optima: Sequence[Optimum]
+def _threshold_rule(
+    predictions: Predictions, objective: Objective, cost_matrix: BinaryCostMatrix | None, optima: Sequence[Optimum]
 ) -> ThresholdRule:
-    figure = objective.figure(p.space)
-    if cost_matrix is None and figure is None:
-        return ThresholdRule.at(0.5, p.space, p.scale)
-    theory = None
-    if cost_matrix is not None and p.scale != "rank":
-        ends = bayes_cuts(
-            np.broadcast_to(cost_matrix.typical, (*cost_matrix.amounts.shape[:2], p.space.outputs)), p.scale
-        )
-        theory = ThresholdRule(p.space, p.scale, *ends, by_row=cost_matrix.by_row)
-    if p.space.task == "multilabel":
-        if theory is not None and objective.bayes:
-            return replace(theory, notes={"method": "bayes"})
-        labels = SmoothedLabels(p)
-        if cost_matrix is None:
-            assert figure is not None
-            return ThresholdRule(
-                p.space, p.scale, labels.best(figure, Settings(objective.beta)), notes={"method": "sweep"}
-            )
-        return _with_band(
-            p, [labels.cheapest(cost_matrix, *pair) for pair in _borders(cost_matrix)], {"method": "sweep"}
-        )
-    problems = threshold_problems(p, objective, cost_matrix)
-    optima = optima or [optimum(problem) for problem in problems]
-    swept = _with_band(p, [np.array([found.cut]) for found in optima], {})
+    """The rule for yes/no questions: a cut for the one score of a binary task, or for each label."""
+    space, scale = predictions.space, predictions.scale
+    if cost_matrix is None and objective.figure(space) is None:
+        return ThresholdRule.at(0.5, space, scale)
+    bayes_rule = None if cost_matrix is None or scale == "rank" else _bayes_rule(cost_matrix, space, scale)
+    if space.task == "binary":
+        return _binary_rule(predictions, objective, cost_matrix, bayes_rule, optima)
+    if bayes_rule is not None and objective.bayes:
+        return replace(bayes_rule, notes={"method": "bayes"})
+    return replace(_swept_label_rule(predictions, objective, cost_matrix), notes={"method": "sweep"})
+
+
+def _bayes_rule(cost_matrix: BinaryCostMatrix, space: LabelSpace, scale: Scale) -> ThresholdRule:
+    """The rule of least expected cost, if scores are true probabilities."""
+    amounts = np.broadcast_to(cost_matrix.typical, (*cost_matrix.amounts.shape[:2], space.outputs))
+    cuts, low, high = bayes_cuts(amounts, scale)
+    return ThresholdRule(space, scale, cuts, low, high, by_row=cost_matrix.by_row)
+
+
+def _binary_rule(
+    predictions: Predictions,
+    objective: Objective,
+    cost_matrix: BinaryCostMatrix | None,
+    bayes_rule: ThresholdRule | None,
+    optima: Sequence[Optimum],
+) -> ThresholdRule:
+    """The swept rule or Bayes' one, as the objective asks, with both thresholds in its notes."""
+    problems = threshold_problems(predictions, objective, cost_matrix)
+    if not optima:
+        optima = [optimum(problem) for problem in problems]
+    swept_rule = _rule_from_cuts([np.array([best.cut]) for best in optima], predictions.space, predictions.scale)
+    close = close_cuts(problems[0], optima[0], objective.confidence)
     notes = {
         "method": "bayes" if objective.bayes else "sweep",
-        "sweep_threshold": swept.threshold,
-        "threshold_range": [
-            swept.shown(np.array([cut])) for cut in close_cuts(problems[0], optima[0], objective.confidence)
-        ],
+        "sweep_threshold": swept_rule.threshold,
+        "threshold_range": [swept_rule.as_threshold(np.array([cut])) for cut in close],
     }
-    if theory is not None and not theory.by_row:
-        notes["bayes_threshold"] = theory.threshold
-    return replace(theory if theory is not None and objective.bayes else swept, notes=notes)
+    if bayes_rule is not None and not bayes_rule.by_row:
+        notes["bayes_threshold"] = bayes_rule.threshold
+    chosen = bayes_rule if bayes_rule is not None and objective.bayes else swept_rule
+    return replace(chosen, notes=notes)
 
 
-def _borders(cost_matrix: BinaryCostMatrix) -> list[tuple[int, int]]:
-    return [(LEAVE, FLAG), (LEAVE, HAND_OVER), (HAND_OVER, FLAG)][: 3 if cost_matrix.reviews else 1]
+def _swept_label_rule(
+    predictions: Predictions, objective: Objective, cost_matrix: BinaryCostMatrix | None
+) -> ThresholdRule:
+    """The multilabel rule whose cuts cost least on these rows, or without costs make the figure best."""
+    labels = SmoothedLabels(predictions)
+    if cost_matrix is not None:
+        cuts = [labels.cheapest_cuts(cost_matrix, lower, upper) for lower, upper in _action_pairs(cost_matrix)]
+    else:
+        figure = objective.figure(predictions.space)
+        assert figure is not None
+        cuts = [labels.best_cuts(figure, Settings(objective.beta))]
+    return _rule_from_cuts(cuts, predictions.space, predictions.scale)
 
 
-def _with_band(p: Predictions, cuts: list[Floats], notes: dict[str, Any]) -> ThresholdRule:
-    """A band's two ends cost independently of each other; where they cross, no review pays."""
+def _action_pairs(cost_matrix: BinaryCostMatrix) -> list[tuple[int, int]]:
+    """The actions under and over each cut: the threshold, then the two ends of any review band."""
+    if cost_matrix.reviews:
+        return [(LEAVE, FLAG), (LEAVE, HAND_OVER), (HAND_OVER, FLAG)]
+    return [(LEAVE, FLAG)]
+
+
+def _rule_from_cuts(cuts: list[Floats], space: LabelSpace, scale: Scale) -> ThresholdRule:
+    """The rule of the cuts that were found for `_action_pairs`.
+
+    A band's two ends cost independently of each other; where they cross, no review pays.
+    """
     if len(cuts) == 1:
-        return ThresholdRule(p.space, p.scale, cuts[0], notes=notes)
+        return ThresholdRule(space, scale, cuts[0])
     cut, low, high = cuts
-    low, high = np.where(low < high, low, cut), np.where(low < high, high, cut)
-    return ThresholdRule(p.space, p.scale, cut.clip(low, high), low, high, notes=notes)
+    review_pays = low < high
+    low = np.where(review_pays, low, cut)
+    high = np.where(review_pays, high, cut)
+    return ThresholdRule(space, scale, cut.clip(low, high), low, high)
 
 
-def _always_review(rule: Rule, k: int) -> Rule:
+def _always_review(rule: ConcreteRule, k: int) -> ConcreteRule:
+    """The rule that also sends to review every row that it would give the class `k`."""
     if isinstance(rule, ActionRule):
         return replace(rule, review_class=k)
     if rule.by_row:
         raise SeuilError("options_clash", one="review-class", other="rule")
-    low, high = (np.array(rule.cuts if end is None else end) for end in (rule.low, rule.high))
-    if rule.space.task == "binary" and k != rule.space.positive:
-        low[0] = -np.inf
+    low = np.array(rule.cuts if rule.low is None else rule.low)
+    high = np.array(rule.cuts if rule.high is None else rule.high)
+    if rule.space.task != "binary":
+        high[k] = np.inf
+    elif k == rule.space.positive:
+        high[0] = np.inf
     else:
-        high[0 if rule.space.task == "binary" else k] = np.inf
+        low[0] = -np.inf
     return replace(rule, low=low, high=high)

@@ -1,17 +1,20 @@
 """What a rule is chosen for."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Literal, Self, TypeAlias, get_args
 
 from seuil.arrays import Label
-from seuil.decisions.costs import Costs, stated_costs
+from seuil.decisions.costs import Costs, CostsLike, stated_costs
 from seuil.decisions.promises import Promise, parse_promises
 from seuil.errors import SeuilError, check_choice
 from seuil.inputs.options import check_share
 from seuil.inputs.space import LabelSpace
 from seuil.metrics.figures import Figure, Settings, find_figure
 from seuil.persistence.schema import stored
+
+# How a threshold is found from costs: by trying every cut on the rows, or from the costs alone by decision theory.
+RuleMethod: TypeAlias = Literal["sweep", "bayes"]
 
 
 @stored("objective")
@@ -22,36 +25,53 @@ class Objective:
     costs: Costs | None = None
     maximize: str | None = None
     promises: tuple[Promise, ...] = ()
-    bayes: bool = False
-    review_class: Label | None = None
+    bayes: bool = False  # take the threshold from decision theory, not from a sweep
+    review_class: Label | None = None  # a class whose decisions all go to review
     confidence: float = 0.95
     beta: float = 2.0
 
     @classmethod
-    def among(cls, options: Mapping[str, Any]) -> Self:
-        """From those of a call's options that bear on it, refusing any that contradict each other."""
-        costs, gains, maximize, require = map(options.get, ("costs", "gains", "maximize", "require"))
-        review_cost, review_class = options.get("review_cost"), options.get("review_class")
-        rule, beta, confidence = options.get("rule", "sweep"), options.get("beta", 2.0), options.get("confidence", 0.95)
-        check_choice("rule", rule, ("sweep", "bayes"))
-        stated, promises = stated_costs(costs, gains, review_cost), parse_promises(require)
-        if stated is not None and maximize is not None:
-            given = "costs" if costs is not None else "gains" if gains is not None else "review-cost"
+    def of(
+        cls,
+        *,
+        costs: CostsLike | None = None,
+        gains: CostsLike | None = None,
+        maximize: str | None = None,
+        require: str | Iterable[str] | None = None,
+        rule: RuleMethod = "sweep",
+        review_cost: float | None = None,
+        review_class: Label | None = None,
+        beta: float = 2.0,
+        confidence: float = 0.95,
+    ) -> Self:
+        """The objective that a user's options state, refusing any that contradict each other."""
+        check_choice("rule", rule, get_args(RuleMethod))
+        all_costs = stated_costs(costs, gains, review_cost)
+        promises = parse_promises(require)
+        if all_costs is not None and maximize is not None:
+            cost_options = {"costs": costs, "gains": gains, "review-cost": review_cost}
+            given = next(option for option, value in cost_options.items() if value is not None)
             raise SeuilError("options_clash", one=given, other="maximize")
-        if rule == "bayes" and (stated is None or promises):
+        if rule == "bayes" and (all_costs is None or promises):
             raise SeuilError("bayes_needs_costs")
-        beta = float(Settings(beta).beta)
         return cls(
-            stated, maximize, promises, rule == "bayes", review_class, check_share(confidence, "confidence"), beta
+            costs=all_costs,
+            maximize=maximize,
+            promises=promises,
+            bayes=rule == "bayes",
+            review_class=review_class,
+            beta=float(Settings(beta).beta),  # `Settings` checks it
+            confidence=check_share(confidence, "confidence"),
         )
 
     @property
     def stated(self) -> bool:
-        """Whether there is any aim that depends on which class is positive."""
-        return bool(self.costs and self.costs.table is None) or self.maximize is not None or bool(self.promises)
+        """Whether any part of the objective depends on which class is positive."""
+        costs_by_outcome = self.costs is not None and self.costs.table is None
+        return costs_by_outcome or self.maximize is not None or bool(self.promises)
 
     def figure(self, space: LabelSpace) -> Figure | None:
-        """The figure to make best."""
+        """The figure to make best, if there is one. It must be a figure of decisions."""
         if self.maximize is None:
             return None
         figure = find_figure(self.maximize, space.task)

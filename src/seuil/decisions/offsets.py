@@ -5,33 +5,45 @@ from dataclasses import replace
 import numpy as np
 
 from seuil.arrays import Floats
+from seuil.decisions.thresholds import direction
 from seuil.inputs.predictions import Predictions
 from seuil.metrics.figures import Figure, Settings
 from seuil.metrics.tally import class_weights, tally
 
 _OWN_OFFSET_FROM = 50  # rows of a class; with fewer, an offset of its own would fit noise
-_OWN_OFFSETS = 30
+_MOST_OWN_OFFSETS = 30
+_STEP_SIZES = (1.0, 0.5, 0.25)
 
 
-def best_offsets(p: Predictions, logits: Floats, figure: Figure, settings: Settings) -> Floats:
-    """First favour rare classes all by one power of their rarity; then move each common class on its own."""
-    sign = 1 if figure.metric.better == "higher" else -1
+def best_offsets(predictions: Predictions, logits: Floats, figure: Figure, settings: Settings) -> Floats:
+    """The offsets that make a figure best.
 
-    def merit(offsets: Floats) -> float:
-        value = tally(replace(p, decided=(logits + offsets).argmax(axis=1)), [figure], settings).value(figure)
+    First every class is favoured by one power of its inverse frequency; then each common class moves on its own.
+    """
+    sign = direction(figure)
+    classes = predictions.space.size
+
+    def criterion(offsets: Floats) -> float:
+        decided = replace(predictions, decided=(logits + offsets).argmax(axis=1))
+        value = tally(decided, [figure], settings).value(figure)
         return -np.inf if np.isnan(value) else sign * value
 
-    shares = class_weights(p)
-    log_inverse_shares = -np.log(np.maximum(shares, shares[shares > 0].min()))
-    powers = sorted(np.linspace(-0.5, 1.5, 21), key=abs)
-    offsets = max((power * (log_inverse_shares - log_inverse_shares.mean()) for power in powers), key=merit)
-    rows = np.bincount(p.truth, minlength=p.space.size)
-    common = [k for k in np.argsort(-rows, kind="stable")[:_OWN_OFFSETS] if rows[k] >= _OWN_OFFSET_FROM]
-    best = merit(offsets)
-    for size in (1.0, 0.5, 0.25):
-        for k in common:
-            for move in (size, -size):
-                tried = offsets + move * (np.arange(p.space.size) == k)
-                if (value := merit(tried)) > best:
-                    offsets, best = tried, value
+    support = class_weights(predictions)
+    log_inverse_support = -np.log(np.maximum(support, support[support > 0].min()))
+    centred = log_inverse_support - log_inverse_support.mean()
+    powers = sorted(np.linspace(-0.5, 1.5, 21), key=abs)  # of equally good powers, the mildest wins
+    offsets = max((power * centred for power in powers), key=criterion)
+
+    class_rows = np.bincount(predictions.truth, minlength=classes)
+    commonest = np.argsort(-class_rows, kind="stable")[:_MOST_OWN_OFFSETS]
+    movable = [k for k in commonest if class_rows[k] >= _OWN_OFFSET_FROM]
+    best_value = criterion(offsets)
+    for size in _STEP_SIZES:
+        for k in movable:
+            one_hot = np.eye(1, classes, k)[0]
+            for step in (size, -size):
+                moved = offsets + step * one_hot
+                value = criterion(moved)
+                if value > best_value:
+                    offsets, best_value = moved, value
     return np.asarray(offsets)

@@ -6,7 +6,7 @@ threshold at once. Precision and `accuracy_decided` need not, so thresholds are 
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,14 +23,17 @@ from seuil.metrics.tallies.sweep import Sweep
 from seuil.persistence.schema import stored
 
 _DIRECTIONS = {"recall": ">=", "precision": ">=", "specificity": ">=", "fpr": "<=", "accuracy_decided": ">="}
-_STARTS = 4
-_MAIN_SHARE = 0.7
+_STARTS = 4  # the places in a sequence of tests where some of the risk is put in
+_MAIN_SHARE = 0.7  # of the risk, which is put in at the last start
+_SEQUENCE_LENGTH = 300
+_BISECTIONS = 14  # enough for a level to three decimals
+_FEWEST_TRIALS_TO_EXTRAPOLATE = 10
 
 
 @stored("promise")
 @dataclass(frozen=True)
 class Promise:
-    """A bound on a rate."""
+    """A bound on a rate over future rows, such as `recall>=0.95`."""
 
     metric: str
     level: float
@@ -47,128 +50,165 @@ class Promise:
         """The least share of successes that keeps it."""
         return 1 - self.level if self.metric == "fpr" else self.level
 
-    def successes(self, c: Counts) -> tuple[Floats, Floats]:
+    @property
+    def monotone(self) -> bool:
+        """Whether its rate moves only one way with the threshold."""
+        return self.metric in ("recall", "specificity", "fpr")
+
+    def successes(self, counts: Counts) -> tuple[Floats, Floats]:
         """Successes and trials. For `accuracy_decided`, a flagged row is a decided one, and a positive a right one."""
         if self.metric in ("specificity", "fpr"):
-            return c.tn, c.tn + c.fp
-        return c.tp, c.tp + (c.fn if self.metric == "recall" else c.fp)
+            return counts.tn, counts.tn + counts.fp
+        if self.metric == "recall":
+            return counts.tp, counts.tp + counts.fn
+        return counts.tp, counts.tp + counts.fp
 
 
-def parse_promises(require: Any) -> tuple[Promise, ...]:
-    """From `"recall>=0.95"`, several joined by commas, or a list of them."""
-    texts = [] if require is None else [require] if isinstance(require, str) else list(require)
-    promises = []
-    for text in (part for whole in texts for part in re.split(r"[,;]\s*(?=[A-Za-z])", str(whole))):
-        match = re.fullmatch(r"\s*(\w+)\s*([<>]=)\s*(.+)", text.lower().replace("≥", ">=").replace("≤", "<="))
-        if not match or _DIRECTIONS.get(match[1]) != match[2] or (level := typed_number(match[3])) is None:
-            raise SeuilError("bad_promise", value=text)
-        promises.append(Promise(match[1], level))
-    return tuple(dict.fromkeys(promises))
+def parse_promises(require: str | Iterable[str] | None) -> tuple[Promise, ...]:
+    """The distinct promises in `"recall>=0.95"`, in several such joined by commas, or in a list of them."""
+    if require is None:
+        return ()
+    texts = [require] if isinstance(require, str) else require
+    # A comma before a digit is a decimal mark.
+    parts = [part for text in texts for part in re.split(r"[,;]\s*(?=[A-Za-z])", str(text))]
+    return tuple(dict.fromkeys(map(_parse_promise, parts)))
 
 
-def certified(promise: Promise, line: Sweep, risk: float, main: float, floor: float | None = None) -> Bools:
+def certified_cuts(promise: Promise, sweep: Sweep, risk: float, main_start: float, floor: float | None = None) -> Bools:
     """Which cuts keep the promise, all of them together with probability 1 − risk.
 
-    `line` counts the rows that each cut flags, from none to all. `main` is a number of flagged rows, chosen without
-    the labels, at which the promise should hold with room to spare.
+    `sweep` counts the rows that each cut flags, from none to all. `main_start` is a number of flagged rows, chosen
+    without the labels, at which the promise should hold with room to spare. `floor` stands in for the promise's own.
     """
-    floor = promise.floor if floor is None else floor
-    hits, trials = promise.successes(line.counts())
-    if promise.metric in ("recall", "specificity", "fpr"):
-        return np.asarray(hits >= _fewest_hits(int(trials[0]), floor, risk))
-    kept = np.zeros(len(trials), np.bool_)
-    # A test on too few rows fails even if all are right, and would end the sequence.
-    fewest = math.log(risk / (4 * _STARTS)) / math.log(floor)
-    starts = np.geomspace(min(fewest, trials[-1]), max(min(main, trials[-1]), min(fewest, trials[-1])), _STARTS)
-    shares = np.append(np.full(_STARTS - 1, (1 - _MAIN_SHARE) / (_STARTS - 1)), _MAIN_SHARE)
-    sizes = np.concatenate([starts, np.geomspace(starts[0], trials[-1], 300)])
-    cuts = trials.searchsorted(sizes * (1 - 1e-12)).clip(1, len(trials) - 1)
-    fresh = np.bincount(cuts[:_STARTS], risk * shares, len(trials))
-    # The risk put in at each start is passed on for as long as tests succeed (Wiens's fallback procedure).
-    carried = 0.0
-    for cut in np.unique(cuts):
-        carried += float(fresh[cut])
-        kept[cut] = carried > 0 and _tail(hits[cut], trials[cut], floor) <= carried
-        carried = carried if kept[cut] else 0.0
-    return kept
+    if floor is None:
+        floor = promise.floor
+    successes, trials = promise.successes(sweep.counts())
+    if promise.monotone:
+        return np.asarray(successes >= _fewest_successes(int(trials[0]), floor, risk))
+    certified = _test_in_sequence(successes, trials, floor, risk, main_start)
+    certified[0] = False  # this cut flags nothing, so its rate would be 0/0
+    return certified
 
 
-def refusal(promise: Promise, line: Sweep, risk: float, main: float, rows: int) -> SeuilError:
-    """Why a promise cannot be made: the best that can, and how many rows it would take."""
-    low, high = 0.0, promise.floor
-    for _ in range(14):
-        middle = (low + high) / 2
-        low, high = (
-            (middle, high) if useful(certified(promise, line, risk, main, middle), promise).any() else (low, middle)
-        )
-    best = math.floor(low * 1000) / 1000
-    possible = (
-        say(
-            "promise_best",
-            promise=str(Promise(promise.metric, round(1 - best, 3) if promise.metric == "fpr" else best)),
-        )
-        if best
-        else say("promise_none")
-    )
-    hits, trials = (side[1:] for side in promise.successes(line.counts()))
-    needed: Message = say("promise_out_of_reach")
-    for growth in np.geomspace(1.02, 1e6, 400):
-        enough = trials >= min(10, trials.max())
-        if (
-            _tail(np.floor(hits * growth + 1e-9), np.floor(trials * growth + 1e-9), promise.floor)[enough]
-            <= risk * _spent(promise)
-        ).any():
-            needed = say("promise_rows", rows=math.ceil(rows * growth), have=rows)
-            break
-    return SeuilError("promise_impossible", promise=str(promise), rows=rows, best=possible, needed=needed)
+def refusal(promise: Promise, sweep: Sweep, risk: float, main_start: float, rows: int) -> SeuilError:
+    """The error for a promise that no cut keeps, with the best that can be made and the rows that it would take."""
+    best = _best_possible(promise, sweep, risk, main_start)
+    needed = _rows_needed(promise, sweep, risk, rows)
+    return SeuilError("promise_impossible", promise=str(promise), rows=rows, best=best, needed=needed)
 
 
-def useful(kept: Bools, promise: Promise) -> Bools:
-    """Without the cut that flags nothing, where the rate would be 0/0."""
-    return kept & (np.arange(len(kept)) > 0) if promise.metric in ("precision", "accuracy_decided") else kept
-
-
-def promise_counts(promise: Promise, p: Predictions) -> Counts:
-    """What a promise is judged on."""
+def promise_counts(promise: Promise, predictions: Predictions) -> Counts:
+    """The counts that a promise is tested on, from rows that have their decisions."""
+    space, rows = predictions.space, len(predictions)
     if promise.metric == "accuracy_decided":
-        right = (p.truth == p.decisions).reshape(len(p), -1).all(axis=1)
-        return Counts.of_flags(right, np.ones(len(p), np.bool_) if p.review is None else ~p.review)
-    return Counts.of_flags(p.targets, p.decisions if p.space.task == "multilabel" else p.decisions == p.space.positive)
+        right = (predictions.truth == predictions.decisions).reshape(rows, -1).all(axis=1)
+        not_reviewed = np.ones(rows, np.bool_) if predictions.review is None else ~predictions.review
+        return Counts.of_flags(right, not_reviewed)
+    flagged = predictions.decisions if space.task == "multilabel" else predictions.decisions == space.positive
+    return Counts.of_flags(predictions.targets, flagged)
 
 
 def verdicts(tested: Mapping[Promise, Counts], confidence: float) -> list[dict[str, Any]]:
     """Whether new rows confirm each promise, are merely consistent with it, or show it broken."""
-    results = []
-    for promise, counts in tested.items():
-        hits, trials = (np.atleast_1d(side) for side in promise.successes(counts))
-        confirmed = (_tail(hits, trials, promise.floor) <= 1 - confidence).all()
-        broken = (_tail(trials - hits, trials, 1 - promise.floor) <= (1 - confidence) / len(hits)).any()
-        worst = int(np.where(trials > 0, hits / np.maximum(trials, 1), np.inf).argmin())
-        rate = float(hits[worst] / trials[worst]) if trials[worst] else None
-        results.append(
-            {
-                "promise": str(promise),
-                "verdict": "broken" if broken else "confirmed" if confirmed else "consistent",
-                "value": 1 - rate if rate is not None and promise.metric == "fpr" else rate,
-                "rows": int(trials[worst]),
-            }
-        )
-    return results
+    return [_verdict(promise, counts, 1 - confidence) for promise, counts in tested.items()]
 
 
-def _spent(promise: Promise) -> float:
-    """The share of the risk that one test can count on."""
-    return _MAIN_SHARE if promise.metric in ("precision", "accuracy_decided") else 1.0
+def _parse_promise(text: str) -> Promise:
+    match = re.fullmatch(r"\s*(\w+)\s*([<>]=)\s*(.+)", text.lower().replace("≥", ">=").replace("≤", "<="))
+    if match is None:
+        raise SeuilError("bad_promise", value=text)
+    metric, direction, written_level = match.groups()
+    level = typed_number(written_level)
+    if _DIRECTIONS.get(metric) != direction or level is None:
+        raise SeuilError("bad_promise", value=text)
+    return Promise(metric, level)
 
 
-def _tail(hits: Any, trials: Any, rate: float) -> Floats:
-    """The chance of at least this many successes, at that rate."""
-    return np.where(hits > 0, bdtrc(np.maximum(hits - 1, 0), np.asarray(trials).astype(np.int64), rate), 1.0)
+def _test_in_sequence(successes: Floats, trials: Floats, floor: float, risk: float, main_start: float) -> Bools:
+    """Which cuts pass, when they are tested from the one that flags the fewest rows.
+
+    The risk put in at each start is passed on for as long as tests succeed (Wiens's fallback procedure).
+    """
+    all_rows = trials[-1]
+    # A test on too few rows fails even if all are right, and would end the sequence.
+    fewest_rows = math.log(risk / (4 * _STARTS)) / math.log(floor)
+    first_start = min(fewest_rows, all_rows)
+    last_start = max(min(main_start, all_rows), first_start)
+    starts = np.geomspace(first_start, last_start, _STARTS)
+    shares = np.append(np.full(_STARTS - 1, (1 - _MAIN_SHARE) / (_STARTS - 1)), _MAIN_SHARE)
+    sizes = np.concatenate([starts, np.geomspace(starts[0], all_rows, _SEQUENCE_LENGTH)])
+    cuts = trials.searchsorted(sizes * (1 - 1e-12)).clip(1, len(trials) - 1)
+    risk_put_in = np.bincount(cuts[:_STARTS], risk * shares, len(trials))
+    passed = np.zeros(len(trials), np.bool_)
+    carried_risk = 0.0
+    for cut in np.unique(cuts):
+        carried_risk += float(risk_put_in[cut])
+        if carried_risk > 0 and _upper_tail(successes[cut], trials[cut], floor) <= carried_risk:
+            passed[cut] = True
+        else:
+            carried_risk = 0.0
+    return passed
 
 
-def _fewest_hits(trials: int, rate: float, risk: float) -> int:
+def _best_possible(promise: Promise, sweep: Sweep, risk: float, main_start: float) -> Message:
+    """Say the strongest promise on the same rate that these rows can certify, found by bisection."""
+    low, high = 0.0, promise.floor
+    for _ in range(_BISECTIONS):
+        middle = (low + high) / 2
+        if certified_cuts(promise, sweep, risk, main_start, middle).any():
+            low = middle
+        else:
+            high = middle
+    floor = math.floor(low * 1000) / 1000
+    if floor == 0:
+        return say("promise_none")
+    level = round(1 - floor, 3) if promise.metric == "fpr" else floor
+    return say("promise_best", promise=str(Promise(promise.metric, level)))
+
+
+def _rows_needed(promise: Promise, sweep: Sweep, risk: float, rows: int) -> Message:
+    """Say how many rows would certify the promise, if the rates at each cut stayed as they are."""
+    successes, trials = promise.successes(sweep.counts())
+    successes, trials = successes[1:], trials[1:]  # without the cut that flags nothing
+    enough = trials >= min(_FEWEST_TRIALS_TO_EXTRAPOLATE, trials.max())
+    risk_of_one_test = risk if promise.monotone else risk * _MAIN_SHARE
+    for growth in np.geomspace(1.02, 1e6, 400):
+        p_values = _upper_tail(np.floor(successes * growth + 1e-9), np.floor(trials * growth + 1e-9), promise.floor)
+        if (p_values[enough] <= risk_of_one_test).any():
+            return say("promise_rows", rows=math.ceil(rows * growth), have=rows)
+    return say("promise_out_of_reach")
+
+
+def _verdict(promise: Promise, counts: Counts, risk: float) -> dict[str, Any]:
+    """One promise's verdict, as JSON. In multilabel, every label must confirm it, and any one can break it."""
+    successes, trials = map(np.atleast_1d, promise.successes(counts))
+    if (_upper_tail(trials - successes, trials, 1 - promise.floor) <= risk / len(successes)).any():
+        verdict = "broken"
+    elif (_upper_tail(successes, trials, promise.floor) <= risk).all():
+        verdict = "confirmed"
+    else:
+        verdict = "consistent"
+    worst = int(np.where(trials > 0, successes / np.maximum(trials, 1), np.inf).argmin())
+    value = None
+    if trials[worst]:
+        rate = float(successes[worst] / trials[worst])
+        value = 1 - rate if promise.metric == "fpr" else rate
+    return {"promise": str(promise), "verdict": verdict, "value": value, "rows": int(trials[worst])}
+
+
+def _upper_tail(successes: Floats | int, trials: Floats | int, rate: float) -> Floats:
+    """The binomial chance of at least this many successes, at that rate."""
+    tail = bdtrc(np.maximum(successes - 1, 0), np.asarray(trials).astype(np.int64), rate)
+    return np.where(successes > 0, tail, 1.0)
+
+
+def _fewest_successes(trials: int, rate: float, risk: float) -> int:
+    """The fewest successes that show the true rate to be above this one; `trials + 1` if no number does."""
     low, high = 0, trials + 1
     while high - low > 1:
         middle = (low + high) // 2
-        low, high = (low, middle) if _tail(middle, trials, rate) <= risk else (middle, high)
+        if _upper_tail(middle, trials, rate) <= risk:
+            high = middle
+        else:
+            low = middle
     return high

@@ -1,12 +1,15 @@
 """Rules: thresholds for yes/no questions, and actions for classes that compete."""
 
 import sys
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from seuil.arrays import Array, Floats, Label, Scale
+from seuil.arrays import Array, Bools, Floats, Ints, Label, Scale
+from seuil.decisions.bayes import bayes_cuts
 from seuil.decisions.cost_matrix import ActionCostMatrix, BinaryCostMatrix, CostMatrix, Decisions
 from seuil.decisions.costs import REVIEW
 from seuil.errors import SeuilError, warn
@@ -22,10 +25,158 @@ from seuil.persistence.schema import stored
 # The probability that none reaches: the threshold of a rule that flags no row.
 NEVER = float(np.nextafter(1.0, 2.0))
 
+_BLOCK_ROWS = 1 << 17  # what one thread takes at a time
+_TIE_TOLERANCE = 1e-12  # a review must be cheaper than deciding by more than rounding explains
+
+
+class Rule(ABC):
+    """Turns scores into decisions: a class or another action for each row, or a review by a person.
+
+    Get one from `seuil.choose_rule`, or as a classifier's `rule`. For yes/no questions it holds each score against a
+    threshold. Among classes that compete, it takes the likeliest class or the action of least expected cost.
+
+    Attributes
+    ----------
+    threshold
+        The probability from which a row is flagged, or the score if the scale is `rank`. In multilabel, a dict by
+        label. None when classes compete.
+
+    Examples
+    --------
+    >>> import seuil
+    >>> truth = ["good", "good", "bad", "good", "bad", "bad"]
+    >>> scores = [0.1, 0.2, 0.4, 0.6, 0.7, 0.9]
+    >>> rule = seuil.choose_rule(truth, scores, positive="bad", costs="fp=1,fn=5")
+    >>> round(rule.threshold, 2)
+    0.3
+    >>> rule.apply([0.25, 0.35]).tolist()
+    ['good', 'bad']
+    """
+
+    space: LabelSpace
+    scale: Scale  # of the scores that it reads
+    by_row: bool = False  # whether it needs each row's own costs to decide
+    notes: dict[str, Any]  # how it was chosen, as strict JSON
+    warnings: tuple[Message, ...]
+
+    @property
+    @abstractmethod
+    def threshold(self) -> Any:
+        """The cut as a probability, or a score if the scale is `rank`; by label in multilabel; None if it has none."""
+
+    @property
+    @abstractmethod
+    def reviews(self) -> bool:
+        """Whether it can send a row to review."""
+
+    @property
+    def actions(self) -> tuple[Label, ...]:
+        """What it can decide: the classes, as the user's own labels, or the actions of a cost table."""
+        return self.space.classes
+
+    @abstractmethod
+    def decide(self, scores: Floats, cost_matrix: CostMatrix | None = None) -> Decisions:
+        """Decide on checked scores. Only a rule that decides `by_row` reads the rows' `cost_matrix`."""
+
+    @abstractmethod
+    def margin(self, scores: Floats, guess: Array) -> Floats:
+        """How sure each row's guess is, from checked scores: the lower, the more doubtful."""
+
+    def decision_codes(self, decisions: Decisions) -> Array:
+        """Each row's index into `actions`, for decisions that this rule made. Multilabel rows have none."""
+        return decisions.guess if decisions.action is None else decisions.action
+
+    def with_warnings(self, *messages: Message) -> Self:
+        """A copy of the rule, with these warnings after those that it has."""
+        return replace(self, warnings=(*self.warnings, *messages))  # type: ignore[type-var]  # each kind is a dataclass
+
+    def apply(self, scores: ArrayLike) -> Array:
+        """Decide on each row.
+
+        Parameters
+        ----------
+        scores
+            Scores on the scale that the rule was chosen on: a column for each class, or in a binary task the positive
+            class's score alone. Columns that bear the classes' names may come in any order.
+
+        Returns
+        -------
+        decisions
+            Each row's class or action, or None if it goes to review. In multilabel, a yes/no matrix of the best
+            guesses.
+
+        Examples
+        --------
+        >>> import seuil
+        >>> truth, scores = [0, 0, 1, 0, 1, 1], [0.1, 0.2, 0.4, 0.6, 0.8, 0.9]
+        >>> rule = seuil.choose_rule(truth, scores, costs="fp=4,fn=4", review_cost=1)
+        >>> rule.apply([0.05, 0.5, 0.95]).tolist()
+        [0, None, 1]
+        """
+        decisions = self._check_and_decide(scores)
+        if self.space.task == "multilabel":
+            return decisions.guess
+        # A typed array could not hold None, and would turn labels of several types into one.
+        typed = decisions.review is None and len({type(name) for name in self.actions}) == 1
+        labels: Array = np.array(self.actions, dtype=None if typed else object)[self.decision_codes(decisions)]
+        if decisions.review is not None:
+            labels[decisions.review] = None
+        return labels
+
+    def review(self, scores: ArrayLike) -> Bools:
+        """Say which rows go to review.
+
+        Parameters
+        ----------
+        scores
+            Scores on the scale that the rule was chosen on: a column for each class, or in a binary task the positive
+            class's score alone. Columns that bear the classes' names may come in any order.
+
+        Returns
+        -------
+        review
+            True for each row that the rule hands to a person.
+
+        Examples
+        --------
+        >>> import seuil
+        >>> truth, scores = [0, 0, 1, 0, 1, 1], [0.1, 0.2, 0.4, 0.6, 0.8, 0.9]
+        >>> rule = seuil.choose_rule(truth, scores, costs="fp=4,fn=4", review_cost=1)
+        >>> rule.review([0.05, 0.5, 0.95]).tolist()
+        [False, True, False]
+        """
+        decisions = self._check_and_decide(scores)
+        return np.zeros(len(decisions.guess), np.bool_) if decisions.review is None else decisions.review
+
+    def to_dict(self) -> dict[str, Any]:
+        """Describe the rule, and how it was chosen, as strict JSON.
+
+        Examples
+        --------
+        >>> import seuil
+        >>> truth, scores = [0, 0, 1, 0, 1, 1], [0.1, 0.2, 0.4, 0.6, 0.8, 0.9]
+        >>> described = seuil.choose_rule(truth, scores, costs="fp=1,fn=4").to_dict()
+        >>> described["chosen_for"], round(described["threshold"], 2), round(described["bayes_threshold"], 2)
+        ('cost', 0.3, 0.2)
+        """
+        return self._describe() | self.notes
+
+    @abstractmethod
+    def _describe(self) -> dict[str, Any]:
+        """What the rule does, as strict JSON."""
+
+    def _check_and_decide(self, scores: ArrayLike) -> Decisions:
+        if self.by_row:
+            raise SeuilError("rule_needs_costs")
+        warnings: list[Message] = []
+        checked, _ = new_scores(scores, self.space, self.scale, warnings)
+        warn(warnings)
+        return self.decide(checked)
+
 
 @stored("threshold_rule")
 @dataclass(frozen=True)
-class ThresholdRule:
+class ThresholdRule(Rule):
     """Flag a score at or above its cut; send to review those from `low` up to, and not including, `high`.
 
     Cuts are on the scale of the scores, so that no sigmoid rounds them. An infinite one flags every row, or none.
@@ -38,7 +189,7 @@ class ThresholdRule:
     high: Floats | None = None
     # For a cost that comes from a column: each row has its own cut, where the two actions' expected costs meet.
     by_row: bool = False
-    notes: dict[str, Any] = field(default_factory=dict)  # how it was chosen, as strict JSON
+    notes: dict[str, Any] = field(default_factory=dict)
     warnings: tuple[Message, ...] = ()
 
     def __post_init__(self) -> None:
@@ -48,13 +199,16 @@ class ThresholdRule:
 
     @classmethod
     def at(cls, threshold: Any, space: LabelSpace, scale: Scale) -> Self:
-        """From a probability, or a score if the scale is `rank`; in multilabel also from one for each label."""
+        """The rule of a given threshold: a probability, or a score if the scale is `rank`.
+
+        In multilabel there may be one for each label, in a list or in a dict by label.
+        """
         if isinstance(threshold, dict) and len(threshold) == space.outputs:
-            threshold = [value for _, value in sorted((space.find(k, "threshold"), v) for k, v in threshold.items())]
-        listed = not isinstance(threshold, str | dict) and np.ndim(threshold) == 1 and len(threshold) == space.outputs
-        cuts = np.array(
-            [number_in(value, "threshold") for value in (threshold if listed else [threshold] * space.outputs)]
-        )
+            by_position = sorted((space.find(label, "threshold"), value) for label, value in threshold.items())
+            threshold = [value for _, value in by_position]
+        one_each = not isinstance(threshold, str | dict) and np.ndim(threshold) == 1 and len(threshold) == space.outputs
+        thresholds = threshold if one_each else [threshold] * space.outputs
+        cuts = np.array([number_in(value, "threshold") for value in thresholds])
         if scale != "rank" and ((cuts < 0) | (cuts > NEVER)).any():
             raise SeuilError("bad_threshold", value=float(cuts[(cuts < 0) | (cuts > 1)][0]))
         return cls(space, scale, logit(cuts.clip(0, 1)) if scale == "logit" else cuts)
@@ -62,132 +216,120 @@ class ThresholdRule:
     @property
     def threshold(self) -> Any:
         """The cut as a probability, or as a score if the scale is `rank`; in multilabel, a dict by label."""
-        return self.shown(self.cuts)
+        return self.as_threshold(self.cuts)
 
     @property
     def reviews(self) -> bool:
-        """Whether it can send a row to review."""
+        """Whether it has a review band."""
         return self.low is not None
 
-    def shown(self, cuts: Floats) -> Any:
-        """Cuts as finite thresholds that give the same decisions."""
+    def as_threshold(self, cuts: Floats) -> Any:
+        """Cuts as finite thresholds that give the same decisions: a number, or in multilabel a dict by label."""
         if self.scale == "rank":
             values = cuts.clip(-sys.float_info.max, sys.float_info.max).tolist()
         else:
-            values = np.where(cuts == np.inf, NEVER, sigmoid(cuts) if self.scale == "logit" else cuts.clip(0)).tolist()
+            probabilities = sigmoid(cuts) if self.scale == "logit" else cuts.clip(0)
+            values = np.where(cuts == np.inf, NEVER, probabilities).tolist()
         return values[0] if self.space.task == "binary" else dict(zip(self.space.classes, values, strict=True))
 
     def decide(self, scores: Floats, cost_matrix: CostMatrix | None = None) -> Decisions:
-        """Decide on checked scores."""
+        """Hold checked scores against the cuts. If it decides `by_row`, they come from the rows' `cost_matrix`."""
         if self.by_row:
             assert isinstance(cost_matrix, BinaryCostMatrix)
-            cuts, low, high = bayes_cuts(
-                cost_matrix.amounts if scores.ndim == 1 else cost_matrix.amounts[..., None], self.scale
-            )
+            amounts = cost_matrix.amounts if scores.ndim == 1 else cost_matrix.amounts[..., None]
+            cuts, low, high = bayes_cuts(amounts, self.scale)
         else:
             cuts, low, high = self.cuts, self.low, self.high
         flagged = _reaches(scores, cuts)
         doubtful = None if low is None or high is None else _reaches(scores, low) & ~_reaches(scores, high)
         if self.space.task == "binary":
-            return Decisions((flagged if self.space.positive else ~flagged).view(np.uint8), doubtful)
-        return Decisions(flagged, None if doubtful is None else np.asarray(doubtful.any(axis=1)), doubtful=doubtful)
+            is_second_class = flagged if self.space.positive == 1 else ~flagged
+            return Decisions(is_second_class.view(np.uint8), doubtful)
+        review = None if doubtful is None else np.asarray(doubtful.any(axis=1))
+        return Decisions(flagged, review, doubtful=doubtful)
 
     def margin(self, scores: Floats, guess: Array) -> Floats:
         """How far each row is from the cut; in multilabel, from its nearest one."""
-        z, cuts = self.unbounded(scores), self.unbounded(self.cuts)
-        return np.asarray(
-            np.abs(np.subtract(z, cuts, out=np.zeros(z.shape), where=z != cuts)).reshape(len(z), -1).min(axis=1)
-        )
+        z = self.unbounded(scores)
+        cuts = self.unbounded(self.cuts)
+        # An infinite score on an infinite cut is at a distance of 0, not NaN.
+        distances = np.abs(np.subtract(z, cuts, out=np.zeros(z.shape), where=z != cuts))
+        return np.asarray(distances.reshape(len(z), -1).min(axis=1))
 
     def unbounded(self, values: Floats) -> Floats:
         """Scores or cuts, as logits if they are probabilities."""
         return logit(values.clip(0, 1)) if self.scale == "probability" else values
 
-    def apply(self, scores: Any) -> Array:
-        """Each row's class, or None for review; in multilabel, a yes/no matrix of the best guesses."""
-        decisions = self.decide(_checked(self, scores))
-        return (
-            decisions.guess
-            if self.space.task == "multilabel"
-            else _named(self.space.classes, decisions.guess, decisions)
-        )
-
-    def review(self, scores: Any) -> Array:
-        """Whether each row goes to review."""
-        return _reviewed(self.decide(_checked(self, scores)))
-
-    def to_dict(self) -> dict[str, Any]:
-        """The rule as strict JSON."""
-
-        def keyed(cuts: Floats) -> Any:
-            shown = self.shown(cuts)
-            return {str(name): value for name, value in shown.items()} if isinstance(shown, dict) else shown
-
-        described = {"threshold": keyed(self.cuts)}
+    def _describe(self) -> dict[str, Any]:
+        described = {"threshold": self._as_json(self.cuts)}
         if self.space.task == "binary" and np.isinf(self.cuts[0]):
             described["flags"] = "none" if self.cuts[0] > 0 else "all"
         if self.low is not None and self.high is not None:
-            described[REVIEW] = {"from": keyed(self.low), "to": keyed(self.high)}
-        return described | ({"by_row": True} if self.by_row else {}) | self.notes
+            described[REVIEW] = {"from": self._as_json(self.low), "to": self._as_json(self.high)}
+        if self.by_row:
+            described["by_row"] = True
+        return described
+
+    def _as_json(self, cuts: Floats) -> Any:
+        threshold = self.as_threshold(cuts)
+        if isinstance(threshold, dict):
+            return {str(label): value for label, value in threshold.items()}
+        return threshold
 
 
 @stored("action_rule")
 @dataclass(frozen=True)
-class ActionRule:
-    """Take the action of least expected cost; without prices, the class of highest score once `offsets` are added."""
+class ActionRule(Rule):
+    """Take the action of least expected cost; without costs, the class of highest score once `offsets` are added."""
 
     space: LabelSpace
     scale: Scale
     cost_matrix: ActionCostMatrix | None = None
     offsets: Floats | None = None
     least_odds: float | None = None  # review a row whose guess has lower log odds than these
-    review_class: int | None = None
+    review_class: int | None = None  # review every row whose guess is this class
     notes: dict[str, Any] = field(default_factory=dict)
     warnings: tuple[Message, ...] = ()
 
     def __post_init__(self) -> None:
-        by_class = [self.offsets, *((self.cost_matrix.amounts, self.cost_matrix.review) if self.cost_matrix else ())]
+        by_class = [self.offsets]
+        if self.cost_matrix is not None:
+            by_class += [self.cost_matrix.amounts, self.cost_matrix.review]
         if any(len(part) != self.space.size for part in by_class if part is not None):
             raise ValueError("the rule does not fit the classes")
 
     @property
     def threshold(self) -> None:
-        """Competing classes have none."""
+        """None, since classes that compete have no threshold."""
+        return None
 
     @property
     def reviews(self) -> bool:
-        """Whether it can send a row to review."""
-        return (
-            self.least_odds is not None
-            or self.review_class is not None
-            or bool(self.cost_matrix and self.cost_matrix.reviews)
-        )
+        """Whether it can send a row to review: for doubt, for its class, or because a review costs less."""
+        has_review_cost = self.cost_matrix is not None and self.cost_matrix.reviews
+        return self.least_odds is not None or self.review_class is not None or has_review_cost
 
     @property
     def actions(self) -> tuple[Label, ...]:
         """What it can decide: classes, as the user's own labels, and any other action of the cost table."""
-        classes = {str(name): name for name in self.space.classes}
-        return (
-            tuple(classes.get(name, name) for name in self.cost_matrix.actions)
-            if self.cost_matrix
-            else self.space.classes
-        )
+        if self.cost_matrix is None:
+            return self.space.classes
+        labels = {str(label): label for label in self.space.classes}
+        return tuple(labels.get(action, action) for action in self.cost_matrix.actions)
 
     def decide(self, scores: Floats, cost_matrix: CostMatrix | None = None) -> Decisions:
         """Decide on checked scores. The best guess is the action if that is a class, and else the likeliest class."""
-        z = self.logits(scores) if self.cost_matrix or self.offsets is not None or self.reviews else scores
-        shifted = z if self.offsets is None else z + self.offsets
-        guess = np.concatenate(spread(lambda span: shifted[span].argmax(axis=1), blocks(len(z) or 1, 1 << 17)))
-        action, review = None, np.zeros(len(z), np.bool_)
-        if self.cost_matrix:
-            p = softmax(z)
-            expected = 1 - p if self.cost_matrix.amounts is None else p @ self.cost_matrix.amounts
-            action = guess if self.cost_matrix.amounts is None else expected.argmin(axis=1)
-            if self.cost_matrix.review is not None:
-                review = p @ self.cost_matrix.review < expected.min(axis=1) - 1e-12 * np.abs(expected).max(axis=1)
-            position = {name: k for k, name in enumerate(self.space.classes)}
-            named = np.array([position.get(name, -1) for name in self.actions])[action]
-            guess = np.where(named >= 0, named, guess)
+        # A row's highest score is the same on any scale, so the plainest rule takes no logarithms.
+        needs_logits = self.cost_matrix is not None or self.offsets is not None or self.reviews
+        z = self.logits(scores) if needs_logits else scores
+        guess = _row_argmax(z if self.offsets is None else z + self.offsets)
+        action = None
+        review = np.zeros(len(z), np.bool_)
+        if self.cost_matrix is not None:
+            action, review = _cheapest_actions(softmax(z), guess, self.cost_matrix)
+            class_codes = {label: k for k, label in enumerate(self.space.classes)}
+            action_class = np.array([class_codes.get(name, -1) for name in self.actions])[action]
+            guess = np.where(action_class >= 0, action_class, guess)
         if self.least_odds is not None:
             review |= ~_reaches(self.margin(scores, guess), np.array(self.least_odds))
         if self.review_class is not None:
@@ -195,10 +337,11 @@ class ActionRule:
         return Decisions(guess, review if self.reviews else None, action)
 
     def logits(self, scores: Floats) -> Floats:
-        """A logit for each class."""
+        """Checked scores as a logit for each class, even in a binary task."""
         if self.space.task == "binary":
             z = logit(scores) if self.scale == "probability" else scores
-            return np.column_stack([np.zeros(len(z)), z])[:, :: 2 * self.space.positive - 1]
+            negative_first = np.column_stack([np.zeros(len(z)), z])
+            return negative_first if self.space.positive == 1 else negative_first[:, ::-1]
         with np.errstate(divide="ignore"):
             return np.log(scores) if self.scale == "probability" else scores
 
@@ -206,81 +349,59 @@ class ActionRule:
         """The log odds of each row's guess."""
         return np.asarray(class_log_odds(self.logits(scores))[np.arange(len(guess)), guess])
 
-    def apply(self, scores: Any) -> Array:
-        """Each row's class or action, or None for review."""
-        decisions = self.decide(_checked(self, scores))
-        return _named(self.actions, decisions.guess if decisions.action is None else decisions.action, decisions)
-
-    def review(self, scores: Any) -> Array:
-        """Whether each row goes to review."""
-        return _reviewed(self.decide(_checked(self, scores)))
-
-    def to_dict(self) -> dict[str, Any]:
-        """The rule as strict JSON."""
-        described: dict[str, Any] = {"choose": "least expected cost" if self.cost_matrix else "most probable class"}
-        if self.offsets is not None:
-            described["class_factors"] = dict(
-                zip(map(str, self.space.classes), np.exp(self.offsets).tolist(), strict=True)
-            )
+    def _describe(self) -> dict[str, Any]:
+        costs = self.cost_matrix
+        choice = "most probable class" if costs is None else "least expected cost"
         review = {} if self.least_odds is None else {"under": float(sigmoid(self.least_odds))}
-        if (
-            self.cost_matrix and self.cost_matrix.amounts is None and self.cost_matrix.review is not None
-        ):  # every mistake costs 1
-            described["choose"] = "most probable class"
-            review = {"under": max(1 - float(self.cost_matrix.review[0]), review.get("under", 0.0))}
-        return described | ({REVIEW: review} if self.reviews else {}) | self.notes
+        if costs is not None and costs.amounts is None and costs.review is not None:
+            # Every mistake costs 1, so a review pays when the guess is likelier to be wrong than a review is dear.
+            choice = "most probable class"
+            review = {"under": max(1 - float(costs.review[0]), review.get("under", 0.0))}
+        described: dict[str, Any] = {"choose": choice}
+        if self.offsets is not None:
+            factors = np.exp(self.offsets).tolist()
+            described["class_factors"] = dict(zip(map(str, self.space.classes), factors, strict=True))
+        if self.reviews:
+            described[REVIEW] = review
+        return described
 
 
-Rule = ThresholdRule | ActionRule
+# For the code that builds rules, which must tell the two kinds apart and replace their fields.
+ConcreteRule: TypeAlias = ThresholdRule | ActionRule
 
 
 def plain_rule(space: LabelSpace, scale: Scale) -> Rule:
-    """With no aim: a threshold of 0.5, or the most probable class."""
+    """The rule when there is no objective: a threshold of 0.5, or the most probable class."""
     return ActionRule(space, scale) if space.task == "multiclass" else ThresholdRule.at(0.5, space, scale)
 
 
-def decided(p: Predictions, decisions: Decisions, cost_matrix: CostMatrix | None) -> Predictions:
+def decided(predictions: Predictions, decisions: Decisions, cost_matrix: CostMatrix | None) -> Predictions:
     """Predictions with their decisions, and what those cost."""
-    p = replace(p, decided=decisions.guess, review=decisions.review)
-    return p if cost_matrix is None else cost_matrix.charge(p, decisions)
+    predictions = replace(predictions, decided=decisions.guess, review=decisions.review)
+    return predictions if cost_matrix is None else cost_matrix.charge(predictions, decisions)
 
 
-def bayes_cuts(amounts: Floats, scale: Scale) -> tuple[Floats, Floats | None, Floats | None]:
-    """Where expected costs meet, for true probabilities: flag against leave, and the two ends of the review band."""
-
-    def meeting(lower: int, upper: int) -> Floats:
-        loss, gain = amounts[0, upper] - amounts[0, lower], amounts[1, lower] - amounts[1, upper]
-        with np.errstate(divide="ignore", invalid="ignore"):
-            cut = np.log(loss) - np.log(gain) if scale == "logit" else loss / (loss + gain)
-        return np.where(gain <= 0, np.inf, np.where(loss <= 0, -np.inf, cut))
-
-    cuts = meeting(0, 1)
-    if amounts.shape[1] == 2:
-        return cuts, None, None
-    return cuts, np.minimum(meeting(0, 2), cuts), np.maximum(meeting(2, 1), cuts)
-
-
-def _reaches(scores: Floats, cuts: Floats) -> Array:
+def _reaches(scores: Floats, cuts: Floats) -> Bools:
+    """Which scores are at or above their cut. Not even an infinite score reaches a cut of +∞."""
     reached = scores >= cuts
     return reached & (cuts < np.inf) if (cuts == np.inf).any() else reached
 
 
-def _checked(rule: Rule, scores: Any) -> Floats:
-    if getattr(rule, "by_row", False):
-        raise SeuilError("rule_needs_costs")
-    warnings: list[Message] = []
-    checked = new_scores(scores, rule.space, rule.scale, warnings)[0]
-    warn(warnings)
-    return checked
+def _row_argmax(scores: Floats) -> Ints:
+    """Each row's column of highest score, found on several threads."""
+    spans = blocks(max(len(scores), 1), _BLOCK_ROWS)
+    return np.concatenate(spread(lambda span: scores[span].argmax(axis=1), spans))
 
 
-def _named(names: tuple[Label, ...], codes: Array, decisions: Decisions) -> Array:
-    plain = decisions.review is None and len({type(name) for name in names}) == 1
-    labels: Array = np.array(names, dtype=None if plain else object)[codes]
-    if decisions.review is not None:
-        labels[decisions.review] = None
-    return labels
-
-
-def _reviewed(decisions: Decisions) -> Array:
-    return np.zeros(len(decisions.guess), np.bool_) if decisions.review is None else decisions.review
+def _cheapest_actions(probabilities: Floats, likeliest: Ints, cost_matrix: ActionCostMatrix) -> tuple[Ints, Bools]:
+    """Each row's action of least expected cost, and whether a review would cost less still."""
+    if cost_matrix.amounts is None:
+        expected = 1 - probabilities
+        action = likeliest
+    else:
+        expected = probabilities @ cost_matrix.amounts
+        action = expected.argmin(axis=1)
+    if cost_matrix.review is None:
+        return action, np.zeros(len(action), np.bool_)
+    tolerance = _TIE_TOLERANCE * np.abs(expected).max(axis=1)
+    return action, probabilities @ cost_matrix.review < expected.min(axis=1) - tolerance

@@ -19,14 +19,13 @@ from seuil.metrics.tallies.sweep import COMPILED_FROM, Sweep, over_ranges
 Criterion = Callable[[Sweep], Floats]
 
 _BINARY = LabelSpace("binary", (False, True))
-_LEVELS = outline_levels(400)
-
+_OUTLINE_LEVELS = outline_levels(400)
 _SURE_LOGIT = 8.0
 
 
 @dataclass(frozen=True)
 class ThresholdProblem:
-    """Rows that gain from being flagged against rows that lose by it, and how a threshold is judged."""
+    """Rows that gain from being flagged against rows that lose by it, and the criterion that a threshold maximises."""
 
     positive: Bools
     scores: Floats
@@ -39,77 +38,98 @@ class Optimum:
     """The best cut, and an outline of the sweep that it came from."""
 
     cut: float
-    at: Sweep  # of one threshold
+    point: Sweep  # the sweep at that cut alone
     outline: Outline
-    typical: Floats  # the weight of a negative row, and of a positive one
+    row_weights: Floats  # the typical weight of a negative row, and of a positive one
 
 
 @dataclass(frozen=True)
-class Candidate:
-    """The best threshold of one range of a sweep, the score `under` it if the range has one, and the range's `top`."""
+class RangeOptimum:
+    """The best threshold within one range of a sweep's scores, with what it takes to join the ranges."""
 
-    merit: float
-    at: Sweep
-    under: float | None
-    top: float
-    squares: Floats
+    value: float  # of the criterion
+    point: Sweep  # the sweep at that threshold alone
+    next_score: float | None  # the next lower score, if the range has one
+    top_score: float
+    squared_weights: Floats  # summed over the negative rows, and over the positive ones
     outline: Outline
 
 
 def cost_problem(
     positive: Bools, scores: Floats, weights: Floats | None, cost_matrix: BinaryCostMatrix, lower: int, upper: int
 ) -> ThresholdProblem:
-    """Where to pass from one action to another. Costs that differ by row become the rows' weights."""
-    no, yes = cost_matrix.amounts[:, lower] - cost_matrix.amounts[:, upper]
+    """The problem of where to pass from the `lower` action to the `upper` one, so as to save the most.
+
+    Costs that differ by row become the rows' weights.
+    """
+    on_negative, on_positive = cost_matrix.amounts[:, lower] - cost_matrix.amounts[:, upper]  # what `upper` saves
     if not cost_matrix.by_row:
-        return ThresholdProblem(positive, scores, weights, lambda s: yes[0] * s.tp + no[0] * s.fp)
-    savings = np.where(positive, yes, no) * (1.0 if weights is None else weights)
-    return ThresholdProblem(savings > 0, scores, np.abs(savings), lambda s: s.tp - s.fp)
+        return ThresholdProblem(
+            positive, scores, weights, lambda sweep: on_positive[0] * sweep.tp + on_negative[0] * sweep.fp
+        )
+    savings = np.where(positive, on_positive, on_negative) * (1.0 if weights is None else weights)
+    return ThresholdProblem(savings > 0, scores, np.abs(savings), lambda sweep: sweep.tp - sweep.fp)
 
 
 def metric_criterion(figure: Figure, settings: Settings) -> Criterion:
-    """A binary task's figure at each threshold."""
+    """The criterion that is a binary task's figure at each threshold, negated if lower is better."""
     if figure.is_mean:  # accuracy and its complements
         figure = Figure(CATALOG["recall"], "micro")
-    sign = 1 if figure.metric.better == "higher" else -1
+    sign = direction(figure)
 
-    def merit(sweep: Sweep) -> Floats:
-        both = sweep.counts().with_rest()
-        return sign * Sums(_BINARY, settings, both.support, both).value(figure)
+    def criterion(sweep: Sweep) -> Floats:
+        both_classes = sweep.counts().with_rest()
+        return sign * Sums(_BINARY, settings, both_classes.support, both_classes).value(figure)
 
-    return merit
+    return criterion
+
+
+def direction(figure: Figure) -> int:
+    """The sign that makes a figure one to maximise."""
+    return 1 if figure.metric.better == "higher" else -1
+
+
+def argmax_ignoring_nan(values: Floats | list[float]) -> int:
+    """The position of the first highest value. NaN counts as −∞, even if every value is NaN."""
+    return int(np.fmax(values, -np.inf).argmax())
 
 
 def optimum(problem: ThresholdProblem) -> Optimum:
-    """Of equally good cuts, the highest. Flagging no row is a candidate."""
-    read = partial(best_of_range, problem.merit, len(problem.scores))
-    return best_of_all(problem.merit, over_ranges(problem.positive, problem.scores, problem.weights, read))
+    """The best cut; of equally good ones, the highest. Flagging no row is a candidate."""
+    read_range = partial(best_of_range, problem.merit, len(problem.scores))
+    return best_of_all(problem.merit, over_ranges(problem.positive, problem.scores, problem.weights, read_range))
 
 
-def best_of_range(merit: Criterion, rows: int, s: Sweep) -> Candidate:
-    """Read one range of the sweep of that many rows."""
-    merits = np.fmax(merit(s), -np.inf)
-    best = int(merits.argmax())
-    under = s.thresholds[best + 1] if best + 1 < len(merits) else None
-    squares, outline = (
-        np.array([s.neg_squares.sum(), s.pos_squares.sum()]),
-        Outline.of(s, None if rows < COMPILED_FROM else _LEVELS),
+def best_of_range(criterion: Criterion, rows: int, sweep: Sweep) -> RangeOptimum:
+    """The best threshold in one range of a sweep. `rows` counts the rows of all the ranges."""
+    values = np.fmax(criterion(sweep), -np.inf)  # NaN becomes −∞
+    best = int(values.argmax())
+    return RangeOptimum(
+        value=values[best],
+        point=sweep.take(np.array([best])),
+        next_score=sweep.thresholds[best + 1] if best + 1 < len(values) else None,
+        top_score=sweep.thresholds[0],
+        squared_weights=np.array([sweep.neg_squares.sum(), sweep.pos_squares.sum()]),
+        outline=Outline.of(sweep, None if rows < COMPILED_FROM else _OUTLINE_LEVELS),
     )
-    return Candidate(merits[best], s.take(np.array([best])), under, s.thresholds[0], squares, outline)
 
 
-def best_of_all(merit: Criterion, ranges: Sequence[Candidate]) -> Optimum:
-    """From the readings of consecutive ranges."""
-    k = int(np.argmax([found.merit for found in ranges]))
-    best, outline = ranges[k], Outline.join([found.outline for found in ranges])
-    totals, squares = np.array([best.at.negatives, best.at.positives]), np.sum([r.squares for r in ranges], axis=0)
-    typical = np.divide(squares, totals, out=np.zeros(2), where=totals > 0)
-    nothing = at_counts(best.at, np.zeros(1), np.zeros(1))
-    if np.fmax(merit(nothing), -np.inf)[0] >= best.merit:
-        return Optimum(np.inf, nothing, outline, typical)
-    under = best.under if best.under is not None else ranges[k + 1].top if k + 1 < len(ranges) else None
-    cut = -np.inf if under is None else float(between(best.at.thresholds[0], np.asarray(under)))
-    return Optimum(cut, best.at, outline, typical)
+def best_of_all(criterion: Criterion, ranges: Sequence[RangeOptimum]) -> Optimum:
+    """The best cut of a whole sweep, from the best of each of its ranges, which run from the highest scores down."""
+    position = int(np.argmax([part.value for part in ranges]))
+    best = ranges[position]
+    outline = Outline.join([part.outline for part in ranges])
+    totals = np.array([best.point.negatives, best.point.positives])
+    squared_weights = np.sum([part.squared_weights for part in ranges], axis=0)
+    row_weights = np.divide(squared_weights, totals, out=np.zeros(2), where=totals > 0)
+    flag_nothing = at_counts(best.point, np.zeros(1), np.zeros(1))
+    if np.fmax(criterion(flag_nothing), -np.inf)[0] >= best.value:
+        return Optimum(np.inf, flag_nothing, outline, row_weights)
+    next_score = best.next_score
+    if next_score is None and position + 1 < len(ranges):
+        next_score = ranges[position + 1].top_score
+    cut = -np.inf if next_score is None else float(between(best.point.thresholds[0], np.asarray(next_score)))
+    return Optimum(cut, best.point, outline, row_weights)
 
 
 def close_cuts(problem: ThresholdProblem, best: Optimum, confidence: float) -> tuple[float, float]:
@@ -117,15 +137,21 @@ def close_cuts(problem: ThresholdProblem, best: Optimum, confidence: float) -> t
 
     Only the rows between two cuts differ, so the error is that of a paired difference over those rows.
     """
-    at, (cuts, line) = best.at, every_cut(best.outline.sweep())
-    fp, tp = line.fp, line.tp
-    top, variance = problem.merit(at)[0], np.zeros(len(cuts))
-    for side, (moved, typical) in enumerate(zip((fp - at.fp, tp - at.tp), best.typical, strict=True)):
-        step = np.eye(2)[side] * typical * 1e-3 * (1 if (at.fp, at.tp)[side] == 0 else -1)
-        effect = np.nan_to_num(problem.merit(at_counts(at, at.fp + step[0], at.tp + step[1]))[0] - top) * 1e3
-        variance += effect**2 * np.abs(moved) / (typical or 1.0)
+    criterion, point = problem.merit, best.point
+    cuts, sweep = every_cut(best.outline.sweep())
+    best_value = criterion(point)[0]
+    variance = np.zeros(len(cuts))
+    for side, (at_best, at_each_cut) in enumerate([(point.fp, sweep.fp), (point.tp, sweep.tp)]):
+        # What one row of this class does to the criterion, by a finite difference that keeps its count at or over 0.
+        row_weight = best.row_weights[side]
+        step = np.zeros(2)
+        step[side] = row_weight * 1e-3 if at_best == 0 else -row_weight * 1e-3
+        stepped_value = criterion(at_counts(point, point.fp + step[0], point.tp + step[1]))[0]
+        row_effect = np.nan_to_num(stepped_value - best_value) * 1e3
+        variance += row_effect**2 * np.abs(at_each_cut - at_best) / (row_weight or 1.0)
     z = NormalDist().inv_cdf(0.5 + confidence / 2)
-    close = np.append(cuts[top - problem.merit(at_counts(at, fp, tp)) <= z * np.sqrt(variance)], best.cut)
+    shortfall = best_value - criterion(at_counts(point, sweep.fp, sweep.tp))
+    close = np.append(cuts[shortfall <= z * np.sqrt(variance)], best.cut)
     return float(close.min()), float(close.max())
 
 
@@ -135,17 +161,17 @@ def between(upper: Array, lower: Array) -> Floats:
     Across 0, far ends count as near ones: halfway between the logits −30 and 200 would demand certainty.
     """
     reach = np.where((lower < 0) & (upper > 0), _SURE_LOGIT, 1e308)
-    top, bottom = np.clip(upper, -reach, reach), np.clip(lower, -reach, reach)
-    middle = np.where(
-        np.isinf(upper),
-        bottom + np.maximum(1, np.abs(bottom) / 2),
-        np.where(np.isinf(lower), top, top / 2 + bottom / 2),
-    )
-    return np.where(np.isinf(upper) & np.isinf(lower), 0.0, np.where(middle > lower, middle, upper))
+    top = np.clip(upper, -reach, reach)
+    bottom = np.clip(lower, -reach, reach)
+    cut = top / 2 + bottom / 2
+    cut = np.where(np.isinf(lower), top, cut)
+    cut = np.where(np.isinf(upper), bottom + np.maximum(1, np.abs(bottom) / 2), cut)
+    cut = np.where(cut > lower, cut, upper)  # two neighbouring floats have none between them
+    return np.where(np.isinf(upper) & np.isinf(lower), 0.0, cut)
 
 
 def at_counts(sweep: Sweep, fp: Floats, tp: Floats) -> Sweep:
-    """The sweep's rows, with other weights flagged."""
+    """A sweep of the same rows that flags these weights of negatives and of positives. It holds only counts."""
     blank = np.zeros(len(fp))
     return Sweep(blank, blank, blank, fp, tp, blank, blank, sweep.negatives, sweep.positives)
 

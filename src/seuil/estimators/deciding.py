@@ -14,7 +14,7 @@ from seuil.arrays import Array, Floats, Ints, Scale
 from seuil.calibration.calibrator import by_class
 from seuil.calibration.prevalence import class_shares
 from seuil.decisions.cost_matrix import build_cost_matrix
-from seuil.decisions.objective import Objective
+from seuil.decisions.objective import Objective, RuleMethod
 from seuil.errors import Place, SeuilError, warn
 from seuil.estimators.targets import read_target, read_weights
 from seuil.inputs.folds import strata
@@ -42,7 +42,7 @@ class DecisionClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  #
         gains: Any = None,
         maximize: str | None = None,
         require: Any = None,
-        rule: str = "sweep",
+        rule: RuleMethod = "sweep",
         review_cost: float | None = None,
         prevalence: Any = None,
         calibration: str = "auto",
@@ -69,7 +69,16 @@ class DecisionClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  #
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Rows of one group stay in one fold."""
-        objective = Objective.among(self.get_params(deep=False))
+        objective = Objective.of(
+            costs=self.costs,
+            gains=self.gains,
+            maximize=self.maximize,
+            require=self.require,
+            rule=self.rule,
+            review_cost=self.review_cost,
+            beta=self.beta,
+            confidence=self.confidence,
+        )
         numbered, self.classes_, truth = read_target(y)
         features, weights = indexable(X, truth)[0], read_weights(sample_weight, len(truth))
         space, rows = self._named(numbered, objective), np.flatnonzero(weights)
@@ -121,7 +130,7 @@ class DecisionClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  #
     def predict(self, X: Any) -> Array:
         """The rule's decision."""
         logits = self._logits(X)
-        if getattr(self.rule_, "by_row", False):
+        if self.rule_.by_row:
             raise SeuilError("rule_needs_costs")
         guess = self.rule_.decide(logits).guess
         return guess.astype(np.int64) if guess.ndim == 2 else np.asarray(self.classes_[guess])

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from seuil.arrays import Floats
+from seuil.decisions.constant_action import describe_constant_action
 from seuil.decisions.cost_matrix import FLAG, LEAVE, ActionCostMatrix, BinaryCostMatrix, CostMatrix, Decisions
 from seuil.decisions.rules import decided, plain_rule
 from seuil.evaluation.evaluation_result import Evaluation
@@ -18,7 +19,6 @@ from seuil.metrics.intervals.methods import IntervalOptions
 from seuil.metrics.intervals.paired import Gap, differences, mean_change, tested_mean
 from seuil.metrics.tallies.moments import Moments
 from seuil.metrics.tally import Tally, class_weights, tally_rows
-from seuil.report.sentences import constant_way
 
 
 def with_baselines(
@@ -129,5 +129,5 @@ def _stated(result: Evaluation, figure: Figure, value: float, action: Any, gaps:
     if saving["value"] <= 1e-12 or saving["low"] <= 0:
         code = "loses_to_constant" if saving["value"] < -1e-12 else "no_better_than_constant"
         values = {"metric": figure.name, "model": value, "constant": found["constant"]["value"]}
-        warnings = (say(code, action=constant_way(action, result.space.classes), **values), *warnings)
+        warnings = (say(code, action=describe_constant_action(action, result.space.classes), **values), *warnings)
     return replace(result, context=result.context | {"baselines": found}, warnings=warnings)

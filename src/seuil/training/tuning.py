@@ -17,7 +17,7 @@ from seuil.classifier.outside import ScoreColumns, judged_rows, needed_columns
 from seuil.classifier.scorers import ColumnScorer, ModelScorer
 from seuil.classifier.target import Target
 from seuil.classifier.testing import of_known_classes
-from seuil.decisions.objective import Objective
+from seuil.decisions.objective import Objective, RuleMethod
 from seuil.errors import SeuilError, check_choice, needing
 from seuil.features.columns import Column
 from seuil.features.profiles import outlier_codes
@@ -59,7 +59,7 @@ def tune(
     maximize: str | None = None,
     beta: float = 2.0,
     require: Any = None,
-    rule: str = "sweep",
+    rule: RuleMethod = "sweep",
     prevalence: Any = None,
     review_cost: float | None = None,
     review_class: Any = None,
@@ -81,7 +81,17 @@ def tune(
     `from_` is a model whose scores and options are kept, but for the options given or named in `without`.
     """
     given = dict(locals())
-    objective = Objective.among(given)
+    objective = Objective.of(
+        costs=costs,
+        gains=gains,
+        maximize=maximize,
+        require=require,
+        rule=rule,
+        review_cost=review_cost,
+        review_class=review_class,
+        beta=beta,
+        confidence=confidence,
+    )
     check_choice("calibration", calibration, METHODS)
     if from_ is not None and isinstance(from_.scorer, ModelScorer):
         if cluster is not None:

@@ -18,7 +18,7 @@ from seuil.classifier.plane import named_axes, plane
 from seuil.classifier.scorers import ModelScorer
 from seuil.classifier.target import Target
 from seuil.decisions.cost_matrix import CostMatrix
-from seuil.decisions.objective import Objective
+from seuil.decisions.objective import Objective, RuleMethod
 from seuil.errors import SeuilError, check_choice
 from seuil.features.columns import Column, Values
 from seuil.features.encoder import Encoder
@@ -78,7 +78,7 @@ def train(
     maximize: str | None = None,
     beta: float = 2.0,
     require: Any = None,
-    rule: str = "sweep",
+    rule: RuleMethod = "sweep",
     prevalence: Any = None,
     review_cost: float | None = None,
     review_class: Any = None,
@@ -111,7 +111,17 @@ def train(
     `like` is an older model, whose options and split are kept, but for the options given or named in `without`.
     """
     given = dict(locals())
-    objective = Objective.among(given)
+    objective = Objective.of(
+        costs=costs,
+        gains=gains,
+        maximize=maximize,
+        require=require,
+        rule=rule,
+        review_cost=review_cost,
+        review_class=review_class,
+        beta=beta,
+        confidence=confidence,
+    )
     options, share = IntervalOptions(confidence, seed=seed), sealed_share(test_size)
     check_choice("algorithm", algorithm, ALGORITHMS)
     check_choice("calibration", calibration, METHODS)
