@@ -17,11 +17,11 @@ _DOT: Json = {"filled": True, "size": 90, "color": INK, "opacity": 1}
 
 def chart(name: str, result: Json, evidence: Json, words: Words) -> Json:
     """A chart by name."""
-    if spec := name in BUILDERS and BUILDERS[name](result, evidence, words):
-        return spec
-    raise SeuilError(
-        "no_such_chart", name=name, names=[n for n, build in BUILDERS.items() if build(result, evidence, words)]
-    )
+    spec = BUILDERS[name](result, evidence, words) if name in BUILDERS else None
+    if not spec:
+        available = [other for other, build in BUILDERS.items() if build(result, evidence, words)]
+        raise SeuilError("no_such_chart", name=name, names=available)
+    return spec
 
 
 def own_sweep(result: Json, evidence: Json) -> Json | None:
@@ -31,15 +31,14 @@ def own_sweep(result: Json, evidence: Json) -> Json | None:
 
 def threshold_domain(result: Json, sweep: Json) -> list[float]:
     """From 0 to 1, or over the scores if they are only ranks."""
+    if result.get("scale") != "rank":
+        return [0, 1]
     known = [value for value in sweep["threshold"] if value is not None] or [0.0]
-    return (
-        [min(known), max(known) if max(known) > min(known) else known[0] + 1]
-        if result.get("scale") == "rank"
-        else [0, 1]
-    )
+    low, high = min(known), max(known)
+    return [low, high if high > low else low + 1]
 
 
-def outcome_prices(result: Json) -> dict[str, float] | None:
+def outcome_costs(result: Json) -> dict[str, float] | None:
     """What each of the four outcomes costs, if the stated costs come down to that."""
     stated = result.get("costs", {})
     if table := stated.get("table"):
@@ -52,12 +51,15 @@ def outcome_prices(result: Json) -> dict[str, float] | None:
     return {name: 0.0 - amount if stated["kind"] == "gains" else amount for name, amount in amounts.items()}
 
 
-def _pair(x: str, y: str, chance: list[Json]) -> Callable[[Json, Json, Words], Json | None]:
+def _trade_off(x: str, y: str, chance: list[Json]) -> Callable[[Json, Json, Words], Json | None]:
+    """The builder of one rate's curve against another's. `chance` is the line of random scores, if it is drawn."""
+
     def build(result: Json, evidence: Json, words: Words) -> Json | None:
         sweeps = evidence.get("sweeps", {})
         if "models" in evidence:
             sweeps = {name: sweep for name, own in evidence["models"].items() if (sweep := own_sweep(result, own))}
-        if not (rows := [row for name, sweep in sweeps.items() for row in points(sweep, x, y, name)]):
+        rows = [row for name, sweep in sweeps.items() for row in points(sweep, x, y, name)]
+        if not rows:
             return None
         axes = {"x": axis("x", words.name(x)), "y": axis("y", words.name(y))}
         chosen = [
@@ -74,10 +76,10 @@ def _pair(x: str, y: str, chance: list[Json]) -> Callable[[Json, Json, Words], J
 
 def _by_threshold(result: Json, sweep: Json, words: Words, rows: list[Json], y: Json, encoding: Json) -> Json:
     domain = threshold_domain(result, sweep)
-    x, at = axis("x", words("column_threshold"), domain), sweep["threshold"][sweep["start"]]
-    rule = layer(
-        "rule", [{"x": domain[1] if at is None else min(max(at, domain[0]), domain[1])}], {"x": x}, "chosen", color=INK
-    )
+    x = axis("x", words("column_threshold"), domain)
+    threshold = sweep["threshold"][sweep["start"]]  # None if no row is flagged
+    position = domain[1] if threshold is None else min(max(threshold, domain[0]), domain[1])
+    rule = layer("rule", [{"x": position}], {"x": x}, "chosen", color=INK)
     return figure([layer("line", rows, {"x": x, "y": y} | encoding, "curve", interpolate="step-after"), rule], words)
 
 
@@ -95,8 +97,10 @@ def _cost(result: Json, evidence: Json, words: Words) -> Json | None:
     rows = points(
         evidence.get("cost") or {"threshold": sweep["threshold"], "cost": sweep["error_rate"]}, "threshold", "cost"
     )
-    low, high = min([0.0, *(row["y"] for row in rows)]), max([0.0, *(row["y"] for row in rows)])
-    high += high == low
+    heights = [0.0, *(row["y"] for row in rows)]
+    low, high = min(heights), max(heights)
+    if high == low:
+        high += 1
     ticks = [low + (high - low) * step / 4 for step in range(5)]
     y = axis("y", words.name("cost"), (low, high), values=ticks, format=".3~r", minExtent=42)
     return _by_threshold(result, sweep, words, rows, y, {"color": {"value": COLOURS[0]}})
@@ -134,9 +138,9 @@ def _reliability(result: Json, evidence: Json, words: Words) -> Json | None:
         {"x": x, "y": low, "y2": high}
         for x, low, high in zip(*map(curve.get, ("probability", "band_low", "band_high")), strict=True)
     ]
-    curves = {words("series_after"): curve} | (
-        {words("series_before"): evidence["uncalibrated"]} if "uncalibrated" in evidence else {}
-    )
+    curves = {words("series_after"): curve}
+    if "uncalibrated" in evidence:
+        curves[words("series_before")] = evidence["uncalibrated"]
     rows = [row for name, own in curves.items() for row in points(own, "probability", "observed", name)]
     layers = [
         layer("area", band, axes | {"y2": {"field": "y2"}}, color=GREY, opacity=0.25),
@@ -153,14 +157,16 @@ def _coverage(result: Json, evidence: Json, words: Words) -> Json | None:
         "x": axis("x", words.name("coverage"), format=".0%"),
         "y": axis("y", words.name("error_rate"), None, format=".1~%"),
     }
-    share, right = (result["metrics"].get(name, {}).get("value") for name in ("coverage", "accuracy_decided"))
-    chosen = [] if right is None else [{"x": share, "y": 1 - right}]
+    coverage = result["metrics"].get("coverage", {}).get("value")
+    accuracy = result["metrics"].get("accuracy_decided", {}).get("value")
+    chosen = [] if accuracy is None else [{"x": coverage, "y": 1 - accuracy}]
     line = layer("line", points(evidence["coverage"], "coverage", "error_rate"), axes, color=COLOURS[0])
     return figure([line, layer("point", chosen, axes, **_DOT)], words)
 
 
 def _loss(result: Json, evidence: Json, words: Words) -> Json | None:
-    if len(losses := result.get("model", {}).get("loss_curve", [])) < 2:
+    losses = result.get("model", {}).get("loss_curve", [])
+    if len(losses) < 2:
         return None
     axes = {
         "x": axis("x", words("column_step"), (1, len(losses)), tickMinStep=1),
@@ -204,20 +210,15 @@ def boundary_chart(plane: Json, words: Words) -> Json:
         "shape": {"field": "series", "type": "nominal", "title": None, "scale": {"domain": list(map(printable, names))}}
     }
     edges = [{"x": x, "y": y, "x2": x2, "y2": y2} for (x, y), (x2, y2) in plane["segments"]]
-    layers = [
-        layer(
-            "rect",
-            cells,
-            spans
-            | {
-                "fill": shade | {"legend": {"type": "gradient", "gradientLength": 110, "tickCount": 2}},
-                "stroke": shade | {"legend": None},
-            },
-        ),
-        *[layer("point", dots, axes | series(names, dashed=False) | shapes, filled=True, size=22, opacity=0.8)]
-        * bool(dots),
-        layer("rule", edges, spans, color=INK, strokeWidth=2, strokeCap="round"),
-    ]
+    colours = {
+        "fill": shade | {"legend": {"type": "gradient", "gradientLength": 110, "tickCount": 2}},
+        "stroke": shade | {"legend": None},
+    }
+    layers = [layer("rect", cells, spans | colours)]
+    if dots:
+        encoding = axes | series(names, dashed=False) | shapes
+        layers.append(layer("point", dots, encoding, filled=True, size=22, opacity=0.8))
+    layers.append(layer("rule", edges, spans, color=INK, strokeWidth=2, strokeCap="round"))
     return figure(layers, words)
 
 
@@ -278,8 +279,8 @@ BUILDERS: dict[str, Callable[[Json, Json, Words], Json | None]] = {
     "differences": _differences,
     "threshold": _threshold,
     "cost": _cost,
-    "roc": _pair("fpr", "recall", _DIAGONAL),
-    "precision_recall": _pair("recall", "precision", []),
+    "roc": _trade_off("fpr", "recall", _DIAGONAL),
+    "precision_recall": _trade_off("recall", "precision", []),
     "scores": _scores,
     "reliability": _reliability,
     "coverage": _coverage,

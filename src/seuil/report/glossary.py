@@ -40,7 +40,8 @@ class Entry:
 
 def entry(key: str, lang: str) -> Entry:
     """The entry of a key. A metric with no example of its own is worked on the shared sample."""
-    term, values = terms(lang)[key], example_values()
+    term = terms(lang)[key]
+    values = example_values()
     values = values | {"value": values.get(key), "worked": worked(term["formula"], values | {"beta": 2}, lang)}
     shared = Message("example_counts" if values["worked"] else "example_scores", values)
     example = fill(term["example"], values, lang) if "example" in term else shared.text(lang)
@@ -60,7 +61,10 @@ def find(name: str) -> tuple[str, str | None]:
     names: dict[str, dict[str, str]] = {}
     for lang in LANGUAGES:
         for key, term in terms(lang).items():
-            for known in (term["name"], *term.get("aliases", ()), *[key] * (lang == "en")):
+            spellings = [term["name"], *term.get("aliases", ())]
+            if lang == "en":
+                spellings.append(key)
+            for known in spellings:
                 names.setdefault(_bare(known), {})[lang] = key
     found = (
         names.get(_bare(name)) or names.get(_bare(split_figure(name)[0])) or names.get(_bare(name).removesuffix("s"))
@@ -91,4 +95,5 @@ def as_flashcards(lang: str) -> str:
 
 
 def _bare(name: str) -> str:
+    """A name without its case, accents, spaces and punctuation."""
     return "".join(c for c in unicodedata.normalize("NFKD", name).casefold() if c.isalnum())

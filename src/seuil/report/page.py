@@ -38,20 +38,12 @@ def render(result: Json, evidence: Json, words: Words) -> str:
         for name, build in charts.BUILDERS.items()
         if name != "confusion" and (spec := build(result, evidence, words))
     }
-    compared = "differences" in result
     shared: Json = {"charts": drawn, "warnings": _warnings(result, words), "version": __version__}
-    terms = [result["task"], *_TERMS, "validation", "test"]
-    if compared:
-        terms = [
-            *dict.fromkeys(
-                split_figure(n)[0] for g in result["differences"].values() for n in tables.main_differences(result, g)
-            ),
-            "interval",
-        ]
-    shared["terms"] = [entry(key, words.lang) for key in terms]
-    if compared:
+    shared["terms"] = [entry(key, words.lang) for key in _term_keys(result)]
+    if "differences" in result:
         return _template("comparison.html", result, words, **shared)
-    main, others = tables.main_figures(result, result["metrics"]), tables.other_figures(result)
+    main = tables.main_figures(result, result["metrics"])
+    others = tables.other_figures(result)
     return _template(
         "evaluation.html",
         result,
@@ -71,6 +63,15 @@ def render_tables(result: Json) -> str:
     return _template("notebook.html", result, words, warnings=_warnings(result, words))
 
 
+def _term_keys(result: Json) -> list[str]:
+    """The glossary entries that the page ends with."""
+    if "differences" not in result:
+        return [result["task"], *_TERMS, "validation", "test"]
+    figures = [name for gaps in result["differences"].values() for name in tables.main_differences(result, gaps)]
+    metrics = dict.fromkeys(split_figure(name)[0] for name in figures)
+    return [*metrics, "interval"]
+
+
 def _template(name: str, result: Json, words: Words, **values: Any) -> str:
     return (
         _environment().get_template(name).render(result=result, say=words, tables=tables, sentences=sentences, **values)
@@ -88,25 +89,28 @@ def _environment() -> Environment:
 
 
 def _warnings(result: Json, words: Words) -> list[tuple[str, str]]:
-    """Each with what to do, where it does not say so itself."""
+    """Each warning with advice on what to do, where it does not give that itself."""
     advice = {code.removeprefix("advice_"): words(code) for code in catalog(words.lang) if code.startswith("advice_")}
     return [(warning["message"], advice.get(warning["code"], "")) for warning in result["warnings"]]
 
 
 def _lead(result: Json, thousand: Json | None) -> list[list[Message]]:
     """Paragraphs: the rule; what it does to 1,000 rows; what that costs; how sure it is."""
-    metrics, happens, worth = result["metrics"], [], sentences.savings(result)
+    metrics = result["metrics"]
+    happens = []
+    worth = sentences.savings(result)
+    roc_auc = metrics.get("roc_auc", metrics.get("roc_auc_macro", {})).get("value")
     if thousand:
-        happens = (
-            [say("lead_review", **thousand | {"wrong": thousand["wrongly_decided"]})] if thousand.get("review") else []
-        )
+        if thousand.get("review"):
+            happens.append(say("lead_review", **thousand | {"wrong": thousand["wrongly_decided"]}))
         happens.append(say(f"lead_{result['task']}", positive=result["positive"], **thousand))
         if "baselines" not in result and result["task"] != "multilabel":
             worth.append(say("lead_no_model", **thousand))
-    elif (area := metrics.get("roc_auc", metrics.get("roc_auc_macro", {})).get("value")) is not None:
-        happens = [say("lead_ranking", share=area)]
+    elif roc_auc is not None:
+        happens.append(say("lead_ranking", share=roc_auc))
     main = tables.main_figures(result, metrics)
-    for money in {"cost", "gain"} & {main[0]} if main else ():
+    if main and main[0] in ("cost", "gain"):
+        money = main[0]
         interval = say("from_to", **metrics[money]) if "low" in metrics[money] else ""
         worth.insert(0, say(f"lead_{money}", value=metrics[money]["value"], interval=interval))
     ranges = [
@@ -118,39 +122,43 @@ def _lead(result: Json, thousand: Json | None) -> list[list[Message]]:
 
 
 def _explained(name: str, result: Json, evidence: Json, words: Words) -> Explained:
-    (metric, average), figure = split_figure(name), result["metrics"][name]
-    term, counts, bar = entry(metric, words.lang), None if average else evidence.get("counts"), None
+    metric, average = split_figure(name)
+    figure = result["metrics"][name]
+    term = entry(metric, words.lang)
+    bar = None
     if figure.get("low") is not None and CATALOG[metric].bounds == (0, 1) and figure["high"] <= 1:
         bar = (100 * figure["low"], 100 * figure["value"], 100 * figure["high"])
-    own = counts and worked(
-        term.formula,
-        {n: int(c) if c.is_integer() else c for n, c in counts.items()} | {"beta": result["beta"]},
-        words.lang,
-    )
-    setting = {"fbeta": f", β = {words.count(result['beta'])}", "top_k_accuracy": f", k = {result['k']}"}.get(
-        metric, ""
-    )
-    return Explained(words.name(name) + setting, figure, term, own, bar)
+    formula = None
+    if not average and evidence.get("counts"):
+        counts = {cell: int(count) if count.is_integer() else count for cell, count in evidence["counts"].items()}
+        formula = worked(term.formula, counts | {"beta": result["beta"]}, words.lang)
+    settings = {"fbeta": f", β = {words.count(result['beta'])}", "top_k_accuracy": f", k = {result['k']}"}
+    return Explained(words.name(name) + settings.get(metric, ""), figure, term, formula, bar)
 
 
 def _explorer(result: Json, evidence: Json, words: Words) -> Json | None:
     """What the page's script needs. It looks figures up, and computes only the cost, from the counts."""
     if not (sweep := charts.own_sweep(result, evidence)):
         return None
-    prices = charts.outcome_prices(result)
+    costs = charts.outcome_costs(result)
     shown = {name: [words.number(value) for value in sweep[name]] for name in _EXPLORED}
     shown |= {name: [words.count(value) for value in sweep[name]] for name in ("tp", "fp", "fn", "tn")}
-    shown["threshold"] = [
-        words("page_no_row") if t is None else "≈ " * (float(f"{t:.6g}") != t) + words.number(t, ".6g")
-        for t in sweep["threshold"]
-    ]
+    shown["threshold"] = [_written_threshold(threshold, words) for threshold in sweep["threshold"]]
     return {
         "sweep": {name: sweep[name] for name in ("threshold", "tp", "fp", "fn", "tn", "recall", "precision", "fpr")},
         "shown": shown,
         "figures": _EXPLORED,
         "start": sweep["start"],
-        "prices": prices or {"tp": 0, "fp": 1, "fn": 1, "tn": 0},
-        "plain": ("costs" in result and prices is None) or "coverage" in result["metrics"],
+        "prices": costs or {"tp": 0, "fp": 1, "fn": 1, "tn": 0},
+        "plain": ("costs" in result and costs is None) or "coverage" in result["metrics"],
         "domain": charts.threshold_domain(result, sweep),
         "size": [WIDTH, HEIGHT],
     }
+
+
+def _written_threshold(threshold: float | None, words: Words) -> str:
+    """A threshold to six digits, marked as approximate if that rounds it."""
+    if threshold is None:
+        return words("page_no_row")
+    written = words.number(threshold, ".6g")
+    return written if float(f"{threshold:.6g}") == threshold else f"≈ {written}"

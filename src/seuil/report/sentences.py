@@ -3,7 +3,8 @@
 import shlex
 from typing import Any
 
-from seuil.messages import Message, say
+from seuil.decisions.constant_action import describe_constant_action
+from seuil.messages import Message, catalog, say
 
 Json = dict[str, Any]
 
@@ -37,27 +38,35 @@ def making(result: Json) -> list[Message]:
     """What a model needs, and what made it."""
     if "version" not in result:
         return []
-    words = []
-    for name, value in result["options"].items():
-        flag = "--" + name.replace("_", "-")
-        if isinstance(value, dict) and name == "type":
-            value = [f"{column}={role}" for column, role in value.items()]
-        elif isinstance(value, dict) and any(isinstance(row, dict) for row in value.values()):
-            value = "TABLE"
-        elif isinstance(value, dict):
-            value = ",".join(f"{key}={str(v).removesuffix('.0')}" for key, v in value.items())
-        elif isinstance(value, list) and name in ("hidden", "boundary"):
-            value = ",".join(map(str, value))
-        if isinstance(value, bool) and name not in ("positive", "review_class"):
-            words += [flag] * value
-        else:
-            words += [f"{flag} {shlex.quote(str(item))}" for item in (value if isinstance(value, list) else [value])]
-    classes = result["classes"]
+    words = [word for name, value in result["options"].items() for word in _as_flags(name, value)]
     return [
         say("made_needs", names=", ".join(result["needs"])),
-        say("made_classes", names=", ".join(map(str, classes[:100])) + " …" * (len(classes) > 100)),
+        say("made_classes", names=_first_names(result["classes"], 100)),
         say("made_by", version=result["version"], options=" ".join(words)),
     ]
+
+
+def _as_flags(name: str, value: Any) -> list[str]:
+    """An option as it is typed on the command line, where one that repeats has a flag for each value."""
+    flag = "--" + name.replace("_", "-")
+    if isinstance(value, dict) and name == "type":
+        value = [f"{column}={role}" for column, role in value.items()]
+    elif isinstance(value, dict) and any(isinstance(row, dict) for row in value.values()):
+        value = "TABLE"
+    elif isinstance(value, dict):
+        value = ",".join(f"{key}={str(amount).removesuffix('.0')}" for key, amount in value.items())
+    elif isinstance(value, list) and name in ("hidden", "boundary"):
+        value = ",".join(map(str, value))
+    if isinstance(value, bool) and name not in ("positive", "review_class"):  # those two name a class, such as True
+        return [flag] if value else []
+    values = value if isinstance(value, list) else [value]
+    return [f"{flag} {shlex.quote(str(item))}" for item in values]
+
+
+def _first_names(names: list[Any], most: int) -> str:
+    """Names joined by commas, with an ellipsis for any after the first `most`."""
+    joined = ", ".join(map(str, names[:most]))
+    return f"{joined} …" if len(names) > most else joined
 
 
 def columns(result: Json) -> list[tuple[Message, str]]:
@@ -67,30 +76,38 @@ def columns(result: Json) -> list[tuple[Message, str]]:
         groups.setdefault(f"role_{role}", []).append(name)
     for name, why in result["left_out"].items():
         groups.setdefault(f"left_out_{why}", []).append(name)
-    return [(say(code), ", ".join(names[:60]) + " …" * (len(names) > 60)) for code, names in groups.items()]
+    return [(say(code), _first_names(names, 60)) for code, names in groups.items()]
 
 
 def rows(result: Json) -> list[Message]:
     """The classes' sizes, and how the rows were split."""
-    counts, split = sorted(result["class_counts"].items(), key=lambda item: -item[1]), result["split"]
-    shown = [say("class_count", name=name, count=count) for name, count in counts]
-    ends = say("class_counts_ends", most=shown[:3], least=shown[-3:])
-    how = say("split_" + split["method"].replace(" ", "_"), rows=split["validation"])
-    lines = [
-        task(result),
-        say("class_counts", counts=shown) if len(shown) <= 8 else ends,
-        say("split_sizes", **split),
-        how,
-    ]
-    return lines + [say("split_promise", rows=split["promise"])] * bool(split["promise"])
+    split = result["split"]
+    largest_first = sorted(result["class_counts"].items(), key=lambda item: -item[1])
+    counts = [say("class_count", name=name, count=count) for name, count in largest_first]
+    if len(counts) <= 8:
+        sizes = say("class_counts", counts=counts)
+    else:
+        sizes = say("class_counts_ends", most=counts[:3], least=counts[-3:])
+    method = say("split_" + split["method"].replace(" ", "_"), rows=split["validation"])
+    lines = [task(result), sizes, say("split_sizes", **split), method]
+    if split["promise"]:
+        lines.append(say("split_promise", rows=split["promise"]))
+    return lines
 
 
 def model(result: Json) -> list[Message]:
-    """What was fitted, and what it was preferred to."""
+    """What was fitted, and what it was preferred to. An algorithm needs no message of its own."""
     fitted = result["model"]
-    rivals = [say("rival_loss", name=n, loss=loss) for n, loss in fitted["validation_loss"].items() if loss is not None]
-    kind = say(f"model_{fitted['algorithm']}", features=fitted["features"], hidden=fitted["settings"].get("hidden"))
-    return [kind] + [say("model_rivals", rivals=rivals)] * (len(rivals) > 1)
+    code = f"model_{fitted['algorithm']}"
+    if code in catalog("en"):
+        lines = [say(code, features=fitted["features"], hidden=fitted["settings"].get("hidden"))]
+    else:
+        lines = [say("model_other", algorithm=fitted["algorithm"], features=fitted["features"])]
+    losses = fitted["validation_loss"]
+    rivals = [say("rival_loss", name=name, loss=loss) for name, loss in losses.items() if loss is not None]
+    if len(rivals) > 1:
+        lines.append(say("model_rivals", rivals=rivals))
+    return lines
 
 
 def costs(result: Json) -> list[Message]:
@@ -114,9 +131,12 @@ def costs(result: Json) -> list[Message]:
         yes, no = result["positive"], negative_class(result)
         outcomes = (("fn", yes, no), ("fp", no, yes), ("tp", yes, yes), ("tn", no, no))
         lines = [
-            say(f"cost_{o}", truth=truth, decision=decision, costs=amount(stated[o])) for o, truth, decision in outcomes
+            say(f"cost_{outcome}", truth=truth, decision=decision, costs=amount(stated[outcome]))
+            for outcome, truth, decision in outcomes
         ]
-    return lines + ([] if stated["review"] is None else [say("cost_of_review", amount=stated["review"])])
+    if stated["review"] is not None:
+        lines.append(say("cost_of_review", amount=stated["review"]))
+    return lines
 
 
 def calibration(result: Json) -> list[Message]:
@@ -132,27 +152,12 @@ def rule(result: Json) -> list[Message]:
     chosen = result.get("rule")
     if not chosen:
         return []
-    review, ranks = chosen.get("review"), result.get("scale") == "rank"
     if "choose" in chosen:
-        cheapest = chosen["choose"] == "least expected cost"
-        lines = [
-            say("rule_cheapest" if cheapest else "rule_offsets" if "class_factors" in chosen else "rule_likeliest")
-        ]
-        if review and "under" in review:
-            lines.append(say("rule_review_under", under=review["under"]))
-        elif review is not None and cheapest:
-            lines.append(say("rule_review_cheaper"))
+        lines = _action_rule(chosen)
     elif result["task"] == "multilabel":
-        low, high = min(chosen["threshold"].values()), max(chosen["threshold"].values())
-        lines = [say("rule_labels_alike", threshold=low) if low == high else say("rule_labels", low=low, high=high)]
-        lines += [say("rule_review_labels")] * bool(review)
+        lines = _label_rule(chosen)
     else:
-        code = f"rule_flags_{chosen['flags']}" if "flags" in chosen else "rule_score" if ranks else "rule_threshold"
-        code = "rule_by_row" if chosen.get("by_row") else code
-        lines = [say(code, positive=result["positive"], negative=negative_class(result), threshold=chosen["threshold"])]
-        if review and not chosen.get("by_row"):
-            band = say("rule_review_band", low=review["from"], high=min(review["to"], review["to"] if ranks else 1.0))
-            lines.append(band if review["from"] < review["to"] else say("rule_no_review"))
+        lines = _binary_rule(chosen, result)
     if "review_class" in chosen:
         lines.append(say("rule_review_class", name=chosen["review_class"]))
     if "promises" in chosen:
@@ -173,43 +178,73 @@ def rule(result: Json) -> list[Message]:
     return lines
 
 
+def _action_rule(chosen: Json) -> list[Message]:
+    review = chosen.get("review")
+    cheapest = chosen["choose"] == "least expected cost"
+    if cheapest:
+        lines = [say("rule_cheapest")]
+    else:
+        lines = [say("rule_offsets" if "class_factors" in chosen else "rule_likeliest")]
+    if review and "under" in review:
+        lines.append(say("rule_review_under", under=review["under"]))
+    elif review is not None and cheapest:
+        lines.append(say("rule_review_cheaper"))
+    return lines
+
+
+def _label_rule(chosen: Json) -> list[Message]:
+    thresholds = chosen["threshold"].values()
+    low, high = min(thresholds), max(thresholds)
+    lines = [say("rule_labels_alike", threshold=low) if low == high else say("rule_labels", low=low, high=high)]
+    if chosen.get("review"):
+        lines.append(say("rule_review_labels"))
+    return lines
+
+
+def _binary_rule(chosen: Json, result: Json) -> list[Message]:
+    ranks = result.get("scale") == "rank"
+    if chosen.get("by_row"):
+        code = "rule_by_row"
+    elif "flags" in chosen:
+        code = f"rule_flags_{chosen['flags']}"
+    else:
+        code = "rule_score" if ranks else "rule_threshold"
+    lines = [say(code, positive=result["positive"], negative=negative_class(result), threshold=chosen["threshold"])]
+    band = chosen.get("review")
+    if band and not chosen.get("by_row"):
+        if band["from"] < band["to"]:
+            lines.append(say("rule_review_band", low=band["from"], high=band["to"] if ranks else min(band["to"], 1.0)))
+        else:
+            lines.append(say("rule_no_review"))
+    return lines
+
+
 def savings(result: Json) -> list[Message]:
     """What the rule saves over a 0.5 threshold and over no model."""
-    baselines, lines = result.get("baselines", {}), []
+    baselines = result.get("baselines", {})
+    lines = []
     for name in ("default", "constant"):
-        if (rival := baselines.get(name)) is None or rival["saving"]["value"] is None:
+        baseline = baselines.get(name)
+        if baseline is None or baseline["saving"]["value"] is None:
             continue
+        saving = baseline["saving"]
         if name == "constant":
-            way = constant_way(rival["action"], result["classes"])
-        elif rival["saving"]["value"] == rival["saving"]["low"] == 0 or "chosen_for" not in (result.get("rule") or {}):
+            way = describe_constant_action(baseline["action"], result["classes"])
+        elif saving["value"] == saving["low"] == 0 or "chosen_for" not in (result.get("rule") or {}):
             continue
         else:
             way = say("the_likeliest_class" if result["task"] == "multiclass" else "a_half_threshold")
-        saving = rival["saving"]
+        metric = baselines["metric"]
+        code = f"saving_{_as_stated(result, 'cost')}" if metric == "cost" else "saving_metric"
+        other = 0.0 - baseline["value"] if code == "saving_gain" else baseline["value"]
         interval = "" if saving["low"] is None else say("from_to", low=saving["low"], high=saving["high"])
-        code = f"saving_{_as_stated(result, 'cost')}" if baselines["metric"] == "cost" else "saving_metric"
-        lines.append(
-            say(
-                code,
-                way=way,
-                metric=baselines["metric"],
-                other=0.0 - rival["value"] if code == "saving_gain" else rival["value"],
-                saving=saving["value"],
-                interval=interval,
-            )
-        )
+        lines.append(say(code, way=way, metric=metric, other=other, saving=saving["value"], interval=interval))
     return lines
 
 
 def _as_stated(result: Json, metric: str) -> str:
+    """A metric's name, with `cost` as `gain` if the user stated gains."""
     return "gain" if metric == "cost" and result.get("costs", {}).get("kind") == "gains" else metric
-
-
-def constant_way(action: Any, classes: Any) -> Message:
-    """What doing without a model comes to."""
-    if action == "review" and action not in classes:
-        return say("always_review")
-    return say("never_any_label") if action == [] else say("always", action=action)
 
 
 def promises(result: Json) -> list[Message]:

@@ -40,14 +40,15 @@ class Grid:
 
 def main_figures(result: Json, held: Iterable[str]) -> list[str]:
     """The few figures that come first; all of them if there are only a few."""
-    names, money = list(held), "gain" if result.get("costs", {}).get("kind") == "gains" else "cost"
+    names = list(held)
+    money = "gain" if result.get("costs", {}).get("kind") == "gains" else "cost"
     main = [name for name in (money, "coverage", "accuracy_decided", *_MAIN[result["task"]]) if name in names]
     distinct = [name for name in names if split_figure(name)[0] == name or split_figure(name)[0] not in names]
     return distinct if len(names) < 8 or not main else main
 
 
 def main_differences(result: Json, gaps: Json) -> Json:
-    """Those of the main figures, and of the one that decides."""
+    """The differences in the main figures, and in the one that decides the verdict."""
     return {name: gaps[name] for name in dict.fromkeys([result["decisive"], *main_figures(result, gaps)])}
 
 
@@ -100,7 +101,8 @@ def confusion(result: Json, words: Words) -> Grid | None:
             )
             for j, n in enumerate(row)
         ]
-        rows.append([Cell(f"{i + 1}. " * numbered + words.words(name)), *cells])
+        heading = f"{i + 1}. {words.words(name)}" if numbered else words.words(name)
+        rows.append([Cell(heading), *cells])
     header = [str(k + 1) if numbered else words.words(name) for k, name in enumerate(names)]
     return Grid([f"{words('column_truth')} ↓ {words('column_decision')} →", *header], rows)
 
@@ -117,37 +119,43 @@ def confused(result: Json, words: Words) -> Grid | None:
     return Grid([words(f"column_{name}") for name in ("truth", "decision", "rows")], rows) if rows else None
 
 
+def worst_first(per_class: Json, metric: str) -> list[tuple[str, Json]]:
+    """Each class with its figures, from the lowest value of a metric. Classes that have no value come last."""
+
+    def value(item: tuple[str, Json]) -> float:
+        found: float | None = item[1][metric]["value"]
+        return 2 if found is None else found
+
+    return sorted(per_class.items(), key=value)
+
+
 def classes(result: Json, words: Words) -> Grid | None:
     """Each class against the rest, worst first, over the three averages."""
-    per_class, thresholds = result["per_class"], (result["rule"] or {}).get("threshold")
+    per_class = result["per_class"]
     metrics = [name for name in _BY_CLASS if name in next(iter(per_class.values()))]
     if not metrics:
         return None
-    worst = "f1" if "f1" in metrics else metrics[0]
-    ranked = sorted(per_class.items(), key=lambda item: 2 if (value := item[1][worst]["value"]) is None else value)
-    cuts = thresholds if isinstance(thresholds, dict) else None
-    rows = [
-        [Cell(words.words(name)), Cell(words.count(own["support"]), key=own["support"])]
-        + [estimate(own[metric], words) for metric in metrics]
-        + ([estimate({"value": cuts.get(name)}, words)] if cuts else [])
-        for name, own in ranked
-    ]
-    footer = [
-        [
-            Cell(words.name(average)),
-            Cell(""),
-            *(estimate(result["metrics"].get(f"{m}_{average}"), words) for m in metrics),
-            *[Cell("")] * bool(cuts),
-        ]
-        for average in AVERAGES[:3]
-        if any(f"{metric}_{average}" in result["metrics"] for metric in metrics)
-    ]
-    header = [
-        words("column_class"),
-        words("column_rows"),
-        *map(words.name, metrics),
-        *[words("column_threshold")] * bool(cuts),
-    ]
+    threshold = (result["rule"] or {}).get("threshold")
+    by_label = threshold if isinstance(threshold, dict) else {}
+    header = [words("column_class"), words("column_rows"), *map(words.name, metrics)]
+    if by_label:
+        header.append(words("column_threshold"))
+    rows = []
+    for name, own in worst_first(per_class, "f1" if "f1" in metrics else metrics[0]):
+        row = [Cell(words.words(name)), Cell(words.count(own["support"]), key=own["support"])]
+        row += [estimate(own[metric], words) for metric in metrics]
+        if by_label:
+            row.append(estimate({"value": by_label.get(name)}, words))
+        rows.append(row)
+    footer = []
+    for average in AVERAGES[:3]:
+        averaged = [f"{metric}_{average}" for metric in metrics]
+        if any(name in result["metrics"] for name in averaged):
+            row = [Cell(words.name(average)), Cell("")]
+            row += [estimate(result["metrics"].get(name), words) for name in averaged]
+            if by_label:
+                row.append(Cell(""))
+            footer.append(row)
     return Grid(header, rows, footer, sortable=True)
 
 
@@ -168,7 +176,8 @@ def slices(result: Json, words: Words) -> Grid | None:
 
 def differences(result: Json, model: str, words: Words) -> Grid:
     """One model beside the first."""
-    pair, rows = [result["models"][name]["metrics"] for name in (result["baseline"], model)], []
+    pair = [result["models"][name]["metrics"] for name in (result["baseline"], model)]
+    rows = []
     for name, gap in main_differences(result, result["differences"][model]).items():
         shade = {"better": 0.4, "worse": -0.4}.get(gap["verdict"], 0.0)
         values = [Cell(words.number(own[name]["value"])) for own in pair]
@@ -201,7 +210,7 @@ def strongest(result: Json, words: Words) -> Grid | None:
 
 
 def mistakes(result: Json, excerpts: list[str], words: Words) -> Grid | None:
-    """By row number, with the rows' content if it is at hand."""
+    """The listed mistakes, surest first: each by its row number, with its content if that is at hand."""
 
     def named(labels: object) -> Cell:
         return Cell(", ".join(map(words.words, labels if isinstance(labels, list) else [labels])) or "–", prose=True)
@@ -216,7 +225,9 @@ def mistakes(result: Json, excerpts: list[str], words: Words) -> Grid | None:
         + [Cell(words.words(" ".join(text.split())), prose=True) for text in excerpts[k : k + 1]]
         for k, found in sorted(enumerate(result.get("mistakes", [])[:10]), key=lambda item: -item[1]["probability"])
     ]
-    names = ["row", "truth", "guess", "probability", *["content"] * bool(excerpts)]
+    names = ["row", "truth", "guess", "probability"]
+    if excerpts:
+        names.append("content")
     return Grid([words(f"column_{name}") for name in names], rows) if rows else None
 
 

@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from seuil.messages import AVERAGES, Message, number, say, split_figure
-from seuil.report import sentences
+from seuil.report import sentences, tables
 from seuil.report.sentences import Json
 from seuil.report.words import Words
 
@@ -56,7 +56,8 @@ class Page(Words):
 
 def as_text(result: Json) -> str:
     """A result as plain text, with its warnings."""
-    page = Page(Console(file=(text := io.StringIO()), width=110), command_line=False)
+    text = io.StringIO()
+    page = Page(Console(file=text, width=110), command_line=False)
     show(page, result)
     if result["warnings"]:
         page.section(say("title_warnings"), [warning["message"] for warning in result["warnings"]])
@@ -64,8 +65,11 @@ def as_text(result: Json) -> str:
 
 
 def show(page: Page, result: Json) -> None:
-    """An evaluation or a comparison."""
-    (_show_comparison if "differences" in result else _show_evaluation)(page, result)
+    """Write an evaluation or a comparison."""
+    if "differences" in result:
+        _show_comparison(page, result)
+    else:
+        _show_evaluation(page, result)
 
 
 def _show_evaluation(page: Page, result: Json) -> None:
@@ -98,8 +102,9 @@ def _show_comparison(page: Page, result: Json) -> None:
         page.line(verdict, "bold")
     first = result["models"][result["baseline"]]
     page.section(sentences.sample(first), [sentences.task(first), *sentences.costs(first)])
-    for name, model in result["models"].items() if first["rule"] else ():
-        page.section(say("title_rule_of", name=name), [*sentences.rule(model)[:2], *sentences.promises(model)])
+    if first["rule"]:
+        for name, model in result["models"].items():
+            page.section(say("title_rule_of", name=name), [*sentences.rule(model)[:2], *sentences.promises(model)])
     for name, differences in result["differences"].items():
         rows = []
         for metric, gap in differences.items():
@@ -138,8 +143,12 @@ def _show_understanding(page: Page, result: Json) -> None:
 
 
 def _show_figures(page: Page, result: Json) -> None:
-    hidden = set(_REPEATS) - ({"hamming_loss"} if result["task"] == "multilabel" else set())
-    hidden ^= {"gain", "cost"} if result.get("costs", {}).get("kind") == "gains" else set()
+    hidden = set(_REPEATS)
+    if result["task"] == "multilabel":
+        hidden.remove("hamming_loss")
+    if result.get("costs", {}).get("kind") == "gains":
+        hidden.remove("gain")
+        hidden.add("cost")
     # A short list was asked for by name, and is shown whole.
     metrics = {
         n: f for n, f in result["metrics"].items() if len(result["metrics"]) < 8 or split_figure(n)[0] not in hidden
@@ -174,9 +183,8 @@ def _show_classes(page: Page, result: Json) -> None:
     if not metrics:
         return
     if len(classes) > 2 * _LISTED_CLASSES:
-        ranked = sorted(classes, key=lambda item: 2 if (value := item[1][metrics[-1]]["value"]) is None else value)
         page.section(say("title_worst_classes", shown=_LISTED_CLASSES, count=len(classes), metric=metrics[-1]))
-        classes = ranked[:_LISTED_CLASSES]
+        classes = tables.worst_first(result["per_class"], metrics[-1])[:_LISTED_CLASSES]
     else:
         page.section(say("title_classes"))
     rows = [[name, page.number(c["support"], ",.0f"), *(page.estimate(c[m]) for m in metrics)] for name, c in classes]
@@ -184,10 +192,10 @@ def _show_classes(page: Page, result: Json) -> None:
 
 
 def _show_confusion(page: Page, result: Json) -> None:
-    names, matrix = [str(name) for name in result["classes"]], result["confusion"]
-
+    names = [str(name) for name in result["classes"]]
+    matrix = result["confusion"]
     if len(names) <= _MATRIX_CLASSES:
-        page.section(say("title_confusion"), [say("confusion_with_review")] * ("coverage" in result["metrics"]))
+        page.section(say("title_confusion"), [say("confusion_with_review")] if "coverage" in result["metrics"] else [])
         tags = sentences.outcome_tags(result, page.lang)
         cells = [[f"{tags.get((i, j), '')} {page.count(n)}" for j, n in enumerate(row)] for i, row in enumerate(matrix)]
         page.table(["", *names], ([name, *row] for name, row in zip(names, cells, strict=True)))
@@ -207,9 +215,9 @@ def _show_slices(page: Page, result: Json) -> None:
     rows = (
         [
             name or say("no_value"),
-            number(p["rows"], lang=page.lang),
-            *(page.estimate(p["metrics"].get(m)) for m in metrics),
+            number(part["rows"], lang=page.lang),
+            *(page.estimate(part["metrics"].get(metric)) for metric in metrics),
         ]
-        for name, p in parts.items()
+        for name, part in parts.items()
     )
     page.table(["", say("column_rows"), *map(page.name, metrics)], rows)

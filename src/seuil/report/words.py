@@ -38,8 +38,7 @@ class Words:
         """A figure to three decimals, or to three digits if it is tiny; a dash if it has no value."""
         if value is None:
             return "–"
-        spec = spec or (",.0f" if abs(value) >= 1e4 else ".3g" if 0 < abs(value) < 0.01 else ",.3f")
-        return number(value, spec, self.lang)
+        return number(value, spec or _default_spec(value), self.lang)
 
     def interval(self, figure: Json) -> str:
         """An estimate's interval, or what stands in for it."""
@@ -52,6 +51,14 @@ class Words:
 
     def estimate(self, figure: Json | None) -> str:
         """A value with its interval, in one cell."""
-        if figure is None or figure.get("low") is None:
-            return "" if figure is None else self.number(figure["value"])
+        if figure is None:
+            return ""
+        if figure.get("low") is None:
+            return self.number(figure["value"])
         return f"{self.number(figure['value'])} ({self.number(figure['low'])}–{self.number(figure['high'])})"
+
+
+def _default_spec(value: float) -> str:
+    if abs(value) >= 1e4:
+        return ",.0f"
+    return ".3g" if 0 < abs(value) < 0.01 else ",.3f"
