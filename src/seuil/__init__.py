@@ -4,24 +4,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from seuil.errors import SeuilError, SeuilWarning
+from seuil.persistence import moved_names
 from seuil.version import __version__
 
 if TYPE_CHECKING:
     from seuil import links, losses, metrics
+    from seuil.api.accumulator import Accumulator
+    from seuil.api.classifier import Classifier, load
+    from seuil.api.compare_models import compare_models
+    from seuil.api.decide import choose_rule, fit_calibrator
+    from seuil.api.evaluate import compare, evaluate
+    from seuil.api.results import Comparison, Evaluation
+    from seuil.api.train import train
+    from seuil.api.tune import tune
     from seuil.calibration.calibrator import Calibrator
-    from seuil.calibration.fit import fit_calibrator
-    from seuil.classifier.comparing import compare_models
-    from seuil.classifier.model import Classifier, load
     from seuil.decisions.costs import Costs
-    from seuil.decisions.fit import choose_rule
     from seuil.decisions.rules import Rule
-    from seuil.evaluation.accumulator import Accumulator
-    from seuil.evaluation.comparison import Comparison, Difference, compare
+    from seuil.evaluation.comparison_result import Difference
     from seuil.evaluation.estimates import Estimate
-    from seuil.evaluation.evaluation_result import Evaluation
-    from seuil.evaluation.judge import evaluate
-    from seuil.training.tuning import tune
-    from seuil.training.workflow import train
 
 __all__ = [
     "Accumulator",
@@ -51,31 +51,34 @@ __all__ = [
 
 # Names load on first use, so that `seuil --help` needs no NumPy.
 _HOMES = {
-    "Accumulator": "evaluation.accumulator",
+    "Accumulator": "api.accumulator",
     "Calibrator": "calibration.calibrator",
-    "fit_calibrator": "calibration.fit",
-    "choose_rule": "decisions.fit",
-    "Rule": "decisions.rules",
-    "tune": "training.tuning",
-    "Classifier": "classifier.model",
+    "Classifier": "api.classifier",
+    "Comparison": "api.results",
     "Costs": "decisions.costs",
+    "Difference": "evaluation.comparison_result",
     "Estimate": "evaluation.estimates",
-    "Evaluation": "evaluation.evaluation_result",
-    "Comparison": "evaluation.comparison",
-    "Difference": "evaluation.comparison",
-    "compare": "evaluation.comparison",
-    "compare_models": "classifier.comparing",
-    "evaluate": "evaluation.judge",
-    "load": "classifier.model",
-    "train": "training.workflow",
+    "Evaluation": "api.results",
+    "Rule": "decisions.rules",
+    "choose_rule": "api.decide",
+    "compare": "api.evaluate",
+    "compare_models": "api.compare_models",
+    "evaluate": "api.evaluate",
+    "fit_calibrator": "api.decide",
+    "load": "api.classifier",
+    "train": "api.train",
+    "tune": "api.tune",
 }
+
+moved_names.install()
 
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'seuil' has no attribute {name!r}")
     module = import_module(f"seuil.{_HOMES.get(name, name)}")
-    globals()[name] = found = getattr(module, name) if name in _HOMES else module
+    found = getattr(module, name) if name in _HOMES else module
+    globals()[name] = found
     return found
 
 

@@ -1,7 +1,7 @@
 """Names for the arrays that the layers hand to each other, and for what users pass to them."""
 
-from collections.abc import Iterable
-from typing import Any, Literal, TypeAlias
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,7 +20,18 @@ Matrix: TypeAlias = Any
 # A value or several for each row: a list, a NumPy array, or a Polars, pandas or Arrow column or frame.
 ColumnLike: TypeAlias = ArrayLike | Iterable[Any]
 
+# One column of a table or several. A table that has no header names its columns by their numbers, from 1.
+ColumnNames: TypeAlias = str | int | Sequence[str | int]
+
 Task: TypeAlias = Literal["binary", "multiclass", "multilabel"]
 Scale: TypeAlias = Literal["probability", "logit", "rank"]
 Average: TypeAlias = Literal["macro", "weighted", "micro", "samples", "ovo"]
 Label: TypeAlias = str | bool | int | float
+
+
+class DataFrameLike(Protocol):
+    """A Polars, pandas or Arrow table, known by its shape so that none of the three is imported."""
+
+    @property
+    def columns(self) -> Any:
+        """The columns, or their names."""

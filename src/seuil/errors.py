@@ -25,6 +25,16 @@ class SeuilWarning(UserWarning):
     """Something that the user should know, from a call whose result has no `warnings` to hold it."""
 
 
+class WarningLog(list[Message]):
+    """The warnings of one piece of work, in order. Whoever starts the work makes one, and hands it to each step."""
+
+    def add(self, code: str, /, **values: Any) -> None:
+        """Note a warning, unless the same one is there already."""
+        message = say(code, **values)
+        if message not in self:
+            self.append(message)
+
+
 def warn(messages: Iterable[Message]) -> None:
     """Issue messages as Python warnings, attributed to the caller's caller."""
     for message in messages:

@@ -2,18 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, Literal, NamedTuple, TypeAlias, get_args
+from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
 from seuil.arrays import Bools, Floats, Ints, Scale
 from seuil.calibration import sigmoids, softmaxes
 from seuil.calibration.calibrator import Bend, Calibrator, as_logits
-from seuil.calibration.prevalence import class_shares, corrected
-from seuil.errors import SeuilError, check_choice, warn
+from seuil.errors import SeuilError, check_choice
 from seuil.inputs.folds import assign_folds
-from seuil.inputs.gather import gather
 from seuil.inputs.predictions import Predictions
+from seuil.inputs.space import LabelSpace
 from seuil.kernels.threads import serial_blas, spread
 from seuil.links import class_log_odds
 from seuil.messages import Message, say
@@ -49,35 +48,16 @@ class _Candidate(NamedTuple):
     penalty: float = _VECTOR_PENALTY
 
 
-def fit_calibrator(
-    truth: Any,
-    scores: Any,
-    *,
-    method: str = "auto",
-    scale: Scale = "probability",
-    positive: Any = None,
-    classes: Any = None,
-    weights: Any = None,
-    groups: Any = None,
-    prevalence: Any = None,
-    seed: int = 0,
-) -> Calibrator:
-    """Learn to turn scores into probabilities, from rows that the scoring model did not learn from.
-
-    `method="auto"` picks by cross-validated log loss; the result's `method` says what it picked. `prevalence` is the
-    positive class's share where the model will be used, or a share for each class, when the sample's differs.
-    """
-    p = gather(truth, scores, positive=positive, classes=classes, scale=scale, weights=weights, groups=groups)
-    calibrator = calibrate(p, method, seed)
-    warn([*p.warnings, *calibrator.warnings])
-    return calibrator if prevalence is None else corrected(calibrator, p, class_shares(prevalence, p.space))
+def exceeds_sample(rows: int, space: LabelSpace) -> bool:
+    """Whether so many rows are more than a calibrator is fitted on."""
+    return rows * space.outputs > FITTED_SCORES
 
 
 def calibrate(predictions: Predictions, method: str = "auto", seed: int = 0, *, sampled: bool = False) -> Calibrator:
     """Fit a calibrator to checked predictions. Very many rows are sampled first, unless they are `sampled` already."""
     _check_method(method, predictions)
     predictions = replace(predictions, ranks=None)
-    if predictions.given_scores.size > FITTED_SCORES and not sampled:
+    if exceeds_sample(len(predictions), predictions.space) and not sampled:
         class_rows = class_weights(replace(predictions, weights=None))
         predictions = fitted_sample(predictions, seed, len(predictions), class_rows)
     with serial_blas():

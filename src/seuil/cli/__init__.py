@@ -6,10 +6,11 @@ from typing import Annotated
 import typer
 
 from seuil.cli import define, demo, model_commands, score_commands
+from seuil.cli.application import app
 from seuil.cli.session import guarded
 from seuil.version import __version__
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="rich")
+__all__ = ["app", "main"]
 
 app.command()(guarded(demo.demo))
 for _command in (

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import typer
 
+from seuil.cli.application import app
 from seuil.cli.options import LANG, option, takes
 from seuil.cli.session import Output
 from seuil.errors import SeuilError
@@ -19,7 +20,6 @@ def demo(output: Output, out: Path = Path("seuil-demo")) -> None:
     import polars as pl
     from sklearn.datasets import load_breast_cancer
 
-    from seuil.cli import app
     from seuil.io.atomic import replacing
 
     try:
@@ -40,7 +40,9 @@ def demo(output: Output, out: Path = Path("seuil-demo")) -> None:
         ["test", model, data, "--report", report],
         ["predict", model, new, "--out", decisions],
     ):
-        arguments = [*map(str, command), *["--lang", output.lang] * (output.lang != "en")]
+        arguments = list(map(str, command))
+        if output.lang != "en":
+            arguments += ["--lang", output.lang]
         typer.secho(f"\n$ seuil {shlex.join(arguments)}", bold=True)
         if code := app(arguments, prog_name="seuil", standalone_mode=False):
             raise typer.Exit(code)

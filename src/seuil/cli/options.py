@@ -18,7 +18,7 @@ Repeated = list[str]
 def option(name: str, metavar: str | None, text: str, kind: Any = str, *, required: bool = False) -> inspect.Parameter:
     """An option. Without a `metavar` it is a switch."""
     flag = "--" + name.strip("_").replace("_", "-")
-    flags = flag + "/--header" * (name == "no_header")
+    flags = f"{flag}/--header" if name == "no_header" else flag
     kind = bool if metavar is None else kind
     declared = typer.Option(flags, metavar=metavar, help=text, show_default=False)
     default = inspect.Parameter.empty if required else None
@@ -81,7 +81,7 @@ LABELS = panel(
     option("weights", "COL", "How much each row matters."),
     option("groups", "COL", "Rows of a group are split and resampled together."),
 )
-AIM = panel(
+OBJECTIVE = panel(
     "What to decide for",
     GAINS,
     option("maximize", "METRIC", "The aim when there are no costs: f1, mcc, f1_macro…"),
@@ -97,7 +97,7 @@ FIGURES = [
     option("confidence", "LEVEL", "Of intervals and promises; 0.95 by default.", float),
     option("seed", "N", "Fixes the split, the fit and the resampling; 0 by default.", int),
 ]
-JUDGING = [
+EVALUATION = [
     BY,
     option("metrics", "f1,roc_auc", "Only these figures.", Repeated),
     option("k", "K", "In top_k_accuracy, how many classes are allowed; 2 by default.", int),

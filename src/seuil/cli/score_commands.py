@@ -1,11 +1,12 @@
 """`evaluate` and `compare`: the commands that judge another model's columns."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from seuil.cli import options as o
 from seuil.cli.options import Repeated, option, panel, takes
 from seuil.cli.session import Output
-from seuil.errors import SeuilError, needing
+from seuil.errors import SeuilError
 
 _OF_COLUMNS = (
     *("target", "positive", "multilabel", "label_separator", "weights", "groups"),
@@ -14,7 +15,7 @@ _OF_COLUMNS = (
 _SHARED = [
     *panel("Scores", o.SCALE, o.THRESHOLD, o.COSTS, o.GAINS),
     *o.LABELS,
-    *panel("Figures", *o.OUTPUT, *o.JUDGING, *o.FIGURES),
+    *panel("Figures", *o.OUTPUT, *o.EVALUATION, *o.FIGURES),
     *o.READING,
 ]
 
@@ -24,19 +25,17 @@ _SHARED = [
     *panel("Scores", o.SCORE_PREFIX, o.CLUSTER),
     *_SHARED,
 )
-def evaluate(output: Output, **given: Any) -> None:
+def evaluate(
+    output: Output,
+    score: Sequence[str] = (),
+    score_prefix: str | None = None,
+    predicted: str | None = None,
+    **keywords: Any,
+) -> None:
     """Judge any model's scores or decisions: every metric, with its interval."""
-    from seuil.classifier.sitting import Answers, Sitting
+    from seuil.api.tables import AnswerTable
 
-    answers = Answers(given.get("score", []), given.get("score_prefix"), given.get("predicted"))
-    if not (answers.scores or answers.prefix or answers.predicted):
-        raise SeuilError("name_the_answers")
-    if "cluster" not in given:
-        output.present(Sitting.of(given).evaluate(answers))
-        return
-    with needing("cluster"):
-        from seuil.cluster.columns import evaluate_parts
-    output.present(evaluate_parts(answers, given))
+    output.present(AnswerTable(**keywords).evaluate(score, score_prefix, predicted))
 
 
 @takes(
@@ -48,18 +47,16 @@ def evaluate(output: Output, **given: Any) -> None:
     *panel("Scores", option("score_prefix", "TEXT", "Starts a model's columns, one a class. Repeats.", Repeated)),
     *_SHARED,
 )
-def compare(output: Output, **given: Any) -> None:
+def compare(output: Output, model: Sequence[str] = (), **keywords: Any) -> None:
     """Compare models on the same rows, and say whether the data can tell them apart."""
-    from seuil.classifier.sitting import Answers, Sitting
+    if model:
+        from seuil.api.compare_models import compare_models
 
-    if "model" in given:
-        from seuil.classifier.comparing import compare_models
-
-        if clashes := [name for name in _OF_COLUMNS if name in given]:
+        if clashes := [name for name in _OF_COLUMNS if name in keywords]:
             raise SeuilError("options_clash", one=clashes[0].replace("_", "-"), other="model")
-        output.present(compare_models(given.pop("data"), given.pop("model"), **given))
-        return
-    models = {name: Answers([name]) for name in given.get("score", [])}
-    models |= {prefix: Answers([], prefix) for prefix in given.get("score_prefix", [])}
-    models |= {name: Answers([], None, name) for name in given.get("predicted", [])}
-    output.present(Sitting.of(given).compare(models))
+        output.present(compare_models(models=model, **keywords))
+    else:
+        from seuil.api.tables import AnswerTable
+
+        answers = [keywords.pop(name, []) for name in ("score", "score_prefix", "predicted")]
+        output.present(AnswerTable(**keywords).compare(*answers))

@@ -103,7 +103,7 @@ def _best_certified_cut(
     if cost_matrix is not None:
         problem = cost_problem(positive, scores, weights, cost_matrix, LEAVE, FLAG)
         _, weighted_sweep = every_cut(Sweep.of(problem.positive, problem.scores, problem.weights))
-        values = problem.merit(weighted_sweep)
+        values = problem.criterion(weighted_sweep)
     elif criterion is not None:
         _, weighted_sweep = every_cut(Sweep.of(positive, scores, weights))
         values = criterion(weighted_sweep)

@@ -28,6 +28,12 @@ class Decisions:
     action: Ints | None = None  # under a table of actions, each row's column of it
     doubtful: Bools | None = None  # in multilabel, which of a row's labels are in their review band
 
+    def also_reviewing(self, outliers: Ints | None) -> "Decisions":
+        """Where there is a review, rows whose outlier code is not 0 go to it however sure the model is."""
+        if outliers is None or self.review is None:
+            return self
+        return replace(self, review=self.review | (outliers != 0))
+
 
 @stored("binary_cost_matrix")
 @dataclass(frozen=True)

@@ -3,13 +3,13 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Protocol, Self, TypeAlias, final
+from typing import Any, Self, TypeAlias, final
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from seuil.arrays import Floats
-from seuil.errors import Place, SeuilError, suggest
+from seuil.arrays import DataFrameLike, Floats
+from seuil.errors import Place, SeuilError, WarningLog, suggest
 from seuil.inputs.columns import as_numbers
 from seuil.inputs.options import named_values, number_in, typed_number
 from seuil.persistence.schema import stored
@@ -18,14 +18,6 @@ OUTCOMES = ("tp", "fp", "fn", "tn")
 REVIEW = "review"
 
 Amount = float | str | Floats
-
-
-class DataFrameLike(Protocol):
-    """A Polars, pandas or Arrow table, known by its shape so that none of the three is imported."""
-
-    @property
-    def columns(self) -> Any:
-        """The columns, or their names."""
 
 
 # A table of costs: a path, nested mappings by true class then by action, a mapping of columns, records, or a frame.
@@ -281,7 +273,7 @@ def _read_table(source: Any) -> dict[str, dict[str, float]]:
         raise SeuilError("bare_cost_matrix")
     if hasattr(source, "reset_index") and all(dtype.kind in "iuf" for dtype in source.dtypes):
         source = source.reset_index()  # pandas, with the classes as its index
-    table = read_table(source)
+    table = read_table(source, WarningLog())
     class_column, *actions = table.frame.columns
     amounts = {_action_name(action): strict_numbers(table, action).tolist() for action in actions}
     rows: dict[str, dict[str, float]] = {}

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from seuil.arrays import Floats, Scale
-from seuil.calibration.prevalence import class_shares, reweighted
 from seuil.decisions.bayes import bayes_cuts
 from seuil.decisions.certification import RowsWithCosts, keep_promises
 from seuil.decisions.cost_matrix import (
@@ -17,76 +16,17 @@ from seuil.decisions.cost_matrix import (
     ActionCostMatrix,
     BinaryCostMatrix,
     CostMatrix,
-    build_cost_matrix,
 )
 from seuil.decisions.label_thresholds import SmoothedLabels
-from seuil.decisions.objective import Objective, RuleMethod
+from seuil.decisions.objective import Objective
 from seuil.decisions.offsets import best_offsets
 from seuil.decisions.rules import ActionRule, ConcreteRule, Rule, ThresholdRule
 from seuil.decisions.thresholds import Optimum, ThresholdProblem, close_cuts, cost_problem, metric_criterion, optimum
-from seuil.errors import SeuilError, needing, warn
-from seuil.inputs.columns import is_dask
-from seuil.inputs.gather import gather
+from seuil.errors import SeuilError
 from seuil.inputs.predictions import Predictions
 from seuil.inputs.space import LabelSpace
 from seuil.messages import Message, say
 from seuil.metrics.figures import Settings
-
-
-def choose_rule(
-    truth: Any,
-    scores: Any,
-    *,
-    costs: Any = None,
-    gains: Any = None,
-    maximize: str | None = None,
-    require: Any = None,
-    rule: RuleMethod = "sweep",
-    review_cost: float | None = None,
-    review_class: Any = None,
-    prevalence: Any = None,
-    scale: Scale = "probability",
-    positive: Any = None,
-    classes: Any = None,
-    weights: Any = None,
-    groups: Any = None,
-    beta: float = 2.0,
-    confidence: float = 0.95,
-) -> Rule:
-    """The rule of least cost, or best for a metric, among those that keep the promises in `require`.
-
-    The rows must be ones that the scoring model did not learn from. Scores are taken as they are: calibrate them first
-    if the rule reads them as probabilities, as `rule="bayes"` and multiclass costs do.
-    Dask arrays and series are read where they lie.
-    """
-    objective = Objective.of(
-        costs=costs,
-        gains=gains,
-        maximize=maximize,
-        require=require,
-        rule=rule,
-        review_cost=review_cost,
-        review_class=review_class,
-        beta=beta,
-        confidence=confidence,
-    )
-    if is_dask(truth) or is_dask(scores):
-        with needing("cluster"):
-            from seuil.cluster.arrays import rule_of_arrays
-        given = {"positive": positive, "classes": classes, "scale": scale, "weights": weights, "groups": groups}
-        return rule_of_arrays({"truth": truth, "scores": scores} | given, objective, prevalence)
-    p = gather(truth, scores, positive=positive, classes=classes, scale=scale, weights=weights, groups=groups)
-    objective.check(
-        p.space, weighted=p.weights is not None, grouped=groups is not None, reweighted=prevalence is not None
-    )
-    cost_matrix = objective.costs and build_cost_matrix(
-        objective.costs, p.space, len(p) if p.rows is None else len(weights)
-    ).take(p.rows)
-    chosen = choose(
-        reweighted(p, None if prevalence is None else class_shares(prevalence, p.space)), objective, cost_matrix
-    )
-    warn([*p.warnings, *chosen.warnings])
-    return chosen
 
 
 def choose(

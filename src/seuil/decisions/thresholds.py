@@ -30,7 +30,7 @@ class ThresholdProblem:
     positive: Bools
     scores: Floats
     weights: Floats | None
-    merit: Criterion
+    criterion: Criterion
 
 
 @dataclass(frozen=True)
@@ -96,8 +96,8 @@ def argmax_ignoring_nan(values: Floats | list[float]) -> int:
 
 def optimum(problem: ThresholdProblem) -> Optimum:
     """The best cut; of equally good ones, the highest. Flagging no row is a candidate."""
-    read_range = partial(best_of_range, problem.merit, len(problem.scores))
-    return best_of_all(problem.merit, over_ranges(problem.positive, problem.scores, problem.weights, read_range))
+    read_range = partial(best_of_range, problem.criterion, len(problem.scores))
+    return best_of_all(problem.criterion, over_ranges(problem.positive, problem.scores, problem.weights, read_range))
 
 
 def best_of_range(criterion: Criterion, rows: int, sweep: Sweep) -> RangeOptimum:
@@ -137,7 +137,7 @@ def close_cuts(problem: ThresholdProblem, best: Optimum, confidence: float) -> t
 
     Only the rows between two cuts differ, so the error is that of a paired difference over those rows.
     """
-    criterion, point = problem.merit, best.point
+    criterion, point = problem.criterion, best.point
     cuts, sweep = every_cut(best.outline.sweep())
     best_value = criterion(point)[0]
     variance = np.zeros(len(cuts))

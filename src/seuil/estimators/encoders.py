@@ -6,38 +6,74 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from seuil.arrays import Array, Matrix
-from seuil.errors import Place, SeuilError, warn
+from seuil.arrays import Array, ColumnLike, ColumnNames, Matrix
+from seuil.errors import Place, SeuilError, WarningLog, warn
 from seuil.features.encoder import Encoder
 from seuil.features.text import TextEncoder
 from seuil.inputs.columns import as_array, column_names, is_missing
 from seuil.inputs.options import check_whole
 from seuil.io.reader import read_table
 from seuil.io.table import Table
-from seuil.training.roles import find_roles, plan_columns
+from seuil.training.column_plan import ColumnRoles, find_roles, plan_columns
 
 
 class TextVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """TF-IDF of word 1-2-grams and in-word character 2-5-grams, accents and case aside. N-grams are hashed."""
+    """TF-IDF of word 1-2-grams and in-word character 2-5-grams, accents and case aside. N-grams are hashed.
+
+    Parameters
+    ----------
+    max_features
+        How many of the commonest n-grams to keep.
+
+    Examples
+    --------
+    >>> from seuil.estimators import TextVectorizer
+    >>> features = TextVectorizer().fit(["Café crème", "thé vert"]).transform(["CAFE CREME", "café crème"])
+    >>> bool((features[[0]] != features[[1]]).nnz == 0)
+    True
+    """
 
     def __init__(self, max_features: int = 500_000) -> None:
         self.max_features = max_features
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Keep the commonest n-grams of these texts."""
+    def fit(self, X: ColumnLike, y: ColumnLike | None = None) -> Self:
+        """Keep the commonest n-grams of these texts.
+
+        Parameters
+        ----------
+        X
+            The texts.
+        y
+            Ignored; pipelines pass it.
+        """
         self.encoder_ = TextEncoder.fit(_texts(X), check_whole(self.max_features, "max_features", 1))
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> Matrix:
-        """Both steps, reading the texts once."""
-        return self.fit(texts := _texts(X)).encoder_.transform(texts)
+    def fit_transform(self, X: ColumnLike, y: ColumnLike | None = None) -> Matrix:
+        """Fit on these texts and give their features, reading them once.
 
-    def transform(self, X: Any) -> Matrix:
-        """A sparse row for each text. A missing text is an empty one."""
+        Parameters
+        ----------
+        X
+            The texts.
+        y
+            Ignored; pipelines pass it.
+        """
+        texts = _texts(X)
+        return self.fit(texts).encoder_.transform(texts)
+
+    def transform(self, X: ColumnLike) -> Matrix:
+        """A sparse row for each text. A missing text is an empty one.
+
+        Parameters
+        ----------
+        X
+            The texts.
+        """
         check_is_fitted(self)
         return self.encoder_.transform(_texts(X))
 
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
+    def get_feature_names_out(self, input_features: ColumnLike | None = None) -> Array:
         """Each n-gram's hash: the n-grams themselves are not kept."""
         check_is_fitted(self)
         return np.array([f"gram{slot}" for slot in self.encoder_.slots], object)
@@ -51,40 +87,67 @@ class TextVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Numbers, categories, dates and text, with missing values, as `seuil.train` encodes them.
 
-    `type` maps a column to its role, and `ignore` lists columns to leave out. Empty, constant and identifier columns
-    are left out too. An array's columns are named 1, 2, 3...
+    Empty, constant and identifier columns are left out. An array's columns are named 1, 2, 3...
+
+    Parameters
+    ----------
+    type
+        Columns' roles, where they are not to be guessed: `text`, `category`, `number` or `date`.
+    ignore
+        Columns to leave out.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> from seuil.estimators import TableEncoder
+    >>> TableEncoder().fit(pl.DataFrame({"age": [30, 40, 50], "job": ["nurse", "clerk", "nurse"]})).roles_
+    {'age': 'number', 'job': 'category'}
     """
 
-    def __init__(self, *, type: Any = None, ignore: Any = None) -> None:
+    def __init__(self, *, type: ColumnRoles | None = None, ignore: ColumnNames | None = None) -> None:
         self.type = type
         self.ignore = ignore
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Find each column's role, and fit its encoder."""
-        table = self._table(X, reset=True)
+    def fit(self, X: ColumnLike, y: ColumnLike | None = None) -> Self:
+        """Find each column's role, and fit its encoder.
+
+        Parameters
+        ----------
+        X
+            A frame or an array.
+        y
+            Ignored; pipelines pass it.
+        """
+        warnings = WarningLog()
+        table = self._table(X, warnings, reset=True)
         found = find_roles(table, plan_columns(table, {}, self.ignore, None, self.type))
         columns = [column for column, flaw in found if flaw is None] or [column for column, _ in found]
         self.roles_ = {column.name: column.role for column in columns}
-        self.encoder_ = Encoder.fit(columns, [column.read(table) for column in columns], 1)
+        self.encoder_ = Encoder.fit(columns, [column.read_checked(table, warnings) for column in columns], 1)
         self._names = table.frame.columns
-        warn(table.warnings)
+        warn(warnings)
         return self
 
-    def transform(self, X: Any) -> Matrix:
-        """Single-precision features: sparse if there is text or very many categories."""
+    def transform(self, X: ColumnLike) -> Matrix:
+        """Single-precision features: sparse if there is text or very many categories.
+
+        Parameters
+        ----------
+        X
+            Rows with the columns that it was fitted on.
+        """
         check_is_fitted(self)
-        table = self._table(X, reset=False)
-        features = self.encoder_.transform(self.encoder_.read(table))
-        warn(table.warnings)
+        warnings = WarningLog()
+        table = self._table(X, warnings, reset=False)
+        features = self.encoder_.transform(self.encoder_.read(table, warnings))
+        warn(warnings)
         return features
 
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
+    def get_feature_names_out(self, input_features: ColumnLike | None = None) -> Array:
         """Each feature as its column, then its category or its number within the column."""
         check_is_fitted(self)
         pairs = zip(self.encoder_.columns, self.encoder_.parts, strict=True)
-        return np.array(
-            [f"{c.name}_{v}" for c, part in pairs for v in getattr(part, "values", range(part.width))], object
-        )
+        return np.array([f"{c.name}_{v}" for c, part in pairs for v in part.feature_names], object)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -92,12 +155,12 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
 
-    def _table(self, data: Any, *, reset: bool) -> Table:
+    def _table(self, data: Any, warnings: WarningLog, *, reset: bool) -> Table:
         if column_names(data) is None:
             data = check_array(data, dtype=None, ensure_all_finite=False)
         validate_data(self, data, reset=reset, skip_check_array=True)
         by_position = isinstance(data, np.ndarray) and not reset
-        return read_table(dict(zip(self._names, data.T, strict=True)) if by_position else data)
+        return read_table(dict(zip(self._names, data.T, strict=True)) if by_position else data, warnings)
 
 
 def _texts(values: Any) -> list[str]:

@@ -1,68 +1,123 @@
 """The linear model and the ReLU network."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from seuil.arrays import Array, Floats, Ints, Matrix
+from seuil.arrays import Array, ColumnLike, Floats, Ints, Matrix
 from seuil.calibration.calibrator import by_class
 from seuil.errors import SeuilError
-from seuil.estimators.targets import read_target, read_weights
+from seuil.estimators.targets import Features, Seed, read_target, read_weights
 from seuil.inputs.options import check_share, check_whole, number_in
 from seuil.kernels.threads import serial_blas, spread
 from seuil.links import logit
 from seuil.models.boundary import boundary
 from seuil.models.examples import Examples
-from seuil.models.linear import Ridge
-from seuil.models.mlp import Perceptron
+from seuil.models.interface import Fit
+from seuil.models.linear import LbfgsLearner, default_sgd
+from seuil.models.mlp import LayerSizes, MlpLearner, default_mlp, layer_sizes
 from seuil.models.network import Network, average
-from seuil.models.recipes import layer_sizes, plain_descent, plain_network
+
+if TYPE_CHECKING:
+    import altair as alt
 
 _SOLVED_FEATURES = 2_000
 
 
 class _NetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from dense or sparse rows. `y` is a label a row, or a 0/1 matrix for multilabel."""
+    """What the linear model and the network share, since a linear model is a network with no hidden layer."""
+
+    def fit(self, X: Features, y: ColumnLike, sample_weight: ColumnLike | None = None) -> Self:
+        """Learn from labelled rows.
+
+        Parameters
+        ----------
+        X
+            Rows by features, dense or sparse.
+        y
+            A label for each row, or a 0/1 matrix for multilabel.
+        sample_weight
+            How much each row matters.
+        """
         features, y = validate_data(self, X, y, accept_sparse="csr", dtype=(np.float64, np.float32), multi_output=True)
         self._space, self.classes_, truth = read_target(y)
         weights = read_weights(sample_weight, len(truth))
         targets = (truth == 1)[:, None] if self._space.task == "binary" else truth
-        data = Examples(csr_array(features) if issparse(features) else features, targets, self._space.outputs, weights)
+        data = Examples.of_matrix(
+            csr_array(features) if issparse(features) else features, targets, self._space.outputs, weights
+        )
         with serial_blas():
             self.network_, self.loss_curve_ = self._fit(data, np.flatnonzero(weights))
         self.n_iter_ = len(self.loss_curve_)
         return self
 
-    def decision_function(self, X: Any) -> Floats:
-        """Logits: one a row for two classes, else one for each class."""
+    def decision_function(self, X: Features) -> Floats:
+        """Logits: one a row for two classes, else one for each class.
+
+        Parameters
+        ----------
+        X
+            The rows, as in `fit`.
+        """
         check_is_fitted(self)
         features = validate_data(self, X, accept_sparse="csr", dtype=(np.float64, np.float32), reset=False)
-        logits = self.network_.logits(features)
+        logits = self.network_.forward(features)
         return logits[:, 0] if self._space.task == "binary" else logits
 
-    def predict_proba(self, X: Any) -> Floats:
-        """A probability for each class."""
+    def predict_proba(self, X: Features) -> Floats:
+        """A probability for each class.
+
+        Parameters
+        ----------
+        X
+            The rows, as in `fit`.
+        """
         return by_class(self.decision_function(X), self._space)
 
-    def predict(self, X: Any) -> Array:
-        """The most probable class; in multilabel, a 0/1 matrix of the labels at 0.5 or more."""
+    def predict(self, X: Features) -> Array:
+        """The most probable class; in multilabel, a 0/1 matrix of the labels at 0.5 or more.
+
+        Parameters
+        ----------
+        X
+            The rows, as in `fit`.
+        """
         logits = self.decision_function(X)
         if self._space.task == "multilabel":
             return (logits >= 0).astype(np.int64)
         return np.asarray(self.classes_[logits.argmax(axis=1) if logits.ndim == 2 else (logits >= 0).astype(np.intp)])
 
     def boundary(
-        self, box: Any, threshold: float = 0.5, *, features: Any = (0, 1), at: Any = None, label: int = 0
+        self,
+        box: ArrayLike,
+        threshold: float = 0.5,
+        *,
+        features: Sequence[int] = (0, 1),
+        at: ArrayLike | None = None,
+        label: int = 0,
     ) -> Floats:
-        """The exact decision boundary within `box`, ((x low, x high), (y low, y high)), as segments of shape (n, 2, 2).
+        """The exact decision boundary over a plane of two features, as segments of shape (n, 2, 2).
 
-        The probability along them is `threshold`; in multilabel, that of the `label`. With several classes, they are
-        where the likeliest one changes. With more than two features, the others keep their values in the row `at`.
+        With several classes, they are where the likeliest one changes.
+
+        Parameters
+        ----------
+        box
+            The part of the plane, as ((x low, x high), (y low, y high)).
+        threshold
+            The probability along the boundary.
+        features
+            The positions of the two features.
+        at
+            With more than two features, a row in which the others have their values.
+        label
+            In multilabel, the position of the label whose boundary it is.
         """
         check_is_fitted(self)
         limits = np.asarray(box, np.float64)
@@ -73,8 +128,30 @@ class _NetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         level = float(logit(check_share(threshold, "threshold")))
         return boundary(self.network_, corners, self._rows(corners, features, at), output, level)
 
-    def plot_boundary(self, X: Any, y: Any, threshold: float = 0.5, *, features: Any = (0, 1), lang: str = "en") -> Any:
-        """An Altair chart of the rows, the probability and the boundary. Other features are held at their medians."""
+    def plot_boundary(
+        self,
+        X: Features,
+        y: ColumnLike,
+        threshold: float = 0.5,
+        *,
+        features: Sequence[int] = (0, 1),
+        lang: Literal["en", "fr"] = "en",
+    ) -> "alt.LayerChart":
+        """An Altair chart of the rows, the probability and the boundary. Other features are held at their medians.
+
+        Parameters
+        ----------
+        X
+            Rows by features.
+        y
+            Their labels.
+        threshold
+            The probability along the boundary.
+        features
+            The positions of the two features that are drawn.
+        lang
+            The language of the legend.
+        """
         from seuil.evaluation.plane import Plane, grid_over
         from seuil.report.charts import boundary_chart
         from seuil.report.specs import as_altair
@@ -84,16 +161,16 @@ class _NetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if (grid := grid_over(rows[:, axes])) is None:
             raise SeuilError("bad_plane")
         at, nodes = np.median(rows, axis=0), np.column_stack([side.ravel() for side in np.meshgrid(*grid)])
-        chances = by_class(self.network_.logits(self._rows(nodes, axes, at)).squeeze(), self._space)
-        shade = (
-            chances.max(axis=1) if self._space.task == "multiclass" else chances[:, int(self._space.task == "binary")]
-        )
+        chances = by_class(self.network_.forward(self._rows(nodes, axes, at)).squeeze(), self._space)
+        shown = 1 if self._space.task == "binary" else 0  # the positive class, or the first label
+        shade = chances.max(axis=1) if self._space.task == "multiclass" else chances[:, shown]
         segments = self.boundary([side[[0, -1]] for side in grid], threshold, features=axes, at=at)
         names = [str(self.feature_names_in_[k]) if hasattr(self, "feature_names_in_") else f"x{k + 1}" for k in axes]
-        truth = np.asarray(y) if self._space.task == "multilabel" else self.classes_.searchsorted(y)
+        truth = np.asarray(y) if self._space.task == "multilabel" else self.classes_.searchsorted(np.asarray(y))
         space = replace(self._space, classes=tuple(self.classes_.tolist()))
         plane = Plane.of(names, grid, shade, segments, rows[:, axes], truth, space)
-        return as_altair(boundary_chart(vars(plane), Words(lang)))
+        chart: alt.LayerChart = as_altair(boundary_chart(vars(plane), Words(lang)))
+        return chart
 
     def _rows(self, points: Floats, features: Any, at: Any) -> Floats:
         width, axes = self.n_features_in_, list(features)
@@ -109,7 +186,7 @@ class _NetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.sparse = tags.classifier_tags.multi_label = True
         return tags
 
-    def _fit(self, data: Examples, rows: Ints) -> tuple[Network, list[float]]:
+    def _fit(self, data: Examples, rows: Ints) -> Fit[Network]:
         raise NotImplementedError
 
 
@@ -119,9 +196,22 @@ class LinearClassifier(_NetworkClassifier):
     With `C`, it minimises C × the summed loss + ‖w‖² / 2 to convergence, as `LogisticRegression` does. Without, it does
     so with C = 1, except on wide sparse rows such as text: there it descends stochastically with inputs dropped at
     random, which is far quicker and predicts better.
+
+    Parameters
+    ----------
+    C
+        The inverse of the penalty's strength.
+    random_state
+        Fixes the stochastic descent.
+
+    Examples
+    --------
+    >>> from seuil.estimators import LinearClassifier
+    >>> LinearClassifier().fit([[0], [1], [4], [5]], ["low", "low", "high", "high"]).predict([[0.5], [6]]).tolist()
+    ['low', 'high']
     """
 
-    def __init__(self, C: float | None = None, *, random_state: int | None = 0) -> None:
+    def __init__(self, C: float | None = None, *, random_state: Seed = 0) -> None:
         self.C = C
         self.random_state = random_state
 
@@ -137,32 +227,57 @@ class LinearClassifier(_NetworkClassifier):
         check_is_fitted(self)
         return self.network_.biases[0]
 
-    def _fit(self, data: Examples, rows: Ints) -> tuple[Network, list[float]]:
+    def _fit(self, data: Examples, rows: Ints) -> Fit[Network]:
         if self.C is None and data.sparse and data.features.shape[1] > _SOLVED_FEATURES:
-            return plain_descent(data).fit(data, rows, _seed(self.random_state))
-        if not (strength := 1.0 if self.C is None else number_in(self.C, "C")) > 0:
+            return default_sgd(data).fit(data, rows, _seed(self.random_state))
+        inverse_penalty = 1.0 if self.C is None else number_in(self.C, "C")
+        if inverse_penalty <= 0:
             raise SeuilError("must_be_positive", option="C", value=self.C)
-        small = data.features.size * data.outputs < 20_000_000
-        data = replace(data, features=data.features.astype(np.float64, copy=False))
-        return (Ridge(1 / strength, 1e-9, 5_000) if small else Ridge(1 / strength, 1e-5, 500)).fit(data, rows, 0)
+        tolerance, iterations = (1e-9, 5_000) if data.features.size * data.outputs < 20_000_000 else (1e-5, 500)
+        in_doubles = _with_features(data, data.features.astype(np.float64, copy=False))
+        return LbfgsLearner(1 / inverse_penalty, tolerance, iterations).fit(in_doubles, rows, 0)
 
 
 class MLPClassifier(_NetworkClassifier):
     """A ReLU network, or the mean of `members` of them. Settings left at None follow the size of the data.
 
-    Dense columns are standardised inside, so they need no scaler. `lasso` pulls useless inputs to 0.
+    Dense columns are standardised inside, so they need no scaler.
+
+    Parameters
+    ----------
+    hidden
+        The sizes of the hidden layers.
+    epochs
+        How many passes over the rows.
+    rate
+        The learning rate at its peak.
+    dropout
+        The share of hidden units that each step drops.
+    lasso
+        How strongly all the weights of an input are pulled to 0, so that useless inputs drop out.
+    members
+        How many networks are averaged.
+    random_state
+        Fixes the first weights and the order of the rows.
+
+    Examples
+    --------
+    >>> from seuil.estimators import MLPClassifier
+    >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]] * 50, [0, 1, 1, 0] * 50
+    >>> MLPClassifier(16).fit(X, y).predict(X[:4]).tolist()
+    [0, 1, 1, 0]
     """
 
     def __init__(
         self,
-        hidden: Any = (256, 128),
+        hidden: LayerSizes = (256, 128),
         *,
         epochs: int | None = None,
         rate: float | None = None,
         dropout: float | None = None,
         lasso: float | None = None,
         members: int = 1,
-        random_state: int | None = 0,
+        random_state: Seed = 0,
     ) -> None:
         self.hidden = hidden
         self.epochs = epochs
@@ -184,24 +299,30 @@ class MLPClassifier(_NetworkClassifier):
         check_is_fitted(self)
         return list(self.network_.biases)
 
-    def _recipe(self, data: Examples) -> Perceptron:
+    def _learner(self, data: Examples) -> MlpLearner:
         given: dict[str, Any] = {} if self.epochs is None else {"epochs": check_whole(self.epochs, "epochs", 1)}
         for name in ("rate", "dropout", "lasso"):
             if (value := getattr(self, name)) is not None:
                 given[name] = number_in(value, name)
                 if not 0 <= given[name] < 1:
                     raise SeuilError("must_be_share", option=name, value=value)
-        return replace(plain_network(data, layer_sizes(self.hidden) or (256, 128)), **given)
+        return replace(default_mlp(data, layer_sizes(self.hidden) or (256, 128)), **given)
 
-    def _fit(self, data: Examples, rows: Ints) -> tuple[Network, list[float]]:
-        x, recipe, seed = data.features, self._recipe(data), _seed(self.random_state)
+    def _fit(self, data: Examples, rows: Ints) -> Fit[Network]:
+        x, learner, seed = data.features, self._learner(data), _seed(self.random_state)
         centre, scale = _standardisation(x[rows])
         scaled = csr_array(x.multiply(1 / scale)) if data.sparse else (x - centre) / scale
-        data = replace(data, features=scaled.astype(np.float32))
-        fits = spread(lambda m: recipe.fit(data, rows, seed + m), range(check_whole(self.members, "members", 1)))
-        mean = average([network for network, _ in fits])
+        data = _with_features(data, scaled.astype(np.float32))
+        fits = spread(lambda m: learner.fit(data, rows, seed + m), range(check_whole(self.members, "members", 1)))
+        mean = average([fit.predictor for fit in fits])
+        # The standardisation goes into the first layer, so that the network takes the features as they come.
         first = mean.weights[0] / scale[:, None]
-        return Network((first, *mean.weights[1:]), (mean.biases[0] - centre @ first, *mean.biases[1:])), fits[0][1]
+        network = Network((first, *mean.weights[1:]), (mean.biases[0] - centre @ first, *mean.biases[1:]))
+        return Fit(network, fits[0].losses)
+
+
+def _with_features(data: Examples, features: Matrix) -> Examples:
+    return Examples.of_matrix(features, data.targets, data.outputs, data.weights)
 
 
 def _standardisation(x: Matrix) -> tuple[Floats, Floats]:
@@ -213,7 +334,7 @@ def _standardisation(x: Matrix) -> tuple[Floats, Floats]:
     return (x / size).mean(axis=0) * size, np.where(spread_of > 1e-12, spread_of * size, np.inf)
 
 
-def _seed(random_state: Any) -> int:
+def _seed(random_state: Seed) -> int:
     if isinstance(random_state, np.random.RandomState):
         return int(random_state.randint(2**31))
     return int(np.random.default_rng(random_state).integers(2**31))

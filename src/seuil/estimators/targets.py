@@ -1,16 +1,20 @@
-"""scikit-learn's targets and weights, as seuil's."""
+"""scikit-learn's features, targets and weights, as seuil's."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
-from scipy.sparse import issparse
+from scipy.sparse import issparse, sparray, spmatrix
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import assert_all_finite, column_or_1d
 
-from seuil.arrays import Array, Floats
+from seuil.arrays import Array, ColumnLike, Floats
 from seuil.errors import Place, SeuilError
 from seuil.inputs.columns import as_numbers, check_weights
 from seuil.inputs.space import LabelSpace
+
+# Rows by features: an array, a frame or a sparse matrix.
+Features: TypeAlias = ColumnLike | sparray | spmatrix
+Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
 
 
 def read_target(y: Any) -> tuple[LabelSpace, Array, Array]:

@@ -1,1 +1,1 @@
-"""Results as plain data, and the functions that make them."""
+"""From rows with their truth, scores and decisions to results, which are plain data."""

@@ -1,4 +1,4 @@
-"""From checked predictions to an `Evaluation`."""
+"""From checked predictions to their figures, each with its interval."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -7,13 +7,14 @@ import numpy as np
 
 from seuil.evaluation.curves import Curves
 from seuil.evaluation.estimates import ClassEstimates, Estimate
-from seuil.evaluation.evaluation_result import Evaluation
+from seuil.evaluation.evaluation_result import EvaluationResult
+from seuil.evaluation.options import EvaluationOptions
 from seuil.inputs.labels import Labels
 from seuil.inputs.predictions import Predictions
 from seuil.messages import Message, say
 from seuil.metrics.catalog import CATALOG, Metric
 from seuil.metrics.caveats import average_caveats, reason
-from seuil.metrics.figures import Figure, Settings, choose_figures
+from seuil.metrics.figures import Figure, choose_figures
 from seuil.metrics.intervals.calibrated_ranges import calibrated_ranges
 from seuil.metrics.intervals.methods import IntervalOptions, Intervals
 from seuil.metrics.tally import Tally, tally
@@ -22,48 +23,51 @@ _FEW_ROWS = 30
 _FEW_GROUPS = 20
 
 
-def assess(
-    p: Predictions, settings: Settings, options: IntervalOptions, metrics: Iterable[str] | None = None
-) -> Evaluation:
-    """Every figure that the predictions allow, or those named."""
-    figures = choose_figures(p, metrics)
-    result = summarise(tally(p, figures, settings, detailed=True), figures, options, p, p)
-    losses = label_figures(p, figures)
-    labels = (p.label(k) for k in range(p.space.size if losses else 0))
-    result.by_class.update(by_label(((tally(label, losses, settings), label) for label in labels), losses, options))
-    return replace(result, warnings=(*p.warnings, *result.warnings))
+def assess(predictions: Predictions, options: EvaluationOptions) -> EvaluationResult:
+    """Every figure that the predictions allow, or those that the options name."""
+    figures = choose_figures(predictions, options.metrics)
+    tallied = tally(predictions, figures, options.settings, detailed=True)
+    result = summarise(tallied, figures, options.intervals, predictions, predictions)
+    if losses := label_figures(predictions, figures):
+        labels = (predictions.label(k) for k in range(predictions.space.size))
+        tallies = ((tally(label, losses, options.settings), label) for label in labels)
+        result = replace(result, by_class=result.by_class | by_label(tallies, losses, options.intervals))
+    return replace(result, warnings=(*predictions.warnings, *result.warnings))
 
 
-def assess_slices(
-    p: Predictions, by: Labels, settings: Settings, options: IntervalOptions, metrics: Iterable[str] | None = None
-) -> dict[str, Evaluation]:
-    """The same figures for the rows of each value of a column; rows with no value make the slice of the empty name."""
-    return {name: assess(part, settings, options, metrics) for name, part in slices(p, by)}
-
-
-def slices(p: Predictions, by: Labels) -> Iterator[tuple[str, Predictions]]:
-    """The rows of each value of a column."""
+def slices(predictions: Predictions, by: Labels) -> Iterator[tuple[str, Predictions]]:
+    """The rows of each value of a column. Those with no value make the slice of the empty name."""
     order = np.argsort(by.codes, kind="stable")
     codes, starts = np.unique(by.codes[order], return_index=True)
     for code, rows in zip(codes, np.split(order, starts[1:]), strict=True):
-        yield str(by.names[code]) if code >= 0 else "", replace(p.take(rows), warnings=[])
+        yield str(by.names[code]) if code >= 0 else "", replace(predictions.take(rows), warnings=[])
 
 
 def summarise(
-    result: Tally, figures: Sequence[Figure], options: IntervalOptions, like: Predictions, p: Predictions | None
-) -> Evaluation:
-    """Give a tally's figures their intervals and their caveats. Without the rows, `p`, none is resampled."""
-    sums, wanted = result.sums, options.intervals != "none"
-    intervals = Intervals(result, figures, options, p) if wanted else None
+    result: Tally,
+    figures: Sequence[Figure],
+    options: IntervalOptions,
+    like: Predictions,
+    predictions: Predictions | None,
+) -> EvaluationResult:
+    """Give a tally's figures their intervals and caveats.
+
+    `like` tells the kind of rows. Without the rows themselves, `predictions`, none is resampled.
+    """
+    sums = result.sums
+    wanted = options.intervals != "none"
+    intervals = Intervals(result, figures, options, predictions) if wanted else None
     ranges = (
         calibrated_ranges(result, like.scale, options.confidence, options.seed) if wanted and result.reliability else {}
     )
 
     def estimate(figure: Figure) -> Estimate:
         value = result.value(figure)
-        if (null := ranges.get(figure.name)) is not None:
-            return Estimate(value, method=null.method, calibrated_range=(float(null.low), float(null.high)))
-        if (bounds := intervals and intervals.of(figure)) is not None:
+        if figure.name in ranges:
+            expected = ranges[figure.name]
+            return Estimate(value, method=expected.method, calibrated_range=(float(expected.low), float(expected.high)))
+        bounds = None if intervals is None else intervals.of(figure)
+        if bounds is not None:
             return Estimate(value, float(bounds.low), float(bounds.high), bounds.method)
         return Estimate(value, reason=reason(figure, value))
 
@@ -77,15 +81,17 @@ def summarise(
     # A binary task's other class is ranked only when an average asks for it.
     ranked = {f.metric.name for f in figures if f.average in ("macro", "weighted")}
     counted = {f.metric.name for f in figures if f.metric.reads in ("counts", "matrix") and not f.is_mean}
-    cells = result.confusion and replace(result.confusion, weights=result.confusion.weights * like.unit)
-    return Evaluation(
+    cells = (
+        None if result.confusion is None else replace(result.confusion, weights=result.confusion.weights * like.unit)
+    )
+    return EvaluationResult(
         sums.space,
         result.rows,
         {figure.name: estimate(figure) for figure in figures},
         {name: by_class(metric) for name, metric in CATALOG.items() if name in ranked | counted},
         sums.support * like.unit,
         cells,
-        sums.counts and sums.counts.map(lambda cell: cell * like.unit),
+        None if sums.counts is None else sums.counts.map(lambda cell: cell * like.unit),
         Curves(
             like.scale,
             float(result.effective_rows),
@@ -118,16 +124,17 @@ def label_figures(like: Predictions, figures: Sequence[Figure]) -> list[Figure]:
 def by_label(
     labels: Iterable[tuple[Tally, Predictions | None]], figures: Sequence[Figure], options: IntervalOptions
 ) -> dict[str, ClassEstimates]:
-    """Those losses, from each label's tally and rows."""
+    """Figures for each label of a multilabel task, from its tally and, if they are at hand, its rows."""
     found: dict[str, list[tuple[float, ...]]] = {figure.name: [] for figure in figures}
     method = None
     for result, label in labels:
         intervals = Intervals(result, figures, options, label) if options.intervals != "none" else None
         for figure in figures:
             bounds = intervals.of(figure) if intervals else None
-            found[figure.name].append(
-                (result.value(figure), *((bounds.low, bounds.high) if bounds else (np.nan, np.nan)))
-            )
-            method = bounds.method if bounds else method
+            if bounds is None:
+                found[figure.name].append((result.value(figure), np.nan, np.nan))
+            else:
+                found[figure.name].append((result.value(figure), bounds.low, bounds.high))
+                method = bounds.method
     columns = {name: np.array(rows, np.float64).T for name, rows in found.items()}
     return {name: ClassEstimates(v[0], v[1], v[2], method, say("infinite_loss")) for name, v in columns.items()}

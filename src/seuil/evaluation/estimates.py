@@ -12,21 +12,32 @@ from seuil.persistence.schema import stored
 @stored("estimate")
 @dataclass(frozen=True)
 class Estimate:
-    """`value`, `low` and `high` are NaN where there is none; `reason` then says why the value is missing."""
+    """A figure with its error bar. `float(estimate)` is its value.
+
+    Attributes
+    ----------
+    value, low, high
+        The figure and the ends of its interval; NaN where there is none.
+    method
+        How the interval was made.
+    reason
+        Why the value is missing, if it is.
+    calibrated_range
+        For a figure of calibration, which has no interval: where it would fall if the probabilities were exactly right.
+    """
 
     value: float
     low: float = math.nan
     high: float = math.nan
     method: str | None = None
     reason: Message | None = None
-    # For calibration figures: where the value would fall if the probabilities were exactly right.
     calibrated_range: tuple[float, float] | None = None
 
     def __float__(self) -> float:
         return self.value
 
     def to_dict(self, lang: str = "en") -> dict[str, Any]:
-        """As strict JSON."""
+        """The estimate as strict JSON."""
         if not math.isfinite(self.value):
             return {"value": None, "reason": (self.reason or say("undefined")).text(lang)}
         if self.calibrated_range is not None:

@@ -38,7 +38,7 @@ class Plane:
         truth: Array,
         space: LabelSpace,
     ) -> Self:
-        """With a few hundred of the rows that fall on the grid. In multilabel, it is about the first label."""
+        """A plane with a few hundred of the rows that fall on the grid. In multilabel, it is about the first label."""
         low, high = ([side[end] for side in grid] for end in (0, -1))
         inside = np.flatnonzero(((points >= low) & (points <= high)).all(axis=1))
         rows = np.sort(np.random.default_rng(0).permutation(inside)[:_POINTS])

@@ -11,7 +11,7 @@ from seuil.metrics.tallies.confusion import Confusion, Counts
 
 
 def relabelled(summary: Summary, space: LabelSpace) -> Summary:
-    """The new classes have had no row and no decision so far; so have any old ones that the space lacks."""
+    """A summary under other classes. Those that are added, or left out, have had no row and no decision so far."""
     old, position = summary.tally, {name: k for k, name in enumerate(space.classes)}
     places = np.array([position.get(name, -1) for name in summary.like.space.classes])
 
@@ -21,11 +21,13 @@ def relabelled(summary: Summary, space: LabelSpace) -> Summary:
         return wider
 
     def counts(c: Counts | None) -> Counts | None:
-        return c and Counts(moved(c.tp), moved(c.fp), moved(c.fn), moved(c.tn, c.total[..., :1]))
+        return None if c is None else Counts(moved(c.tp), moved(c.fp), moved(c.fn), moved(c.tn, c.total[..., :1]))
 
     moments, cells = dict(old.moments), old.confusion
     if space.task == "multilabel" and "hamming_loss" in moments:
         moments["hamming_loss"] = moments["hamming_loss"].scaled(len(places) / space.size)
+    if cells is not None:
+        cells = Confusion(space.size, places[cells.truth], places[cells.decided], cells.weights, cells.squares)
     means = {name: np.asarray(own.mean) for name, own in moments.items()}
     tally = replace(
         old,
@@ -33,8 +35,7 @@ def relabelled(summary: Summary, space: LabelSpace) -> Summary:
             old.sums, space=space, support=moved(old.sums.support), counts=counts(old.sums.counts), means=means
         ),
         class_rows=moved(old.class_rows),
-        confusion=cells
-        and Confusion(space.size, places[cells.truth], places[cells.decided], cells.weights, cells.squares),
+        confusion=cells,
         squares=counts(old.squares),
         moments=moments,
         resampled=counts(old.resampled),

@@ -9,65 +9,74 @@ import numpy as np
 
 from seuil.errors import SeuilError
 from seuil.evaluation.assess import by_label, label_figures, summarise
-from seuil.evaluation.evaluation_result import Evaluation
-from seuil.evaluation.judge import Judge
+from seuil.evaluation.evaluation_result import EvaluationResult
+from seuil.evaluation.options import EvaluationOptions
 from seuil.inputs.predictions import Predictions
 from seuil.metrics.figures import Figure, choose_figures
 from seuil.metrics.intervals.bootstrap import Draws, resampled_counts
 from seuil.metrics.ranking import Ranking, SweepRequest, View
 from seuil.metrics.tally import Tally, sweep_readings, tally_rows, with_rankings
+from seuil.persistence.schema import stored
 
 _WEIGHT_REACH = 1e50  # products of four sums of weights must neither overflow nor vanish
 _RESAMPLES = 400
 
 
+@stored("summary")
 @dataclass(frozen=True)
 class Summary:
-    """`like` has no rows, and tells what they held."""
+    """The tallies of some rows, all but their rankings."""
 
-    like: Predictions
+    like: Predictions  # with no rows: it tells what they held
     tally: Tally
-    labels: tuple[Tally, ...]
+    labels: tuple[Tally, ...]  # in multilabel, for the losses of each label
 
     @classmethod
-    def of(cls, p: Predictions, judge: Judge, turn: int) -> "Summary":
-        """`turn` tells a batch from an equal one, so that they are not resampled alike."""
-        figures, settings, options = choose_figures(p, judge.metrics), judge.settings, judge.options
-        result = tally_rows(p, figures, settings, detailed=True)
-        if p.space.task == "multilabel" and p.decided is not None and options.intervals != "none":
-            seed = zlib.crc32(np.packbits([p.truth, p.decided]).tobytes(), (options.seed + turn) % 2**32)
-            result.resampled = resampled_counts(p, Draws.of(p, options.resamples or _RESAMPLES, seed))
-        losses = label_figures(p, figures)
-        labels = tuple(tally_rows(p.label(k), losses, settings) for k in range(p.space.size if losses else 0))
-        return cls(replace(p.take(np.arange(0)), warnings=[]), result, labels)
+    def of(cls, predictions: Predictions, options: EvaluationOptions, number: int) -> "Summary":
+        """Summarise a batch. Its `number` tells it from an equal one, so that they are not resampled alike."""
+        figures, intervals = choose_figures(predictions, options.metrics), options.intervals
+        result = tally_rows(predictions, figures, options.settings, detailed=True)
+        if predictions.space.task == "multilabel" and predictions.decided is not None and intervals.intervals != "none":
+            content = np.packbits([predictions.truth, predictions.decided]).tobytes()
+            seed = zlib.crc32(content, (intervals.seed + number) % 2**32)
+            draws = Draws.of(predictions, intervals.resamples or _RESAMPLES, seed)
+            result.resampled = resampled_counts(predictions, draws)
+        labels = []
+        if losses := label_figures(predictions, figures):
+            labels = [tally_rows(predictions.label(k), losses, options.settings) for k in range(predictions.space.size)]
+        return cls(replace(predictions.take(np.arange(0)), warnings=[]), result, tuple(labels))
 
     def __add__(self, other: "Summary") -> "Summary":
         like = self.like if other.like.weights is None else other.like
         return Summary(like, self.tally + other.tally, tuple(map(add, self.labels, other.labels)))
 
-    def figures(self, judge: Judge) -> list[Figure]:
-        """Those that so many rows get."""
-        return choose_figures(self.like, judge.metrics, self.tally.rows)
+    def sweep_requests(self, options: EvaluationOptions) -> dict[View, SweepRequest]:
+        """What the figures need from each view's sweeps."""
+        return sweep_readings(self.like, self.tally.rows, self._figures(options), detailed=True)
 
-    def readings(self, judge: Judge) -> dict[View, SweepRequest]:
-        """What they need from the sweeps."""
-        return sweep_readings(self.like, self.tally.rows, self.figures(judge), detailed=True)
-
-    def evaluation(self, judge: Judge, rankings: Mapping[View, list[Ranking]]) -> Evaluation:
-        """The figures, given what `readings` asks for."""
-        figures = self.figures(judge)
-        result = summarise(
-            with_rankings(self.tally, self.readings(judge), rankings), figures, judge.options, self.like, None
-        )
+    def evaluation(self, options: EvaluationOptions, rankings: Mapping[View, list[Ranking]]) -> EvaluationResult:
+        """The figures, given what `sweep_requests` asks for."""
+        figures = self._figures(options)
+        whole = with_rankings(self.tally, self.sweep_requests(options), rankings)
+        result = summarise(whole, figures, options.intervals, self.like, None)
         labels = ((tally, None) for tally in self.labels)
-        result.by_class.update(by_label(labels, label_figures(self.like, figures), judge.options))
-        return result
+        losses = by_label(labels, label_figures(self.like, figures), options.intervals)
+        return replace(result, by_class=result.by_class | losses)
+
+    def _figures(self, options: EvaluationOptions) -> list[Figure]:
+        return choose_figures(self.like, options.metrics, self.tally.rows)
 
 
-def in_given_units(p: Predictions) -> Predictions:
-    """With the weights as the user gave them, which is the one unit that all batches share."""
-    if p.unit == 1:
-        return p
-    if not 1 / _WEIGHT_REACH < p.unit < _WEIGHT_REACH:
-        raise SeuilError("extreme_weights", value=p.unit)
-    return replace(p, weights=np.full(len(p), p.unit) if p.weights is None else p.weights * p.unit, unit=1.0)
+def in_given_units(predictions: Predictions) -> Predictions:
+    """The predictions with their weights as the user gave them, which is the one unit that all batches share."""
+    if predictions.unit == 1:
+        return predictions
+    if not 1 / _WEIGHT_REACH < predictions.unit < _WEIGHT_REACH:
+        raise SeuilError("extreme_weights", value=predictions.unit)
+    return replace(
+        predictions,
+        weights=np.full(len(predictions), predictions.unit)
+        if predictions.weights is None
+        else predictions.weights * predictions.unit,
+        unit=1.0,
+    )

@@ -9,6 +9,7 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from seuil.arrays import Array, Floats, Matrix
+from seuil.features.column_encoder import ColumnEncoder
 from seuil.persistence.schema import stored
 
 _MOST = 20_000
@@ -17,8 +18,10 @@ _KEEP_ALL_UP_TO = 30
 
 @stored("category_encoder")
 @dataclass(frozen=True)
-class CategoryEncoder:
+class CategoryEncoder(ColumnEncoder):
     """The values that have a feature; a missing value is the empty one. Any other value gives a row of zeros."""
+
+    role = "category"
 
     values: tuple[str, ...]
 
@@ -39,6 +42,15 @@ class CategoryEncoder:
         """How many features it gives."""
         return len(self.values)
 
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        """The values."""
+        return self.values
+
+    def term(self, column: str, cell: float | str) -> str:
+        """The column's name and the value."""
+        return f"{column} = {cell or '∅'}"
+
     @cached_property
     def _positions(self) -> dict[str, int]:
         return {value: k for k, value in enumerate(self.values)}
@@ -49,11 +61,11 @@ class CategoryEncoder:
             return np.array([self._positions.get(cell, -1) for cell in cells], np.int32)
         return cells.cast(pl.Enum(self.values), strict=False).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
 
-    def familiarity(self, cells: pl.Series | list[str], own: bool = False) -> Floats:
-        """1 for a known value, 0 for another, NaN for none. For its `own` cells, as if each had been left out."""
+    def measure(self, cells: pl.Series | list[str], leave_one_out: bool = False) -> Floats:
+        """1 for a known value, 0 for another, NaN for none."""
         codes = self.codes(cells)
         known = codes >= 0
-        if own and known.any():
+        if leave_one_out and known.any():
             counts = np.bincount(codes[known], minlength=self.width)
             known &= counts[codes] > (1 if known.all() else counts.min())
         empty = [not cell for cell in cells] if isinstance(cells, list) else (cells == "").to_numpy()

@@ -7,6 +7,9 @@ import unicodedata
 from datetime import UTC, date, datetime
 from typing import Any
 
+import numpy as np
+
+from seuil.arrays import Floats
 from seuil.errors import SeuilError
 from seuil.features.columns import BOOLEANS, Column
 from seuil.inputs.columns import is_missing
@@ -16,7 +19,7 @@ from seuil.messages import say
 
 
 def read_cell(column: Column, cell: Any) -> float | str:
-    """What `Column.read` gives for this cell. Where that would warn of a stray word, this refuses it."""
+    """What `Column.read` gives for this cell, but that a stray word among numbers or dates is refused."""
     cell = None if is_missing(cell) else cell
     if column.role in ("category", "text"):
         text = _text(cell)
@@ -29,10 +32,20 @@ def read_cell(column: Column, cell: Any) -> float | str:
     return value + 0.0 if math.isfinite(value) else math.nan
 
 
+def read_number(name: str, cell: Any) -> Floats:
+    """A cell that must hold a number, as a column of one row."""
+    value = np.array([read_cell(Column(name, "number"), cell)])
+    if np.isnan(value[0]):
+        raise SeuilError("empty_cell", place=say("place_cell", column=name))
+    return value
+
+
 def _text(cell: Any) -> str:
     if isinstance(cell, list | tuple):
         cell = " ".join(str(item) for item in cell if item is not None)
-    text = "" if cell is None else str(cell).removesuffix(".0") if isinstance(cell, numbers.Real) else str(cell)
+    text = "" if cell is None else str(cell)
+    if isinstance(cell, numbers.Real):
+        text = text.removesuffix(".0")
     return unicodedata.normalize("NFC", text.strip())
 
 

@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from seuil.arrays import Floats
-from seuil.errors import SeuilError
+from seuil.errors import SeuilError, WarningLog
 from seuil.io.dates import date_share, parse_dates
-from seuil.io.numbers import filled_text, number_share, parse_numbers
+from seuil.io.numbers import Parsed, filled_text, number_share, parse_numbers
 from seuil.io.table import DateOrder, Table, as_text
 from seuil.persistence.schema import stored
 
@@ -37,23 +37,35 @@ class Column:
     role: Role
     order: DateOrder | None = None
 
-    def read(self, table: Table, *, quietly: bool = False) -> Values:
-        """Its cells. A stray word among numbers or dates counts as missing, with a warning."""
-        cells = table[self.name]
-        if self.role in ("category", "text"):
-            text = as_text(cells).fill_null("")
-            return text.replace(BOOLEANS) if self.role == "category" else text
-        parsed = (
-            parse_numbers(table, self.name) if self.role == "number" else parse_dates(table, self.name, self.order)[0]
-        )
-        if not quietly and (strays := int(parsed.strays.sum())):
+    def read(self, table: Table) -> Values:
+        """Its cells. A stray word among numbers or dates counts as missing."""
+        if self.role in ("number", "date"):
+            return _finite(self._parse(table).values)
+        text = as_text(table[self.name]).fill_null("")
+        return text.replace(BOOLEANS) if self.role == "category" else text
+
+    def read_checked(self, table: Table, warnings: WarningLog) -> Values:
+        """Its cells, with a warning of stray words among numbers or dates, or an error if most cells are such words."""
+        if self.role not in ("number", "date"):
+            return self.read(table)
+        parsed = self._parse(table)
+        if strays := int(parsed.strays.sum()):
             row = int(parsed.strays.argmax())
-            found = {"place": table.place(self.name).at(row), "value": cells[row], "count": strays}
-            if strays > max(2, len(cells) / 2):
+            found = {"place": table.place(self.name).at(row), "value": table[self.name][row], "count": strays}
+            if strays > max(2, len(table) / 2):
                 raise SeuilError(f"not_{self.role}s", **found)
-            table.warn(f"stray_in_{self.role}s", **found)
-        values: Floats = np.where(np.isfinite(parsed.values), parsed.values + 0.0, np.nan)
-        return values
+            warnings.add(f"stray_in_{self.role}s", **found)
+        return _finite(parsed.values)
+
+    def _parse(self, table: Table) -> Parsed:
+        if self.role == "number":
+            return parse_numbers(table, self.name)
+        return parse_dates(table, self.name, self.order)[0]
+
+
+def _finite(values: Floats) -> Floats:
+    """Infinite values become missing, and −0 becomes 0."""
+    return np.where(np.isfinite(values), values + 0.0, np.nan)
 
 
 # Each program spells these in its own way.
@@ -64,7 +76,7 @@ BOOLEANS = {
 }
 
 
-def understand(table: Table, name: str, role: Role | None = None) -> tuple[Column, Flaw | None]:
+def infer_column(table: Table, name: str, role: Role | None = None) -> tuple[Column, Flaw | None]:
     """A column's role, unless it is given, and why it would be of no use to a model."""
     cells = table[name]
     inner = cells.dtype.inner if isinstance(cells.dtype, pl.List | pl.Array) else pl.String
@@ -73,7 +85,7 @@ def understand(table: Table, name: str, role: Role | None = None) -> tuple[Colum
     column = Column(name, role or _role(table, name))
     if column.role == "date":
         column = replace(column, order=parse_dates(table, name)[1])
-    values = column.read(table, quietly=True)
+    values = column.read(table)
     numeric = column.role in ("number", "date")
     filled = pl.Series(values).drop_nans() if numeric else values.filter(values != "")
     distinct = filled.n_unique()
@@ -97,17 +109,19 @@ def _role(table: Table, name: str) -> Role:
     sample = text.sort().gather_every(max(1, len(text) // _SAMPLE))
     share = number_share(sample)
     # A word or two among numbers is a slip; but 1, 2, 3, "more" is a scale.
-    if share == 1 or (share >= _MOSTLY and sample.n_unique() > 12) or (1 - share) * len(text) < min(2.5, len(text) / 8):
+    few_slips = (1 - share) * len(text) < min(2.5, len(text) / 8)
+    if share == 1 or (share >= _MOSTLY and sample.n_unique() > 12) or few_slips:
         codes = sample.str.contains(r"^0\d{2,}$").any() and sample.str.len_chars().n_unique() == 1
         return "category" if codes else "number"
     if date_share(sample) >= min(_MOSTLY, max(0.75, 1 - 2 / len(text))):
         return "date"
-    wordy = sample.str.count_matches(r"\s+|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]").to_numpy().mean() + 1
+    words = sample.str.count_matches(r"\s+|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]").to_numpy().mean() + 1
     distinct = text.n_unique()
     varied = distinct > min(100, len(text) / 2)
-    return (
-        "text" if (wordy >= 2.5 and varied) or (wordy >= 1.5 and distinct > len(text) / 2) or wordy >= 6 else "category"
-    )
+    mostly_distinct = distinct > len(text) / 2
+    if words >= 6 or (words >= 2.5 and varied) or (words >= 1.5 and mostly_distinct):
+        return "text"
+    return "category"
 
 
 def _identifies(column: Column, filled: pl.Series, distinct: int) -> bool:
@@ -118,6 +132,6 @@ def _identifies(column: Column, filled: pl.Series, distinct: int) -> bool:
     if column.role == "category":
         return True
     values = filled.to_numpy()
-    return bool(
-        (values == values.round()).all() and (named or (distinct == len(values) and np.ptp(values) < 2 * distinct))
-    )
+    if not (values == values.round()).all():
+        return False
+    return named or bool(distinct == len(values) and np.ptp(values) < 2 * distinct)

@@ -47,9 +47,8 @@ class SentenceEncoder:
         plain = cls(source, digest, *_conventions(source), np.zeros(0, np.float32))
         sample = plain.vectors(texts[:: max(1, len(texts) // _CENTRED_ON)])
         centre = sample.mean(axis=0)
-        return replace(
-            plain, centre=centre, factor=_LENGTH / (float(np.square(sample - centre).sum(axis=1).mean()) ** 0.5 or 1.0)
-        )
+        length = float(np.square(sample - centre).sum(axis=1).mean()) ** 0.5
+        return replace(plain, centre=centre, factor=_LENGTH / (length or 1.0))
 
     @property
     def width(self) -> int:

@@ -9,20 +9,22 @@ import numpy as np
 from scipy import sparse
 
 from seuil.arrays import Bools, Ints, Matrix
+from seuil.errors import WarningLog
 from seuil.features.categories import CategoryEncoder
-from seuil.features.columns import Column, Values
+from seuil.features.column_encoder import ColumnEncoder
+from seuil.features.columns import Column, Role, Values
 from seuil.features.embeddings import SentenceEncoder
 from seuil.features.numeric import DateEncoder, NumberEncoder
 from seuil.features.text import TextEncoder
 from seuil.io.table import Table
 from seuil.persistence.schema import stored
 
-Part = NumberEncoder | DateEncoder | CategoryEncoder | TextEncoder
+# One row's amounts, by (column's position, word). The word is None for a whole column.
+Contributions = dict[tuple[int, str | None], float]
 
-_PART_OF = {"number": NumberEncoder, "date": DateEncoder, "category": CategoryEncoder, "text": TextEncoder}
 _DENSE_CATEGORIES = 600
 _TEXT_WEIGHTS = 4_500_000  # n-grams × outputs, which is what a text model's size comes to
-_RAMPS = 1_000
+_RAMPS = 1_000  # over all the columns of numbers
 
 
 @stored("encoder")
@@ -31,32 +33,36 @@ class Encoder:
     """Each column with the encoder that was fitted on it."""
 
     columns: tuple[Column, ...]
-    parts: tuple[Part, ...]
+    parts: tuple[ColumnEncoder, ...]
 
     def __post_init__(self) -> None:
-        if not all(isinstance(part, _PART_OF[c.role]) for c, part in zip(self.columns, self.parts, strict=True)):
+        if [column.role for column in self.columns] != [part.role for part in self.parts]:
             raise ValueError("an encoder does not suit its column")
 
     @classmethod
     def fit(
-        cls, columns: Sequence[Column], values: Sequence[Values], outputs: int, embeddings: str | None = None
+        cls, columns: Sequence[Column], cells: Sequence[Values], outputs: int, embeddings: str | None = None
     ) -> Self:
-        """Fit on the features alone: labels play no part."""
+        """Fit on the features alone: labels play no part. The number of outputs bounds that of the n-grams."""
         roles = [column.role for column in columns]
-        rows = len(values[0])
+        rows = len(cells[0])
         pieces = int(min(np.clip(rows**0.5 / 3, 4, 64), _RAMPS / max(1, roles.count("number"))))
         grams = int(np.clip(_TEXT_WEIGHTS // outputs, 20_000, 500_000)) // max(1, roles.count("text"))
 
-        def fitted(role: str, cells: Values) -> Part:
-            if role == "text":
-                texts = cells.to_list()
-                sentences = SentenceEncoder.fit(embeddings, texts) if embeddings else None
-                return replace(TextEncoder.fit(texts, grams), sentences=sentences)
-            if role == "category":
-                return CategoryEncoder.fit(cells)
-            return NumberEncoder.fit(cells, pieces) if role == "number" else DateEncoder.fit(cells, pieces)
+        def fitted(role: Role, own: Values) -> ColumnEncoder:
+            match role:
+                case "number":
+                    return NumberEncoder.fit(own, pieces)
+                case "date":
+                    return DateEncoder.fit(own, pieces)
+                case "category":
+                    return CategoryEncoder.fit(own)
+                case "text":
+                    texts = own.to_list()
+                    sentences = SentenceEncoder.fit(embeddings, texts) if embeddings else None
+                    return replace(TextEncoder.fit(texts, grams), sentences=sentences)
 
-        return cls(tuple(columns), tuple(map(fitted, roles, values)))
+        return cls(tuple(columns), tuple(map(fitted, roles, cells)))
 
     @cached_property
     def bounds(self) -> Ints:
@@ -71,28 +77,50 @@ class Encoder:
     @cached_property
     def sparse(self) -> bool:
         """Whether the matrix is sparse, as text or very many categories make it."""
-        categories = sum(part.width for part in self.parts if isinstance(part, CategoryEncoder))
-        return categories > _DENSE_CATEGORIES or any(isinstance(part, TextEncoder) for part in self.parts)
+        categories = sum(part.width for part in self.parts if part.role == "category")
+        return categories > _DENSE_CATEGORIES or any(part.role == "text" for part in self.parts)
 
     @property
     def from_text(self) -> Bools:
         """Which features come from text."""
         return np.repeat([column.role == "text" for column in self.columns], np.diff(self.bounds))
 
-    def read(self, table: Table) -> list[Values]:
+    def read(self, table: Table, warnings: WarningLog) -> list[Values]:
         """The cells of the columns that it needs."""
-        return [column.read(table) for column in self.columns]
+        return [column.read_checked(table, warnings) for column in self.columns]
 
-    def transform(self, values: Sequence[Values]) -> Matrix:
+    def transform(self, cells: Sequence[Values]) -> Matrix:
         """Single-precision features, a row for each row."""
-        pairs = zip(self.parts, values, strict=True)
-        blocks = (
-            part.transform(cells.to_list() if isinstance(part, TextEncoder) and not isinstance(cells, list) else cells)
-            for part, cells in pairs
-        )
+        # A generator, so that a dense matrix is filled one block at a time.
+        blocks = (part.transform(own) for part, own in zip(self.parts, cells, strict=True))
         if self.sparse:
             return next(blocks) if len(self.parts) == 1 else sparse.hstack(list(map(sparse.csr_array, blocks)), "csr")
-        matrix = np.empty((len(values[0]), self.width), np.float32)
+        matrix = np.empty((len(cells[0]), self.width), np.float32)
         for start, block in zip(self.bounds, blocks, strict=False):
             matrix[:, start : start + block.shape[1]] = block if isinstance(block, np.ndarray) else block.toarray()
         return matrix
+
+    def by_column_and_word(self, by_feature: Matrix, cells: Sequence[Values]) -> list[Contributions]:
+        """Add up, for each row, amounts that belong to features into those of its columns and words."""
+        matrix = sparse.csr_array(by_feature)
+        matrix.sort_indices()
+        found = []
+        for row in range(matrix.shape[0]):
+            span = slice(matrix.indptr[row], matrix.indptr[row + 1])
+            features, amounts = matrix.indices[span], matrix.data[span]
+            owners = self._owners[features]
+            totals = np.bincount(owners, amounts, len(self.parts)).tolist()
+            contributions: Contributions = {}
+            for position, part in enumerate(self.parts):
+                words = part.split_among_words(cells[position][row], features - self.bounds[position], amounts)
+                if words is None:
+                    contributions[position, None] = totals[position]
+                else:
+                    contributions |= {(position, word): amount for word, amount in words.items()}
+            found.append(contributions)
+        return found
+
+    @cached_property
+    def _owners(self) -> Ints:
+        """The position of each feature's column."""
+        return np.repeat(np.arange(len(self.parts)), np.diff(self.bounds))

@@ -8,7 +8,7 @@ import polars as pl
 from seuil.arrays import Array, Hashes, Ints
 from seuil.features.columns import Values
 from seuil.io.table import name_key
-from seuil.kernels.hashing import hash_texts, mix
+from seuil.kernels.hashing import hash_pieces, hash_texts, mix
 
 
 def cell_hashes(name: str, values: Values) -> Hashes:
@@ -27,11 +27,31 @@ def row_hashes(cells: Sequence[Hashes]) -> Hashes:
     return mix(np.sum(cells, axis=0, dtype=np.uint64))
 
 
+def frame_hashes(frame: pl.DataFrame) -> Hashes:
+    """A hash of each row of a frame as it stands, by seuil's own functions, which no version of a library changes."""
+    hashes = np.zeros(frame.height, np.uint64)
+    for column in frame:
+        hashes = mix(hashes + _plain_hashes(column))
+    return hashes
+
+
+def _plain_hashes(column: pl.Series) -> Hashes:
+    if column.dtype.is_numeric() or column.dtype.is_temporal() or column.dtype in (pl.Boolean, pl.Null):
+        values = column.to_physical().cast(pl.Float64).to_numpy()
+        return np.where(np.isnan(values), np.inf, values).view(np.uint64)
+    if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return hash_texts([str(cell) for cell in column.to_list()])
+    texts = column.cast(pl.String).fill_null("")
+    ends = texts.str.len_bytes().to_numpy().cumsum(dtype=np.int64)
+    return hash_pieces(texts.str.join("").item().encode(), ends)
+
+
 def distinctive(cells: Sequence[Hashes]) -> bool:
     """Whether columns are so varied that two equal rows are one record twice, rather than a coincidence."""
     rows = len(cells[0])
-    chances = [((counts := np.unique(column, return_counts=True)[1]) * (counts - 1.0)).sum() for column in cells]
-    return bool(np.prod(np.array(chances) / max(rows * (rows - 1.0), 1)) * rows < 0.01)
+    counts = [np.unique(column, return_counts=True)[1] for column in cells]
+    equal_pairs = [(own * (own - 1.0)).sum() for own in counts]
+    return bool(np.prod(np.array(equal_pairs) / max(rows * (rows - 1.0), 1)) * rows < 0.01)
 
 
 def numbered(hashes: Hashes, ties: Array | None = None) -> Hashes:

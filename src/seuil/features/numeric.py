@@ -5,7 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from seuil.arrays import Floats, Singles
+from seuil.arrays import Array, Floats, Singles
+from seuil.features.column_encoder import ColumnEncoder
 from seuil.persistence.schema import stored
 
 _DAY = 86_400
@@ -15,17 +16,19 @@ _HUGE = 1e150
 
 @stored("number_encoder")
 @dataclass(frozen=True)
-class NumberEncoder:
+class NumberEncoder(ColumnEncoder):
     """A standardised value, a ramp from 0 to 1 across each of several intervals, and a flag if values were missing.
 
     A weighted sum of ramps is any piecewise-linear function of the number, so even a linear model can bend.
     """
 
+    role = "number"
+
     centre: float
     spread: float
     edges: Floats
     means: Floats  # of the ramps: they are centred, and so a missing value is 0 everywhere
-    gaps: bool
+    gaps: bool  # whether values were missing
 
     def __post_init__(self) -> None:
         if self.means.shape != (max(len(self.edges) - 1, 0),) or (np.diff(self.edges) <= 0).any() or self.spread <= 0:
@@ -35,12 +38,14 @@ class NumberEncoder:
     def fit(cls, values: Floats, pieces: int) -> Self:
         """Edges are quantiles of the rows, and of the distinct values, which finds the detail beside a spike."""
         known = np.sort(values[~np.isnan(values)]).clip(-_HUGE, _HUGE)
-        gaps, distinct = len(known) < len(values), np.unique(known)
+        gaps = len(known) < len(values)
+        distinct = np.unique(known)
         if len(distinct) < 2:
             return cls(float(distinct[0]) if len(distinct) else 0.0, np.inf, np.empty(0), np.empty(0), gaps)
         shares = np.linspace(0, 1, pieces // 2 + 1)
         edges = np.unique([side[(shares * (len(side) - 1)).round().astype(int)] for side in (known, distinct)])
-        edges = edges if len(edges) > 2 else edges[:0]
+        if len(edges) <= 2:  # a lone ramp would repeat the standardised value
+            edges = edges[:0]
         # An outlier must not flatten the other values.
         low, high = known[[len(known) // 200, -1 - len(known) // 200]]
         body = known.clip(low, high) if low < high else known
@@ -52,7 +57,7 @@ class NumberEncoder:
     @property
     def width(self) -> int:
         """How many features it gives."""
-        return 1 + len(self.means) + self.gaps
+        return 1 + len(self.means) + int(self.gaps)
 
     def transform(self, values: Floats) -> Singles:
         """A dense row for each value."""
@@ -66,14 +71,22 @@ class NumberEncoder:
             features[:, -1] = missing
         return features
 
+    def term(self, column: str, cell: float | str) -> str:
+        """The column's name, with a sign for a high, a low or a missing value."""
+        if np.isnan(cell):
+            return f"{column} ∅"
+        return f"{column} ↑" if float(cell) > self.centre else f"{column} ↓"
+
 
 @stored("date_encoder")
 @dataclass(frozen=True)
-class DateEncoder:
+class DateEncoder(ColumnEncoder):
     """A moment as a number, with its month, its day of the week, and its hour when there are times."""
 
+    role = "date"
+
     moment: NumberEncoder
-    timed: bool
+    timed: bool  # whether some moments have a time of day
 
     @classmethod
     def fit(cls, values: Floats, pieces: int) -> Self:
@@ -83,17 +96,20 @@ class DateEncoder:
     @property
     def width(self) -> int:
         """How many features it gives."""
-        return self.moment.width + 12 + 7 + 2 + 24 * self.timed
+        months, weekdays, day_of_month = 12, 7, 2
+        return self.moment.width + months + weekdays + day_of_month + (24 if self.timed else 0)
 
     def transform(self, values: Floats) -> Singles:
         """A dense row for each moment."""
         seconds = np.nan_to_num(values)
         days = (seconds // _DAY).astype("datetime64[D]")
         months = days.astype("datetime64[M]")
-        cycles = [(months.astype(np.int64), 12), (days.astype(np.int64), 7)] + [(seconds // 3600, 24)] * self.timed
-        turn = (days - months).astype(np.int64) * (2 * np.pi / 31)
-        parts = [(count % length)[:, None] == np.arange(length) for count, length in cycles]
-        calendar = np.column_stack([*parts, np.sin(turn) / 2, np.cos(turn) / 2]) * ~np.isnan(values)[:, None]
+        cycles: list[tuple[Array, int]] = [(months.astype(np.int64), 12), (days.astype(np.int64), 7)]
+        if self.timed:
+            cycles.append((seconds // 3600, 24))
+        angle = (days - months).astype(np.int64) * (2 * np.pi / 31)
+        one_hot = [(count % length)[:, None] == np.arange(length) for count, length in cycles]
+        calendar = np.column_stack([*one_hot, np.sin(angle) / 2, np.cos(angle) / 2]) * ~np.isnan(values)[:, None]
         return np.hstack([self.moment.transform(values), calendar], dtype=np.float32)
 
 

@@ -6,12 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from seuil.arrays import Array, Floats, Ints
-from seuil.features.categories import CategoryEncoder
-from seuil.features.columns import Values
-from seuil.features.encoder import Encoder, Part
-from seuil.features.numeric import NumberEncoder
-from seuil.features.text import TextEncoder
+from seuil.arrays import Floats, Ints
+from seuil.features.column_encoder import ColumnEncoder
+from seuil.features.columns import Column, Values
 from seuil.messages import Message, say
 from seuil.persistence.schema import stored
 
@@ -20,92 +17,94 @@ _FAR = 3.0  # ranges of the training values, beyond either end
 _SPIKE = 0.3  # a value this common, such as 0, stays put when a unit changes, and so is set aside
 _SURVEYED_TEXTS = 20_000
 
+# A row's outlier code: one of these two, or else 2k + 2 if column k is empty, and 2k + 3 if it is out of range.
+TYPICAL, MOSTLY_UNUSUAL = 0, 1
+
 
 @stored("column_profile")
 @dataclass(frozen=True)
 class ColumnProfile:
-    """Cells are gauged by one number each: a number by itself, a category or a text by how much of it is known."""
+    """The spread of a column's measures: a number's own value, or how much of a category or a text is known."""
 
-    low: float
+    low: float  # a measure under this, or over `high`, is out of range
     high: float
     gaps: bool  # whether an empty cell is usual
-    spike: float
-    below: Floats
-    above: Floats
-    counts: Ints  # the census of the training rows
+    spike: float  # a very common value, which the edges leave out; NaN if there is none
+    below: Floats  # edges, under which the cells are counted
+    above: Floats  # edges, over which they are counted
+    counts: Ints  # what `count` gave for the training rows
 
     def __post_init__(self) -> None:
         if self.counts.shape != (1 + len(self.below) + len(self.above), 2):
             raise ValueError("each edge needs a count")
 
     @classmethod
-    def fit(cls, part: Part, cells: Values) -> Self:
-        """From the cells that the encoder was fitted on."""
-        if isinstance(part, TextEncoder):
+    def fit(cls, part: ColumnEncoder, cells: Values) -> Self:
+        """The profile of the cells that an encoder was fitted on."""
+        if part.role == "text":
             cells = cells[:: 1 + len(cells) // _SURVEYED_TEXTS]
-        gauges = gauge(part, cells, own=True)
-        known = gauges[~np.isnan(gauges)]
-        low, high, spike, below, above = -np.inf, np.inf, np.nan, known[:0], known[:0]
-        if isinstance(part, NumberEncoder) and len(known):
+        measures = part.measure(cells, leave_one_out=True)
+        known = measures[~np.isnan(measures)]
+        low, high, spike = -np.inf, np.inf, np.nan
+        below = above = known[:0]
+        if part.role == "number" and len(known):
             least, most = float(known.min()), float(known.max())
-            low, high = least - _FAR * (most - least or abs(most)), most + _FAR * (most - least or abs(most))
+            reach = _FAR * (most - least or abs(most))
+            low, high = least - reach, most + reach
             values, counts = np.unique(known, return_counts=True)
             if len(values) > 1 and counts.max() > _SPIKE * len(known):
                 spike = float(values[counts.argmax()])
             edges = np.quantile(known[known != spike], [0.1, 0.5, 0.9], method="lower")
             below, above = edges[:2], edges[1:]
-        elif isinstance(part, TextEncoder | CategoryEncoder) and len(known):
+        elif part.role in ("text", "category") and len(known):
             rare, uncommon, tenth = np.quantile(known, [_RARE, 5 * _RARE, 0.1], method="lower").tolist()
             low = min(0.5, max(rare, 1e-9)) if uncommon else 0.0
-            below = np.array([min(tenth, 0.9) if isinstance(part, TextEncoder) else 1.0])
-        gaps = len(gauges) - len(known) >= _RARE * len(gauges)
-        return cls(low, high, gaps, spike, below, above, _census(gauges, spike, below, above))
+            below = np.array([min(tenth, 0.9) if part.role == "text" else 1.0])
+        gaps = len(measures) - len(known) >= _RARE * len(measures)
+        return cls(low, high, gaps, spike, below, above, _count(measures, spike, below, above))
 
-    def census(self, gauges: Floats) -> Ints:
+    def count(self, measures: Floats) -> Ints:
         """(Cells found, cells looked at): for the empty ones, then those under each of `below` and over `above`."""
-        return _census(gauges, self.spike, self.below, self.above)
-
-
-def gauge(part: Part, cells: Values, own: bool = False) -> Floats:
-    """NaN for an empty cell. An encoder's `own` cells are gauged as if each had been left out."""
-    if isinstance(part, TextEncoder):
-        return part.familiarity(cells if isinstance(cells, list) else cells.to_list(), own)
-    return part.familiarity(cells, own) if isinstance(part, CategoryEncoder) else np.asarray(cells)
+        return _count(measures, self.spike, self.below, self.above)
 
 
 def outlier_codes(
-    encoder: Encoder, profiles: Sequence[ColumnProfile], values: Sequence[Values], own: bool = False
-) -> Array:
-    """For each row, 0 if it is like the training rows, and else a code for `oddity`.
+    parts: Sequence[ColumnEncoder], profiles: Sequence[ColumnProfile], cells: Sequence[Values], leave_one_out: bool
+) -> Ints:
+    """For each row, `TYPICAL` if it is like the training rows, and else a code for `outlier_reason`.
 
-    One odd text or one far number is enough; empty cells and unseen categories must be most of the row.
+    One unfamiliar text or one far number is enough; empty cells and unseen categories must be most of the row.
     """
-    codes, unusual, none = (np.zeros(len(values[0]), np.int64) for _ in range(3))
-    for k, (part, profile, cells) in enumerate(zip(encoder.parts, profiles, values, strict=True)):
-        gauges = gauge(part, cells, own)
-        empty, outside = np.isnan(gauges), (gauges < profile.low) | (gauges > profile.high)
-        none += empty
-        empty &= not profile.gaps or len(profiles) == 1
-        unusual += empty | outside
-        if isinstance(part, TextEncoder):
+    codes, unusual_cells, empty_cells = np.zeros((3, len(cells[0])), np.int64)
+    for k, (part, profile, own) in enumerate(zip(parts, profiles, cells, strict=True)):
+        measures = part.measure(own, leave_one_out)
+        empty = np.isnan(measures)
+        outside = (measures < profile.low) | (measures > profile.high)
+        empty_cells += empty
+        if profile.gaps and len(profiles) > 1:  # then an empty cell is nothing unusual
+            empty[:] = False
+        unusual_cells += empty | outside
+        if part.role == "text":
             codes[empty] = 2 * k + 2
-        if not isinstance(part, CategoryEncoder):
+        if part.role != "category":
             codes[outside] = 2 * k + 3
-    return np.where((codes == 0) & ((2 * unusual > len(profiles)) | (none == len(profiles))), 1, codes)
+    mostly_unusual = (2 * unusual_cells > len(profiles)) | (empty_cells == len(profiles))
+    return np.where((codes == TYPICAL) & mostly_unusual, MOSTLY_UNUSUAL, codes)
 
 
-def outlier_reason(encoder: Encoder, code: int) -> Message:
+def outlier_reason(columns: Sequence[Column], code: int) -> Message:
     """Why a row is unlike the training rows."""
-    if code == 1:
-        return say("odd_cells")
-    column = encoder.columns[code // 2 - 1]
-    return say("odd_empty" if code % 2 == 0 else f"odd_{column.role}", name=column.name)
+    if code == MOSTLY_UNUSUAL:
+        return say("outlier_cells")
+    position, out_of_range = divmod(code - 2, 2)
+    column = columns[position]
+    return say(f"outlier_{column.role}" if out_of_range else "outlier_empty", name=column.name)
 
 
-def _census(gauges: Floats, spike: float, below: Floats, above: Floats) -> Ints:
-    known = gauges[~np.isnan(gauges)]
+def _count(measures: Floats, spike: float, below: Floats, above: Floats) -> Ints:
+    known = measures[~np.isnan(measures)]
     spread = known[known != spike]
-    beyond = [*(spread < edge for edge in below), *(spread > edge for edge in above)]
-    return np.array(
-        [(len(gauges) - len(known), len(gauges)), *((np.count_nonzero(f), len(f)) for f in beyond)], np.int64
-    )
+    counts = [(len(measures) - len(known), len(measures))]
+    counts += [(int(np.count_nonzero(spread < edge)), len(spread)) for edge in below]
+    counts += [(int(np.count_nonzero(spread > edge)), len(spread)) for edge in above]
+    return np.array(counts, np.int64)

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any, Self
 
@@ -11,6 +11,8 @@ import numpy as np
 from scipy.sparse import csr_array, hstack
 
 from seuil.arrays import Array, Floats, Ints, Matrix, Singles
+from seuil.features.column_encoder import ColumnEncoder
+from seuil.features.columns import Values
 from seuil.features.embeddings import SentenceEncoder
 from seuil.kernels import grams
 from seuil.kernels.threads import spread, thread_count
@@ -18,13 +20,17 @@ from seuil.persistence.schema import stored
 
 _BLOCK_CHARACTERS = 1 << 17
 _FEW_TEXTS = 2_000
+_WORD_CHARACTERS = 40
+_PUNCTUATION = re.compile(r"^\W+(?=\w)|(?<=\w)[^\w\u0300-\u1dff]+$")  # around a word
 _PIECES = re.compile(r"(?:[\u3040-\u9fff]|[^\s\u3040-\u9fff]+)\s*")  # words, or single ideographs
 
 
 @stored("text_encoder")
 @dataclass(frozen=True)
-class TextEncoder:
-    """The hashed n-grams that were kept, in increasing order, and the inverse document frequency of each."""
+class TextEncoder(ColumnEncoder):
+    """The hashed n-grams that have a feature, in increasing order, and the inverse document frequency of each."""
+
+    role = "text"
 
     slots: np.ndarray[tuple[Any, ...], np.dtype[np.int32]]
     idf: Singles
@@ -40,29 +46,31 @@ class TextEncoder:
     def fit(cls, texts: Sequence[str], most: int) -> Self:
         """Keep the commonest n-grams. One that a single text has is kept only when texts are few."""
         spans = _spans(texts)
-        lanes = min(thread_count(), len(spans), 4)
+        threads = min(thread_count(), len(spans), 4)
 
-        def count(lane: int) -> Array:
+        def count(thread: int) -> Array:
             seen = np.zeros((grams.SLOTS, 2), np.uint32)
-            for span in spans[lane::lanes]:
+            for span in spans[thread::threads]:
                 grams.count_texts(*_characters(texts[span]), _kinds(), span.start, seen)
             return seen[:, 0]
 
         frequency = np.zeros(grams.SLOTS, np.uint32)
-        for lane in spread(count, range(lanes)):
-            frequency += lane
+        for counted in spread(count, range(threads)):
+            frequency += counted
         slots = np.flatnonzero(frequency >= (1 if len(texts) < _FEW_TEXTS else 2))
         if len(slots) > most:
             slots = np.sort(slots[np.argsort(~frequency[slots], kind="stable")[:most]])
-        return cls(slots.astype(np.int32), (1 + np.log((1 + len(texts)) / (1.0 + frequency[slots]))).astype(np.float32))
+        idf = 1 + np.log((1 + len(texts)) / (1.0 + frequency[slots]))
+        return cls(slots.astype(np.int32), idf.astype(np.float32))
 
     @property
     def width(self) -> int:
         """How many features it gives."""
         return len(self.slots) + (self.sentences.width if self.sentences else 0)
 
-    def transform(self, texts: Sequence[str]) -> Matrix:
+    def transform(self, cells: Values) -> Matrix:
         """A sparse row for each text."""
+        texts = _as_list(cells)
         counted = self._weighed(texts)
         return hstack([counted, csr_array(self.sentences.transform(texts))], "csr") if self.sentences else counted
 
@@ -85,42 +93,54 @@ class TextEncoder:
         """A few texts' rows, as the three arrays of a CSR matrix."""
         return grams.weigh_texts(*_characters(texts), _kinds(), self._columns, self.idf, self._words)
 
-    def familiarity(self, texts: Sequence[str], own: bool = False) -> Floats:
-        """The share of each text's words that are known. For its `own` texts, as if each had been left out."""
-        highest_idf = float(self.idf.max(initial=0)) if own else np.inf
-        shares = spread(
-            lambda span: grams.known_shares(*_characters(texts[span]), _kinds(), self._columns, self.idf, highest_idf),
-            _spans(texts),
-        )
-        return np.concatenate([np.empty(0), *shares])
+    def measure(self, cells: Values, leave_one_out: bool = False) -> Floats:
+        """The share of each text's words that are known; NaN if it has no word."""
+        texts = _as_list(cells)
+        # The words of the highest idf are those that a single text has: without it, they would be unknown.
+        highest_idf = float(self.idf.max(initial=0)) if leave_one_out else np.inf
 
-    def by_word(self, text: str, features: Array, amounts: Floats) -> list[tuple[str, float]]:
-        """Share out amounts among a text's words. `features` rise, and include those of all the text's n-grams."""
+        def shares(span: slice) -> Floats:
+            return grams.known_shares(*_characters(texts[span]), _kinds(), self._columns, self.idf, highest_idf)
+
+        return np.concatenate([np.empty(0), *spread(shares, _spans(texts))])
+
+    def split_among_words(self, cell: float | str, features: Array, amounts: Floats) -> dict[str | None, float]:
+        """Each word gets the amounts of its n-grams. Those of a sentence vector belong to the whole text."""
+        by_word: dict[str | None, float] = {}
+        for piece, amount in self._by_piece(str(cell), features, amounts):
+            word = _PUNCTUATION.sub("", piece.strip().lower())[:_WORD_CHARACTERS]
+            by_word[word] = by_word.get(word, 0.0) + amount
+        if self.sentences:
+            by_word[None] = float(amounts[(features >= len(self.slots)) & (features < self.width)].sum())
+        return by_word
+
+    def _by_piece(self, text: str, features: Array, amounts: Floats) -> list[tuple[str, float]]:
+        """Share out amounts among a text's pieces. `features` rise, and include those of all the text's n-grams."""
         pieces = _PIECES.findall(text)
         characters, bounds = _characters(pieces)
         slots, places = grams.locate_grams(characters, _kinds())
         owners = (bounds.searchsorted(places, side="right") - 1).clip(max=len(pieces) - 1)
         # After the first word, word grams alternate: a word, then its pair with the word before, which gets half.
-        words, others = np.flatnonzero(slots < grams.SLOTS // 2), owners.copy()
-        others[words[2::2]] = owners[words[:-2:2]]
+        word_grams = np.flatnonzero(slots < grams.SLOTS // 2)
+        co_owners = owners.copy()
+        co_owners[word_grams[2::2]] = owners[word_grams[:-2:2]]
         columns = self._columns[slots].astype(np.int64) - 1
         known = columns >= 0
         at = features.searchsorted(columns[known]).clip(max=len(features) - 1)
         halves = amounts[at] * (features[at] == columns[known]) / np.bincount(at)[at] / 2
-        totals = sum(np.bincount(side[known], halves, len(pieces)) for side in (owners, others))
+        totals = sum(np.bincount(side[known], halves, len(pieces)) for side in (owners, co_owners))
         return list(zip(pieces, np.asarray(totals).tolist(), strict=True))
-
-    def __getstate__(self) -> dict[str, object]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}  # without the large lookup table
 
     @cached_property
     def _columns(self) -> Array:
+        """For each slot, its feature plus one, or 0 if it has none."""
         columns = np.zeros(grams.SLOTS, np.uint32)
         columns[self.slots] = np.arange(1, len(self.slots) + 1)
         return columns
 
     @cached_property
     def _words(self) -> int:
+        """How many features are grams of words, which come before those of characters."""
         return int(self.slots.searchsorted(grams.SLOTS // 2))
 
 
@@ -131,11 +151,15 @@ def normalise(text: str) -> str:
     return unicodedata.normalize("NFKD", text).casefold().replace("œ", "oe").replace("æ", "ae").replace("’", "'")
 
 
+def _as_list(cells: Values) -> list[str]:
+    return cells if isinstance(cells, list) else list(cells.to_list())
+
+
 def _characters(texts: Sequence[str]) -> tuple[Array, Ints]:
-    folded = list(map(normalise, texts))
-    bounds = np.zeros(len(folded) + 1, np.int64)
-    np.cumsum(np.fromiter(map(len, folded), np.int64, len(folded)), out=bounds[1:])
-    return np.frombuffer("".join(folded).encode("utf-32-le", "surrogatepass"), np.uint32), bounds
+    normalised = list(map(normalise, texts))
+    bounds = np.zeros(len(normalised) + 1, np.int64)
+    np.cumsum(np.fromiter(map(len, normalised), np.int64, len(normalised)), out=bounds[1:])
+    return np.frombuffer("".join(normalised).encode("utf-32-le", "surrogatepass"), np.uint32), bounds
 
 
 def _spans(texts: Sequence[str]) -> list[slice]:

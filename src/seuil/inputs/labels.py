@@ -37,6 +37,10 @@ class Labels:
         renumbered[used] = np.arange(len(used))
         return type(self)([self.names[k] for k in used], renumbered[codes])
 
+    def without_unused(self) -> Self:
+        """The same rows, without the names that none of them has."""
+        return self.take(np.arange(len(self)))
+
     def under(self, classes: Sequence[Label], place: Place) -> Array:
         """Each row's code as an index of `classes`. A missing or unknown label is refused."""
         if self.codes.dtype.kind == "i" and self.codes.min(initial=0) < 0:
@@ -62,6 +66,11 @@ class LabelSets:
     def take(self, rows: Array) -> Self:
         """Some rows, with all the names."""
         return replace(self, flags=self.flags[rows])
+
+    def without_unused(self) -> "LabelSets":
+        """The same rows, without the labels that none of them has."""
+        used = np.flatnonzero(self.flags.any(axis=0))
+        return LabelSets([self.names[k] for k in used], self.flags[:, used])
 
     def under(self, classes: Sequence[Label], place: Place) -> Bools:
         """The flags with a column for each of `classes`. An unknown label is refused."""

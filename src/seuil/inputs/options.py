@@ -3,13 +3,10 @@
 import math
 import numbers
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import fields
-from typing import Any, TypeVar
+from collections.abc import Iterable
+from typing import Any
 
 from seuil.errors import SeuilError
-
-Options = TypeVar("Options")
 
 
 def typed_number(value: Any) -> float | None:
@@ -58,12 +55,6 @@ def named_values(text: str, option: str) -> dict[str, str]:
             raise SeuilError("bad_pairs", option=option, value=text)
         pairs[name] = value
     return pairs
-
-
-def picked(kind: type[Options], given: Mapping[str, Any]) -> Options:
-    """A dataclass of options, from those of a call that are its fields and have a value."""
-    names = [field.name for field in fields(kind)]  # type: ignore[arg-type]
-    return kind(**{name: given[name] for name in names if given.get(name) is not None})
 
 
 def listed(given: Any) -> list[Any]:

@@ -10,7 +10,7 @@ from itertools import chain, islice
 import numpy as np
 import polars as pl
 
-from seuil.errors import SeuilError
+from seuil.errors import SeuilError, WarningLog
 from seuil.io.dialect import csv_reader, find_separator, quotes_are_paired, tabs_are_quoted, unfinished_record
 from seuil.io.formulas import unescaped
 from seuil.io.grid import HEAD_RECORDS, title_rows, unused_columns, without_blank_rows
@@ -30,15 +30,15 @@ class _Block:
     lines_before: int
 
 
-def delimited_batches(texts: Iterable[str], blank: Table) -> Iterator[Table]:
+def delimited_batches(texts: Iterable[str], blank: Table, warnings: WarningLog) -> Iterator[Table]:
     """Every record of a file, in tables like `blank`; or an error that names the line that does not fit."""
     source, options = blank.source, blank.options
     blocks = _blocks(texts, source, options.separator)
     first = next((block for block in blocks if not block.text.isspace()), None)
     if first is None:
         raise SeuilError("empty_file", source=source)
-    first, header = _split_header(first, blank)
-    names = column_names([None] * len(header) if options.no_header else header, source, blank.warnings)
+    first, header = _split_header(first, blank, warnings)
+    names = column_names([None] * len(header) if options.no_header else header, source, warnings)
     # Separators may trail the header, and records need not have those cells.
     min_width = max((position for position, cell in enumerate(header, start=1) if cell.strip()), default=1)
     offset = 0
@@ -106,7 +106,7 @@ def _count_newlines(text: str) -> int:
     return int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord("\n")))
 
 
-def _split_header(block: _Block, blank: Table) -> tuple[_Block, list[str]]:
+def _split_header(block: _Block, blank: Table, warnings: WarningLog) -> tuple[_Block, list[str]]:
     """The block without its titles and its header; and the header, or else the first row."""
     head, last_lines = _first_records(block)
     titles = title_rows(head, blank.options.no_header)
@@ -124,7 +124,7 @@ def _split_header(block: _Block, blank: Table) -> tuple[_Block, list[str]]:
         _read_with_csv(header_block, 0, len(header), blank.source)
     title = next((line for line in skipped[:title_lines] if line.strip(block.separator + ' "')), None)
     if title:
-        blank.warn("title_skipped", source=blank.source, count=title_lines, text=title.strip(block.separator))
+        warnings.add("title_skipped", source=blank.source, count=title_lines, text=title.strip(block.separator))
     return replace(block, text=body, lines_before=block.lines_before + skipped_lines), header
 
 

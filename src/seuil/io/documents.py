@@ -11,7 +11,7 @@ import polars as pl
 
 from seuil import progress
 from seuil.arrays import Ints
-from seuil.errors import SeuilError
+from seuil.errors import SeuilError, WarningLog
 from seuil.io.document_text import extract, is_document
 from seuil.io.sources import is_table, named_files
 from seuil.io.table import ReadOptions, Table
@@ -40,7 +40,7 @@ class Documents:
         frame = table.frame.drop(table.find(self.text)) if table.has(self.text) else table.frame
         return replace(table, frame=frame.with_columns(texts)), failures
 
-    def readable(self, table: Table) -> Table:
+    def readable(self, table: Table, warnings: WarningLog) -> Table:
         """The rows whose document could be read, with a column of their texts. The others are named in warnings."""
         table, failures = self.open(table)
         paths = table[self.paths]
@@ -48,10 +48,10 @@ class Documents:
         if len(failures) == len(table):
             raise SeuilError("no_readable_document", source=table.source, example=reasons[0])
         for reason in reasons[:_MAX_DETAILED_WARNINGS]:
-            table.warn("document_skipped", reason=reason)
+            warnings.add("document_skipped", reason=reason)
         other_paths = [paths[row] for row in failures][_MAX_DETAILED_WARNINGS:]
         if other_paths:
-            table.warn("documents_skipped", count=len(other_paths), names=other_paths)
+            warnings.add("documents_skipped", count=len(other_paths), names=other_paths)
         return table.take(rows_without(failures, len(table))) if failures else table
 
 
@@ -72,7 +72,9 @@ def holds_documents(data: Any) -> bool:
     return sum(map(is_document, files)) > sum(map(is_table, files))
 
 
-def document_table(data: Any, options: ReadOptions, paths: str = PATH, label: str | None = None) -> Table:
+def document_table(
+    data: Any, options: ReadOptions, warnings: WarningLog, paths: str = PATH, label: str | None = None
+) -> Table:
     """A row for each file. With a `label` column, only for those in a subfolder, whose name is their class."""
     is_list = isinstance(data, list | tuple)
     files = list(map(Path, data)) if is_list else named_files(Path(data))
@@ -81,20 +83,20 @@ def document_table(data: Any, options: ReadOptions, paths: str = PATH, label: st
     if label is not None:
         if is_list or not Path(data).is_dir():
             raise SeuilError("no_class_folders", source=table.source)
-        files = _in_class_folders(files, Path(data), table)
+        files = _in_class_folders(files, Path(data), table.source, warnings)
         labels[label] = [_encodable(file.relative_to(data).parts[0]) for file in files]
     columns = {paths: [_encodable(file.as_posix()) for file in files], **labels}
     return replace(table, frame=pl.DataFrame(columns))
 
 
-def _in_class_folders(files: list[Path], folder: Path, table: Table) -> list[Path]:
+def _in_class_folders(files: list[Path], folder: Path, source: str, warnings: WarningLog) -> list[Path]:
     """The files that are in a subfolder of `folder`. The others are named in a warning."""
     outside = [file.name for file in files if file.parent == folder]
     if outside:
-        table.warn("outside_class_folders", source=table.source, names=outside)
+        warnings.add("outside_class_folders", source=source, names=outside)
     inside = [file for file in files if file.parent != folder]
     if not inside:
-        raise SeuilError("no_class_folders", source=table.source)
+        raise SeuilError("no_class_folders", source=source)
     return inside
 
 

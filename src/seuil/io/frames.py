@@ -1,14 +1,27 @@
 """Frames of any library, dicts of columns and lists of dicts, as Polars frames. No cell is lost to a type."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from os import PathLike
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
 
+from seuil.arrays import Array, ColumnLike, DataFrameLike
 from seuil.errors import SeuilError
+
+# Rows as users give them: a file, a glob or a folder; a frame or a matrix; a dict of columns; or a list of dicts, of
+# documents' paths or of texts.
+Data: TypeAlias = (
+    str
+    | PathLike[str]
+    | DataFrameLike
+    | Array
+    | pl.Series
+    | Mapping[str, ColumnLike]
+    | Sequence[Mapping[str, object] | PathLike[str] | str | None]
+)
 
 
 def as_frame(data: Any) -> pl.DataFrame:

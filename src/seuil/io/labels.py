@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import polars as pl
 
 from seuil.arrays import Bools
-from seuil.errors import SeuilError
+from seuil.errors import SeuilError, WarningLog
 from seuil.io.limits import LABELS
 from seuil.io.table import Table, as_text, first_true
 
@@ -20,7 +20,9 @@ _BRACKETED = r"^[\[{(].*[\]})]$"
 _STRING_LITERAL = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 
 
-def label_columns(table: Table, names: Sequence[str], known: Iterable[str] = ()) -> list[pl.Series]:
+def label_columns(
+    table: Table, names: Sequence[str], warnings: WarningLog, known: Iterable[str] = ()
+) -> list[pl.Series]:
     """Columns of one label a row, spelt alike; `known` spellings win over the table's."""
     for name in names:
         if table[name].dtype.is_nested():
@@ -35,7 +37,7 @@ def label_columns(table: Table, names: Sequence[str], known: Iterable[str] = ())
         for label, row_count in zip(labels, row_counts, strict=True):
             if label is not None:
                 uses[label] += row_count
-    spelling = spellings(table, uses, known)
+    spelling = spellings(table, uses, known, warnings)
     return [
         _as_enum(table[name], cells, labels.replace(spelling))
         for name, (cells, labels) in zip(names, distinct, strict=True)
@@ -51,7 +53,7 @@ def _as_enum(column: pl.Series, cells: pl.Series, labels: pl.Series) -> pl.Serie
 
 
 def label_lists(
-    table: Table, names: Sequence[str], separator: str | None, known: Iterable[str] = ()
+    table: Table, names: Sequence[str], separator: str | None, warnings: WarningLog, known: Iterable[str] = ()
 ) -> tuple[list[list[list[str]]], str | None]:
     """Columns of any number of labels a row, and the separator that they use. An empty cell means no labels."""
     texts = {name: as_text(table[name]) for name in names if not table[name].dtype.is_nested()}
@@ -72,7 +74,7 @@ def label_lists(
     uses = Counter(label for column in columns for row in column for label in row)
     if names:
         _check_label_count(table, names[0], len(uses))
-    spelling = spellings(table, uses, known)
+    spelling = spellings(table, uses, known, warnings)
     if spelling:
         columns = [[[spelling.get(label, label) for label in row] for row in column] for column in columns]
     return columns, separator
@@ -109,7 +111,7 @@ def _label_text(cells: pl.Series, in_memory: bool) -> pl.Series:
     return text.str.to_titlecase() if cells.dtype == pl.Boolean and in_memory else text
 
 
-def spellings(table: Table, uses: Mapping[str, int], known: Iterable[str]) -> dict[str, str]:
+def spellings(table: Table, uses: Mapping[str, int], known: Iterable[str], warnings: WarningLog) -> dict[str, str]:
     """The spelling that replaces each label that differs from another only by case: a known one, or the commonest."""
     if table.options.exact_labels:
         return {}
@@ -122,7 +124,7 @@ def spellings(table: Table, uses: Mapping[str, int], known: Iterable[str]) -> di
     for preferred, *others in variants.values():
         replaced = [label for label in others if label not in known_labels]
         if replaced:
-            table.warn("labels_merged", source=table.source, others=replaced, kept=preferred)
+            warnings.add("labels_merged", source=table.source, others=replaced, kept=preferred)
             spelling.update(dict.fromkeys(replaced, preferred))
     return spelling
 

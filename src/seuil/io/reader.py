@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from seuil.errors import SeuilError
+from seuil.errors import SeuilError, WarningLog
 from seuil.io.delimited import delimited_batches
 from seuil.io.frames import as_frame
 from seuil.io.limits import check_columns
@@ -35,35 +35,40 @@ class Part:
     offset: int = 0  # the rows before those groups
 
 
-def read_table(data: Any, options: ReadOptions | None = None, wanted: Wanted | None = None) -> Table:
+def read_table(
+    data: Any, warnings: WarningLog, options: ReadOptions | None = None, wanted: Wanted | None = None
+) -> Table:
     """Read files, or take a frame. Of files, only the `wanted` columns are read."""
-    tables = list(read_batches(data, options, wanted, whole=True))
+    tables = list(read_batches(data, warnings, options, wanted, whole=True))
     table = tables[0] if len(tables) == 1 else stack_tables(tables)
     source = source_name(Path(data)) if isinstance(data, str | os.PathLike) else table.source
     return replace(table, source=source, notation=Notation(table.notation.sample))
 
 
 def read_batches(
-    data: Any, options: ReadOptions | None = None, wanted: Wanted | None = None, *, whole: bool = False
+    data: Any,
+    warnings: WarningLog,
+    options: ReadOptions | None = None,
+    wanted: Wanted | None = None,
+    *,
+    whole: bool = False,
 ) -> Iterator[Table]:
     """A table as consecutive ones of the same columns. Those of CSV and Parquet files are small, unless `whole`."""
     options = options or ReadOptions()
-    if isinstance(data, Table):
-        yield data
-    elif isinstance(data, str | os.PathLike):
-        parts, blank = find_parts(Path(data), options)
-        batches = chain.from_iterable(part_batches(part, blank, wanted, whole=whole) for part in parts)
+    if isinstance(data, str | os.PathLike):
+        parts, blank = find_parts(Path(data), options, warnings)
+        batches = chain.from_iterable(part_batches(part, blank, warnings, wanted, whole=whole) for part in parts)
         yield from aligned(batches, blank.source)
     else:
-        yield _as_table(as_frame(data), Table(pl.DataFrame(), "data", options, in_memory=True))
+        yield _as_table(as_frame(data), Table(pl.DataFrame(), "data", options, in_memory=True), warnings)
 
 
-def find_parts(path: Path, options: ReadOptions) -> tuple[list[Part], Table]:
+def find_parts(path: Path, options: ReadOptions, warnings: WarningLog) -> tuple[list[Part], Table]:
     """The files that a path names, and a blank table: one of no rows, that holds what they share."""
     files, others = table_parts(path)
     blank = Table(pl.DataFrame(), source_name(path), options, notation=Notation(marks={}))
     if others:
-        blank.warn("files_skipped", source=blank.source, names=[file.name for file in others])
+        warnings.add("files_skipped", source=blank.source, names=[file.name for file in others])
     if files == [path]:
         return [Part(files[0])], blank
     depth = _depth_before_wildcard(path)
@@ -88,13 +93,15 @@ def _partition_keys(folders: Sequence[str]) -> tuple[tuple[str, str], ...]:
     return tuple(keys)
 
 
-def part_batches(part: Part, blank: Table, wanted: Wanted | None = None, *, whole: bool = False) -> Iterator[Table]:
+def part_batches(
+    part: Part, blank: Table, warnings: WarningLog, wanted: Wanted | None = None, *, whole: bool = False
+) -> Iterator[Table]:
     """One file's rows, in tables like `blank`. Where the file is one of several, it may have none."""
     is_only_file = blank.source == source_name(part.path)
     blank = replace(blank, source=source_name(part.path), folder=part.path.parent)
     try:
         with opened(part.path) as file:
-            for table in _file_batches(file, part, blank, wanted, whole):
+            for table in _file_batches(file, part, blank, warnings, wanted, whole):
                 if not len(table):
                     continue
                 if table.notation.sample is None:
@@ -157,29 +164,33 @@ def _selected_columns(names: Sequence[str], wanted: Wanted | None) -> list[str]:
     return selected or list(names[:1])
 
 
-def _file_batches(file: IO[bytes], part: Part, blank: Table, wanted: Wanted | None, whole: bool) -> Iterator[Table]:
+def _file_batches(
+    file: IO[bytes], part: Part, blank: Table, warnings: WarningLog, wanted: Wanted | None, whole: bool
+) -> Iterator[Table]:
     """An open file's rows, read in the format that its first bytes or its name tell."""
     source = blank.source
     start = start_of(file)
     file_name = part.path.name.lower().removesuffix(".gz")
     if start.startswith(_PARQUET_SIGNATURE) or file_name.endswith(".parquet"):
-        yield from _parquet_tables(file, part, blank, wanted, whole)
+        yield from _parquet_tables(file, part, blank, warnings, wanted, whole)
     elif start.startswith(_ZIP_SIGNATURE):
         from seuil.io.sheets import read_sheet
 
-        yield read_sheet(file, blank)
+        yield read_sheet(file, blank, warnings)
     elif start.startswith(OLE_SIGNATURE):
         raise SeuilError("other_workbook", source=source)
     else:
         blocks = text_blocks(file, source, blank.options.encoding)
         first = next(blocks)
         if file_name.endswith((".json", ".jsonl", ".ndjson")) or looks_like_json(first):
-            yield _as_table(read_records("".join([first, *blocks]), source), blank)
+            yield _as_table(read_records("".join([first, *blocks]), source), blank, warnings)
         else:
-            yield from delimited_batches(chain([first], blocks), blank)
+            yield from delimited_batches(chain([first], blocks), blank, warnings)
 
 
-def _parquet_tables(file: IO[bytes], part: Part, blank: Table, wanted: Wanted | None, whole: bool) -> Iterator[Table]:
+def _parquet_tables(
+    file: IO[bytes], part: Part, blank: Table, warnings: WarningLog, wanted: Wanted | None, whole: bool
+) -> Iterator[Table]:
     source = blank.source
     names = parquet_columns(file, source)
     selected = _selected_columns(names, wanted)
@@ -187,14 +198,14 @@ def _parquet_tables(file: IO[bytes], part: Part, blank: Table, wanted: Wanted | 
     frames = [read_parquet(file, source, selected)] if whole else parquet_batches(file, source, selected, part.groups)
     offset = part.offset
     for frame in frames:
-        yield _as_table(frame, replace(blank, offset=offset))
+        yield _as_table(frame, replace(blank, offset=offset), warnings)
         offset += frame.height
 
 
-def _as_table(frame: pl.DataFrame, blank: Table) -> Table:
+def _as_table(frame: pl.DataFrame, blank: Table, warnings: WarningLog) -> Table:
     """A frame as a table like `blank`, with its column names trimmed and distinct."""
     check_columns(frame.width, blank.source)
-    names = dict(zip(frame.columns, column_names(frame.columns, blank.source, blank.warnings), strict=True))
+    names = dict(zip(frame.columns, column_names(frame.columns, blank.source, warnings), strict=True))
     return replace(blank, frame=frame.rename(names))
 
 
@@ -215,7 +226,4 @@ def stack_tables(tables: Sequence[Table], columns: Sequence[str] | None = None) 
         frame = pl.concat(frames, how="vertical_relaxed")
     except pl.exceptions.PolarsError as error:
         raise SeuilError("bad_frame", why=str(error).partition("\n")[0]) from None
-    # The batches of one source share one list of warnings.
-    warning_lists = {id(table.warnings): table.warnings for table in tables}
-    warnings = [warning for own in warning_lists.values() for warning in own]
-    return replace(first, frame=frame, rows=None, lines=None, parts=tuple(tables), warnings=warnings)
+    return replace(first, frame=frame, rows=None, lines=None, parts=tuple(tables))

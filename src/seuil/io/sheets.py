@@ -10,7 +10,7 @@ import fastexcel
 import numpy as np
 import polars as pl
 
-from seuil.errors import SeuilError, suggest
+from seuil.errors import SeuilError, WarningLog, suggest
 from seuil.io.grid import HEAD_RECORDS, title_rows, unused_columns, without_blank_rows
 from seuil.io.limits import SHEET_CELLS, checked_zip
 from seuil.io.sources import BLOCK_BYTES
@@ -22,7 +22,7 @@ _MOMENT = r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?:\.\d+)?$"
 _EXACT_INTEGERS = 2**53  # a double holds every integer below this
 
 
-def read_sheet(file: IO[bytes], blank: Table) -> Table:
+def read_sheet(file: IO[bytes], blank: Table, warnings: WarningLog) -> Table:
     """The sheet that the options name, or else the only one that holds a table."""
     source = blank.source
     texts, numbers, booleans = _read_cells(file, source, blank.options.sheet)
@@ -31,14 +31,14 @@ def read_sheet(file: IO[bytes], blank: Table) -> Table:
         raise SeuilError("empty_file", source=source)
     titles = title_rows(texts.head(HEAD_RECORDS).rows(), no_header=False)
     if titles:
-        blank.warn("title_skipped", source=source, count=titles, text=next(filter(None, texts.row(0))))
+        warnings.add("title_skipped", source=source, count=titles, text=next(filter(None, texts.row(0))))
     header = [None] * texts.width if blank.options.no_header else texts.row(titles)
     first_row = titles if blank.options.no_header else titles + 1
     lines = np.asarray(lines)[first_row:]
     rows = lines - 1
     readings = zip(texts[first_row:], numbers[rows], booleans[rows], strict=True)
     frame = pl.DataFrame([_typed_column(*reading) for reading in readings])
-    frame.columns = column_names(header, source, blank.warnings)
+    frame.columns = column_names(header, source, warnings)
     unused = [] if blank.options.no_header else unused_columns(frame, header)
     return replace(blank, frame=frame.drop(unused), lines=lines)
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 import polars as pl
 
 from seuil.arrays import Ints
-from seuil.errors import Place, SeuilError, check_choice, suggest
+from seuil.errors import Place, SeuilError, WarningLog, check_choice, suggest
 from seuil.messages import Message, say
 from seuil.persistence.schema import stored
 
@@ -62,7 +62,6 @@ class Table:
     lines: Lines | None = None  # the line of the file on which each of the source's rows starts
     rows: Ints | None = None  # which of the source's rows these are, when not all
     parts: "tuple[Table, ...]" = ()  # the tables that were stacked to make this one
-    warnings: list[Message] = field(default_factory=list)
     offset: int = 0  # the source's rows before this batch
     unread: tuple[str, ...] = ()  # the source's other columns
     folder: Path | None = None  # where paths in its cells start from
@@ -124,11 +123,6 @@ class Table:
         if earlier != mark:
             raise SeuilError("habit_changes", place=self.place(name).at(0), before=earlier, now=mark)
 
-    def warn(self, code: str, /, **values: Any) -> None:
-        """Note something about the table, once."""
-        if (message := say(code, **values)) not in self.warnings:
-            self.warnings.append(message)
-
     @cached_property
     def _by_key(self) -> dict[str, list[str]]:
         names: dict[str, list[str]] = {}
@@ -156,7 +150,7 @@ def name_key(name: str) -> str:
     return "_".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
-def column_names(header: Sequence[str | None], source: str, warnings: list[Message]) -> list[str]:
+def column_names(header: Sequence[str | None], source: str, warnings: WarningLog) -> list[str]:
     """Distinct names for a header's cells: a blank one is its position, and a repeated one is numbered."""
     names: dict[str, None] = {}
     for position, cell in enumerate(header, start=1):
@@ -165,9 +159,7 @@ def column_names(header: Sequence[str | None], source: str, warnings: list[Messa
         while name in names:
             name = f"{name}_{position}"
         if name != written:
-            warning = say("repeated_column", source=source, name=written, renamed=name)
-            if warning not in warnings:
-                warnings.append(warning)
+            warnings.add("repeated_column", source=source, name=written, renamed=name)
         names[name] = None
     return list(names)
 

@@ -18,7 +18,12 @@ def hash_texts(texts: list[str]) -> Hashes:
     """A hash of each text's UTF-8 bytes (FNV-1a, then `mix`)."""
     encoded = [text.encode("utf-8", "surrogatepass") for text in texts]
     ends = np.fromiter(map(len, encoded), np.int64, len(encoded)).cumsum()
-    return mix(_fnv(np.frombuffer(b"".join(encoded), np.uint8), ends))
+    return hash_pieces(b"".join(encoded), ends)
+
+
+def hash_pieces(content: bytes, ends: Ints) -> Hashes:
+    """A hash of each of the consecutive pieces of some bytes, given where each piece ends."""
+    return mix(_fnv(np.frombuffer(content, np.uint8), ends))
 
 
 @kernel()

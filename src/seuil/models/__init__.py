@@ -1,1 +1,1 @@
-"""Linear models and ReLU networks: their one stored form, and how each is fitted."""
+"""Kinds of model: each has a learner that fits it, and a predictor that scores rows. `algorithms` lists them."""

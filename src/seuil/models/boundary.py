@@ -26,16 +26,19 @@ def boundary(network: Network, corners: Floats, rows: Floats, output: int | None
                 line = _crossings(piece, piece[:, k] - piece[:, rival])
                 for other in range(2, piece.shape[1]):
                     if len(line) and other not in (k, rival):
-                        line = (
-                            _side(line, line[:, k] - line[:, other])[[0, -1]]
-                            if (line[:, k] > line[:, other]).any()
-                            else line[:0]
-                        )
+                        line = _where_ahead(line, k, other)
                 segments.append(line)
     return np.array([segment[:, :2] for segment in segments if len(segment) == 2]).reshape(-1, 2, 2)
 
 
+def _where_ahead(segment: Floats, output: int, other: int) -> Floats:
+    """The part of a segment on which one output is above another."""
+    lead = segment[:, output] - segment[:, other]
+    return _side(segment, lead)[[0, -1]] if (lead > 0).any() else segment[:0]
+
+
 def _pieces(network: Network, polygon: Floats, depth: int) -> Iterator[Floats]:
+    """Cut a polygon wherever a unit changes sign, from a layer on. Each piece holds the outputs at its corners."""
     if depth == len(network.weights):
         yield polygon
         return

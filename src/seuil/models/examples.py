@@ -1,34 +1,47 @@
-"""What a model learns from: features, targets and weights, with the loss that suits the targets."""
+"""What a model learns from: rows, targets and weights, with the loss that suits the targets."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy.sparse import issparse
 
 from seuil import losses
-from seuil.arrays import Array, Bools, Floats, Ints, Matrix
+from seuil.arrays import Array, Floats, Ints, Matrix
+from seuil.features.encoded_rows import EncodedRows
 
 
 @dataclass(frozen=True)
 class Examples:
-    """`targets` is class codes for a softmax, or a rows × outputs yes/no matrix for sigmoids."""
+    """Labelled rows. `targets` is class codes for a softmax, or a rows × outputs yes/no matrix for sigmoids."""
 
-    features: Matrix
+    inputs: EncodedRows
     targets: Array
     outputs: int
     weights: Floats
-    redundant: Bools | None = None  # the features that come from text; None if that is unknown
+
+    @classmethod
+    def of_matrix(cls, features: Matrix, targets: Array, outputs: int, weights: Floats) -> Self:
+        """Examples whose features are given, and come from no table."""
+        return cls(EncodedRows.of_matrix(features), targets, outputs, weights)
+
+    def __len__(self) -> int:
+        return len(self.targets)
+
+    @property
+    def features(self) -> Matrix:
+        """The rows in the standard encoding."""
+        return self.inputs.matrix
+
+    @property
+    def sparse(self) -> bool:
+        """Whether the features are a sparse matrix."""
+        return bool(issparse(self.features))
 
     @property
     def softmax(self) -> bool:
         """Whether the classes exclude each other."""
         return self.targets.ndim == 1
-
-    @cached_property
-    def sparse(self) -> bool:
-        """Whether the features are a sparse matrix."""
-        return bool(issparse(self.features))
 
     def loss(self, rows: Ints | slice, logits: Floats) -> Floats:
         """The cross-entropy of each of these rows, summed over its outputs."""

@@ -1,103 +1,155 @@
 """Linear models: solved to convergence, or by stochastic descent when features are many and sparse."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize, root
 
-from seuil.arrays import Floats, Ints
+from seuil.arrays import Floats, Ints, Matrix, Singles
 from seuil.kernels.descent import sparse_epoch
 from seuil.models.examples import Examples
-from seuil.models.network import Network
+from seuil.models.interface import Fit, ModelRequest, SearchSpace, scaling
+from seuil.models.network import Network, compact_average
 
-_KEEP_OTHERS = 0.9
+# A number or a category has no neighbours that say the same, as an n-gram has, so it is seldom dropped.
+_LEAST_SHOWN_OUTSIDE_TEXT = 0.9
+_REGISTER_FLOATS = 8
 
 
 @dataclass(frozen=True)
-class Ridge:
-    """Minimise Σ weight × loss + penalty × ‖w‖² / 2 by L-BFGS. The biases are not penalised."""
+class LbfgsLearner:
+    """Logistic or softmax regression that minimises Σ weight × loss + penalty × ‖w‖² / 2. Biases are not penalised."""
 
-    algorithm: ClassVar[str] = "linear"
     penalty: float = 1.0
     tolerance: float = 1e-4
     iterations: int = 200
 
-    def fit(self, data: Examples, rows: Ints, seed: int, start: Network | None = None) -> tuple[Network, list[float]]:
-        """The model, and the mean loss with its penalty at each step."""
-        x, total = data.features[rows], data.weights[rows].sum()
-        shares, strength = (data.weights[rows] / total).astype(x.dtype), self.penalty / total
+    def fit(self, examples: Examples, rows: Ints, seed: int, start: Network | None = None) -> Fit[Network]:
+        """Solve by L-BFGS. The losses are means, with the penalty, at each step."""
+        from scipy.optimize import minimize  # late, since prediction does without it
+
+        x = examples.features[rows]
+        total = examples.weights[rows].sum()
+        shares = (examples.weights[rows] / total).astype(x.dtype)
+        strength = self.penalty / total
         # The search runs on centred features, each scaled by its curvature: the same optimum, in far fewer steps.
-        centre = np.asarray(shares @ x, np.float64) * (not data.sparse)
-        x = x if data.sparse else x - centre.astype(x.dtype)
-        shrink = 2.0**-500 * (float(max(x.max(), -x.min())) > 1e150) or 1.0  # or the squares would overflow
-        sizes = np.sqrt(np.asarray(shares @ (x * x if shrink == 1 else (x * shrink) ** 2), np.float64) / 10) / shrink
-        scale = 1 / np.append(np.hypot(sizes, strength**0.5 + 1e-150), 0.1**0.5)[:, None]
-        curve: list[float] = []
+        centre = np.zeros(x.shape[1])
+        if not examples.sparse:
+            centre = np.asarray(shares @ x, np.float64)
+            x = x - centre.astype(x.dtype)
+        scale = _step_scales(x, shares, strength)
+        losses: list[float] = []
 
         def objective(flat: Floats) -> tuple[float, Floats]:
-            theta = flat.reshape(-1, data.outputs) * scale
+            theta = flat.reshape(-1, examples.outputs) * scale
             logits = x @ theta[:-1].astype(x.dtype) + theta[-1]
-            slope = data.gradient(rows, logits) * shares[:, None]
+            slope = examples.gradient(rows, logits) * shares[:, None]
             gradient = np.vstack([x.T @ slope.astype(x.dtype) + strength * theta[:-1], slope.sum(axis=0)])
-            loss = float(data.loss(rows, logits) @ shares + strength / 2 * (theta[:-1] ** 2).sum())
-            curve.append(min([loss, *curve[-1:]]))
+            loss = float(examples.loss(rows, logits) @ shares + strength / 2 * (theta[:-1] ** 2).sum())
+            losses.append(min([loss, *losses[-1:]]))
             return loss, (gradient * scale).ravel()
 
-        first = np.vstack([np.zeros((x.shape[1], data.outputs)), data.prior(rows)])
-        if start is not None:
+        if start is None:
+            first = np.vstack([np.zeros((x.shape[1], examples.outputs)), examples.prior(rows)])
+        else:
             first = np.vstack([start.weights[0], start.biases[0] + centre @ start.weights[0]])
         options = {"gtol": self.tolerance, "ftol": self.tolerance**2 * 10, "maxiter": self.iterations}
-        found = minimize(objective, (first / scale).ravel(), jac=True, method="L-BFGS-B", options=options)
-        best, steps = found.x, len(curve)
-        if self.tolerance < 1e-8:  # so near the optimum the loss no longer tells steps apart, but its gradient does
-            with np.errstate(all="ignore"):
-                options = {"fatol": 1e-13, "ftol": 0, "maxfev": 100}
-                polished = root(lambda flat: objective(flat)[1], best, method="df-sane", options=options)
-            best = polished.x if np.abs(polished.fun).max() < np.abs(found.jac).max() else best
-        theta, curve = best.reshape(-1, data.outputs) * scale, curve[:steps]
-        return Network((theta[:-1],), (theta[-1] - centre @ theta[:-1],)), curve
+        solution = minimize(objective, (first / scale).ravel(), jac=True, method="L-BFGS-B", options=options)
+        curve = list(losses)
+        best = _polished(objective, solution) if self.tolerance < 1e-8 else solution.x
+        theta = best.reshape(-1, examples.outputs) * scale
+        return Fit(Network((theta[:-1],), (theta[-1] - centre @ theta[:-1],)), curve)
 
 
 @dataclass(frozen=True)
-class Descent:
-    """Stochastic descent with a rate that falls to 0. Dropping inputs at random stands in for a penalty."""
+class SgdLearner:
+    """Logistic or softmax regression by stochastic descent. Dropping inputs at random stands in for a penalty."""
 
-    algorithm: ClassVar[str] = "linear"
-    rate: float = 1.0  # for rows of unit length
+    rate: float = 1.0  # at the start, for rows of unit length; it falls to 0
     epochs: int = 10
     dropout: float = 0.5
 
-    def fit(self, data: Examples, rows: Ints, seed: int, start: Network | None = None) -> tuple[Network, list[float]]:
-        """The model, and the mean loss in each epoch."""
-        x, rng = data.features, np.random.default_rng(seed)
-        # Whole vector registers: the padding stays 0.
-        weights = np.zeros((x.shape[1], data.outputs if data.outputs < 3 else -(-data.outputs // 8) * 8), np.float32)
-        bias = data.prior(rows).astype(np.float32)
+    def fit(self, examples: Examples, rows: Ints, seed: int, start: Network | None = None) -> Fit[Network]:
+        """Descend on sparse features. The losses are the means of each epoch."""
+        x, outputs = examples.features, examples.outputs
+        rng = np.random.default_rng(seed)
+        # Rows of weights fill whole vector registers. The padding stays 0.
+        width = outputs if outputs < 3 else -(-outputs // _REGISTER_FLOATS) * _REGISTER_FLOATS
+        weights = np.zeros((x.shape[1], width), np.float32)
+        bias = examples.prior(rows).astype(np.float32)
         sample = x[rows[:: max(1, len(rows) // 2_000)]]
         squared_length = float(np.square(sample.data, dtype=np.float64).sum() / sample.shape[0]) or 1.0
         rates = np.linspace(self.rate / squared_length, 0, self.epochs + 1)
-        matrix = (
-            x.indptr.astype(np.int64),
-            x.indices.astype(np.int32, copy=False),
-            x.data.astype(np.float32, copy=False),
-        )
-        codes = np.array(data.targets if data.softmax else [], np.int32)
-        flags = np.array([[]] if data.softmax else data.targets, np.uint8, order="C")
+        bias_share = 0.01 * squared_length
+
+        csr = (x.indptr.astype(np.int64), x.indices.astype(np.int32, copy=False), x.data.astype(np.float32, copy=False))
+        codes = np.array(examples.targets if examples.softmax else [], np.int32)
+        flags = np.array([[]] if examples.softmax else examples.targets, np.uint8, order="C")
         # A heavy row is visited several times rather than in one great step, which would overshoot.
-        relative = data.weights / data.weights[rows].mean()
+        relative = examples.weights / examples.weights[rows].mean()
         visits = np.ceil(relative / 2).clip(1)
-        importance, schedule = (relative / visits).astype(np.float32), rows.repeat(visits[rows].astype(np.int64))
-        # A number or a category has no neighbours that say the same, as an n-gram has, so it is seldom dropped.
-        keep = np.full(x.shape[1], 1 - self.dropout, np.float32)
-        if data.redundant is not None:
-            keep[~data.redundant] = max(_KEEP_OTHERS, 1 - self.dropout)
-        curve = []
+        importance = (relative / visits).astype(np.float32)
+        schedule = rows.repeat(visits[rows].astype(np.int64))
+        shown = self._chances_shown(examples)
+
+        losses = []
         for epoch in range(self.epochs):
-            order, state = rng.permutation(schedule).astype(np.int64), rng.integers(2**63, dtype=np.uint64)
-            first, last, bias_share = rates[epoch], rates[epoch + 1], 0.01 * squared_length
+            order = rng.permutation(schedule).astype(np.int64)
+            state = rng.integers(2**63, dtype=np.uint64)
+            first, last = rates[epoch], rates[epoch + 1]
             loss = sparse_epoch(
-                *matrix, order, codes, flags, importance, weights, bias, first, last, keep, bias_share, state
+                *csr, order, codes, flags, importance, weights, bias, first, last, shown, bias_share, state
             )
-            curve.append(loss / len(rows))
-        return Network((np.ascontiguousarray(weights[:, : data.outputs]),), (bias,)), curve
+            losses.append(loss / len(rows))
+        return Fit(Network((np.ascontiguousarray(weights[:, :outputs]),), (bias,)), losses)
+
+    def _chances_shown(self, examples: Examples) -> Singles:
+        """For each feature, the chance that a step sees it."""
+        shown = np.full(examples.features.shape[1], 1 - self.dropout, np.float32)
+        encoder = examples.inputs.encoder
+        if encoder.columns:
+            shown[~encoder.from_text] = max(_LEAST_SHOWN_OUTSIDE_TEXT, 1 - self.dropout)
+        return shown
+
+
+def search_space(examples: Examples, request: ModelRequest) -> SearchSpace[Network]:
+    """The rate of a descent on sparse features, and the penalty on dense ones."""
+    if examples.sparse:
+        faster, slower = (scaling("rate", 2.5),) * 3, (scaling("rate", 0.4),) * 2
+        # The mean of linear fits only loses their noise, so one fit stands for it in each fold.
+        return SearchSpace(default_sgd(examples), (faster, slower), 0.005, members=3, combine=compact_average)
+    iterations = int(np.clip(2e10 / (examples.features.size * (examples.outputs + 8)), 30, 200))
+    firmer, looser = (scaling("penalty", 4),) * 4, (scaling("penalty", 1 / 4),) * 5
+    return SearchSpace(LbfgsLearner(8.0, iterations=iterations), (firmer, looser), 0.0005, combine=compact_average)
+
+
+def default_sgd(examples: Examples) -> SgdLearner:
+    """Settings for sparse rows. The fewer they are, the fewer n-grams each shows at a step, and the more the steps."""
+    rows = len(examples)
+    shown = max(20.0, 0.42 * rows**0.5) / max(examples.features.nnz / rows, 1)
+    return SgdLearner(
+        rate=1.5 if rows < 25_000 else 0.6,
+        epochs=int(np.clip(2e5 / rows, 8 if rows < 200_000 else 4, 250)),
+        dropout=round(1 - float(np.clip(shown, 0.04, 0.6)), 2),
+    )
+
+
+def _step_scales(x: Matrix, shares: Floats, strength: float) -> Floats:
+    """A column of 1 / √curvature, for each feature and then for the bias."""
+    shrink = 1.0
+    if float(max(x.max(), -x.min())) > 1e150:  # the squares would overflow
+        shrink = 2.0**-500
+    squares = x * x if shrink == 1 else (x * shrink) ** 2
+    sizes = np.sqrt(np.asarray(shares @ squares, np.float64) / 10) / shrink
+    return np.asarray(1 / np.append(np.hypot(sizes, strength**0.5 + 1e-150), 0.1**0.5)[:, None])
+
+
+def _polished(objective: Callable[[Floats], tuple[float, Floats]], solution: Any) -> Floats:
+    """Go on to where the gradient is 0. Near the optimum the loss no longer tells steps apart; its slope does."""
+    from scipy.optimize import root
+
+    with np.errstate(all="ignore"):
+        options = {"fatol": 1e-13, "ftol": 0, "maxfev": 100}
+        polished = root(lambda flat: objective(flat)[1], solution.x, method="df-sane", options=options)
+    return np.asarray(polished.x if np.abs(polished.fun).max() < np.abs(solution.jac).max() else solution.x)

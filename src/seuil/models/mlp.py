@@ -1,22 +1,28 @@
 """ReLU networks, fitted by AdamW on small batches."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import ClassVar
 
 import numpy as np
 
 from seuil.arrays import Array, Ints, Matrix, Singles
+from seuil.errors import SeuilError
+from seuil.inputs.options import check_whole
 from seuil.kernels.descent import adam_step
 from seuil.models.examples import Examples
-from seuil.models.network import Network
+from seuil.models.interface import Fit, ModelRequest, SearchSpace, Step, scaling
+from seuil.models.network import Network, compact_average
+
+LayerSizes = int | str | Sequence[int]  # of the hidden layers: 64, "256,128" or (256, 128)
+
+_MOST_UNITS = 16_384
 
 
 @dataclass(frozen=True)
-class Perceptron:
-    """The rate warms up, then falls to 0, so the last weights are the ones to keep."""
+class MlpLearner:
+    """A multilayer perceptron. Its rate warms up, then falls to 0, so the last weights are the ones to keep."""
 
-    algorithm: ClassVar[str] = "mlp"
     hidden: tuple[int, ...] = (256, 128)
     epochs: int = 30
     rate: float = 4e-3
@@ -25,40 +31,99 @@ class Perceptron:
     lasso: float = 0.0  # pulls all of an input's weights to 0 together, so that useless inputs drop out
     batch: int = 128
 
-    def fit(self, data: Examples, rows: Ints, seed: int, start: Network | None = None) -> tuple[Network, list[float]]:
-        """The network, and the mean loss in each epoch."""
+    def fit(self, examples: Examples, rows: Ints, seed: int, start: Network | None = None) -> Fit[Network]:
+        """Train from random weights. The losses are the means of each epoch."""
         rng = np.random.default_rng(seed)
-        sizes = (data.features.shape[1], *self.hidden, data.outputs)
+        features = examples.features
+        sizes = (features.shape[1], *self.hidden, examples.outputs)
+        # Each of these is flat, for Adam's update. The layers are views of them.
         values, gradient, mean, square = np.zeros((4, sum((a + 1) * b for a, b in pairwise(sizes))), np.float32)
         layers, slopes = _layers(values, sizes), _layers(gradient, sizes)
-        sample = data.features[rows[:: max(1, len(rows) // 1_000)]]
-        squared_length = float((sample * sample).sum() / sample.shape[0]) or 1.0
-        for (weights, _), fan_in in zip(layers, (squared_length, *self.hidden), strict=True):
-            weights[:] = rng.standard_normal(weights.shape, np.float32) / np.sqrt(fan_in)
-        layers[-1][0][:] *= 0.1
-        layers[-1][1][:] = data.prior(rows)
-        importance = (data.weights / data.weights[rows].mean()).astype(np.float32)
+        self._initialise(layers, examples, rows, rng)
+        importance = (examples.weights / examples.weights[rows].mean()).astype(np.float32)
         batches = -(-len(rows) // self.batch)
         progress = (np.arange(self.epochs * batches) + 0.5) / (self.epochs * batches)
         rates = self.rate * np.minimum(progress / 0.1, (1 - progress) / 0.9)
-        masks = (rng.random((4 * self.batch, max(self.hidden)), np.float32) >= self.dropout) / np.float32(
-            1 - self.dropout
-        )
-        curve, step = [], 0
+        # Dropout's masks are windows on one pool, which is far cheaper than drawing them anew.
+        alive = rng.random((4 * self.batch, max(self.hidden)), np.float32) >= self.dropout
+        pool = alive / np.float32(1 - self.dropout)
+        losses, step = [], 0
         for _ in range(self.epochs):
             loss = 0.0
             for batch in np.array_split(rng.permutation(rows), batches):
-                kept = [masks[at:][: len(batch)] for at in rng.integers(3 * self.batch, size=len(self.hidden))]
-                x, targets = data.features[batch].astype(np.float32, copy=False), data.targets[batch]
-                loss += backpropagate(layers, slopes, x, targets, importance[batch], kept if self.dropout else None)
+                masks = [pool[at:][: len(batch)] for at in rng.integers(3 * self.batch, size=len(self.hidden))]
+                x, targets = features[batch].astype(np.float32, copy=False), examples.targets[batch]
+                loss += backpropagate(layers, slopes, x, targets, importance[batch], masks if self.dropout else None)
                 adam_step(values, gradient, mean, square, rates[step], 1 - rates[step] * self.decay, step + 1)
                 if self.lasso:
-                    first = layers[0][0]
-                    lengths = np.sqrt(np.einsum("ij,ij->i", first, first) / first.shape[1]) + np.float32(1e-12)
-                    first *= np.maximum(1 - np.float32(rates[step] * self.lasso) / lengths, np.float32(1e-3))[:, None]
+                    _shrink_inputs(layers[0][0], rates[step] * self.lasso)
                 step += 1
-            curve.append(loss / len(rows))
-        return Network(tuple(w.copy() for w, _ in layers), tuple(b.copy() for _, b in layers)), curve
+            losses.append(loss / len(rows))
+        return Fit(Network(tuple(w.copy() for w, _ in layers), tuple(b.copy() for _, b in layers)), losses)
+
+    def _initialise(
+        self, layers: list[tuple[Array, Array]], examples: Examples, rows: Ints, rng: np.random.Generator
+    ) -> None:
+        """Draw weights that keep each unit's input near 1, with a last layer that starts near the classes' shares."""
+        sample = examples.features[rows[:: max(1, len(rows) // 1_000)]]
+        squared_length = float((sample * sample).sum() / sample.shape[0]) or 1.0
+        for (weights, _), fan_in in zip(layers, (squared_length, *self.hidden), strict=True):
+            weights[:] = rng.standard_normal(weights.shape, np.float32) / np.sqrt(fan_in)
+        last_weights, last_bias = layers[-1]
+        last_weights *= 0.1
+        last_bias[:] = examples.prior(rows)
+
+
+def search_space(examples: Examples, request: ModelRequest) -> SearchSpace[Network] | None:
+    """The lasso, the depth and the epochs. `auto` skips sparse features, where a network costs more than it gains."""
+    longer = scaling("epochs", 2)
+    if examples.sparse:
+        if not request.by_name and request.hidden is None:
+            return None
+        return SearchSpace(
+            default_mlp(examples, request.hidden or (64,)), ((longer,) * 2,), 0.01, combine=compact_average
+        )
+    rows = len(examples)
+    start = MlpLearner(
+        hidden=request.hidden or (128,),
+        epochs=int(np.clip(6e5 / rows, 3, 25)),
+        rate=1e-2,
+        decay=0.1,
+        dropout=0.15,
+        lasso=float(f"{min(0.25, 300 / rows):.1g}"),
+        batch=64 if rows < 2_000 else 128,
+    )
+    deeper: tuple[Step, ...] = () if request.hidden else (lambda learner: replace(learner, hidden=(256, 128)),)
+    directions = ((scaling("lasso", 2.5),) * 2, (scaling("lasso", 0.4),) * 2, deeper, (longer,))
+    # A mean of networks is less sure than one, so each fold gets as many as the final model.
+    members = 4 if rows < 100_000 else 2
+    return SearchSpace(start, directions, 0.008, members=members, fold_members=members, combine=compact_average)
+
+
+def default_mlp(examples: Examples, hidden: tuple[int, ...]) -> MlpLearner:
+    """Settings that suit most data, for when none are tried."""
+    rows = len(examples)
+    if examples.sparse:
+        return MlpLearner(hidden, epochs=max(3, 10_000 // rows), rate=1e-2, decay=0.01, dropout=0.3)
+    epochs, batch = int(np.clip(4e5 / rows, 8, 60)), int(np.clip(rows // 8, 8, 128))
+    return MlpLearner(hidden, epochs, rate=1e-2, decay=0.1, dropout=0.1, lasso=0.02, batch=batch)
+
+
+def layer_sizes(hidden: LayerSizes | None) -> tuple[int, ...] | None:
+    """The `hidden` option, checked."""
+    if hidden is None:
+        return None
+    given = [size.strip() for size in hidden.split(",")] if isinstance(hidden, str) else np.ravel(hidden)
+    sizes = tuple(check_whole(int(size) if str(size).isdecimal() else size, "hidden", 1) for size in given)
+    if sum(sizes) > _MOST_UNITS:
+        raise SeuilError("network_too_large", units=sum(sizes))
+    return sizes or None
+
+
+def _shrink_inputs(weights: Array, amount: float) -> None:
+    """The group lasso's step: shorten each input's row of weights by an amount, in place."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", weights, weights) / weights.shape[1]) + np.float32(1e-12)
+    weights *= np.maximum(1 - np.float32(amount) / lengths, np.float32(1e-3))[:, None]
 
 
 def backpropagate(

@@ -10,14 +10,19 @@ from scipy.linalg import block_diag
 from scipy.sparse import issparse
 
 from seuil.arrays import Array, Floats, Matrix
+from seuil.features.encoded_rows import EncodedRows
+from seuil.features.encoder import Contributions, Encoder
+from seuil.models.interface import Predictor
 from seuil.persistence.schema import stored
 
 _PATH_STEPS = 8
+_HALVED_FROM = 200_000  # weights
+_LARGEST_HALF = 6e4
 
 
 @stored("network")
 @dataclass(frozen=True)
-class Network:
+class Network(Predictor):
     """Each layer's weights, laid out inputs × outputs, and biases."""
 
     weights: tuple[Array, ...]
@@ -35,8 +40,25 @@ class Network:
         """The number of inputs, of units in each hidden layer, and of outputs."""
         return (len(self.weights[0]), *(len(bias) for bias in self.biases))
 
-    def logits(self, features: Matrix) -> Floats:
-        """Rows × outputs.
+    @property
+    def outputs(self) -> int:
+        """How many logits a row gets."""
+        return self.shape[-1]
+
+    def accepts(self, encoder: Encoder) -> bool:
+        """Whether it has an input for each of the encoder's features."""
+        return encoder.width == self.shape[0]
+
+    def logits(self, rows: EncodedRows) -> Floats:
+        """Rows × outputs, from the standard encoding."""
+        return self.forward(rows.matrix)
+
+    def contributions(self, rows: EncodedRows, toward: Floats) -> list[Contributions]:
+        """Integrated gradients, against a row whose features are all 0. They are exact for a linear model."""
+        return rows.encoder.by_column_and_word(self._integrated_gradients(rows.matrix, toward), rows.cells)
+
+    def forward(self, features: Matrix) -> Floats:
+        """The logits of a matrix of features.
 
         Dense products are taken in double precision, because BLAS sums them in an order that depends on the batch.
         """
@@ -47,12 +69,13 @@ class Network:
             z = np.maximum(z, 0) @ weights + bias
         return np.asarray(z)
 
-    def shares(self, features: Matrix, toward: Floats) -> Matrix:
+    def _integrated_gradients(self, features: Matrix, toward: Floats) -> Matrix:
         """Each feature's part in `toward` · logits: its value times the mean slope on the way from a row of zeros."""
         first, *others = self._working
         pull = toward
         if others:
-            pull, reach = np.zeros((len(toward), first.shape[1])), features @ first
+            pull = np.zeros((len(toward), first.shape[1]))
+            reach = features @ first
             for step in (np.arange(_PATH_STEPS) + 0.5) / _PATH_STEPS:
                 units, slope = [step * reach + self.biases[0]], toward
                 for weights, bias in zip(others[:-1], self.biases[1:], strict=False):
@@ -67,17 +90,20 @@ class Network:
             found.data[ends[row] : ends[row + 1]] *= first[found.indices[ends[row] : ends[row + 1]]] @ own
         return found
 
-    def compact(self) -> "Network":
-        """With a very large first layer in half precision, which halves the file and barely moves a score."""
-        first = self.weights[0]
-        if first.size < 200_000 or np.abs(first).max() > 6e4:
-            return self
-        return Network((first.astype(np.float16), *self.weights[1:]), self.biases)
-
     @cached_property
     def _working(self) -> list[Array]:
+        """The weights in the precision of the products: at least single for the first layer, double for the others."""
         first = self.weights[0]
         return [first.astype(np.promote_types(first.dtype, np.float32)), *(w.astype(float) for w in self.weights[1:])]
+
+
+def compact_average(members: Sequence[Network]) -> Network:
+    """The average of networks. A very large first layer is put in half precision, which barely moves a score."""
+    network = average(members)
+    first = network.weights[0]
+    if first.size < _HALVED_FROM or np.abs(first).max() > _LARGEST_HALF:
+        return network
+    return Network((first.astype(np.float16), *network.weights[1:]), network.biases)
 
 
 def average(members: Sequence[Network]) -> Network:

@@ -1,5 +1,7 @@
 """Format 1, which named each record after its class and its fields after their attributes."""
 
+from typing import Any
+
 from seuil.persistence.record import Record
 
 # Format 1's name of each kind of record, and its tag from format 2 on.
@@ -48,11 +50,14 @@ _KEYS = {
     "action_rule": {"prices": "cost_matrix"},
     "decided_rows": {"p": "predictions", "prices": "cost_matrix"},
     "evaluation_options": {"options": "intervals"},
-    "model": {"aim": "objective"},
-    "model_scorer": {"norms": "profiles"},
-    "stream_state": {"vocabulary": "label_counts"},
+    "model": {"aim": "objective", "memory": "known_rows", "usual": "decision_counts"},
+    "model_scorer": {"network": "predictor", "norms": "profiles"},
+    "stream_state": {"vocabulary": "label_counts", "case": "kind_of_rows"},
     "text_encoder": {"rarity": "idf"},
 }
+_PIPELINE = ("scorer", "calibrator", "rule")
+_TRAINING = ("columns", "left_out", "class_counts", "split", "model")
+_ORIGIN = ("version", "needs", "options")
 
 
 def to_format_2(record: Record) -> Record:
@@ -60,6 +65,10 @@ def to_format_2(record: Record) -> Record:
     tag = TAGS.get(record.tag, record.tag)
     keys = _KEYS.get(tag, {})
     fields = {keys.get(name, name): value for name, value in record.fields.items()}
+    if tag == "model":
+        fields["pipeline"] = Record("pipeline", {key: fields.pop(key) for key in _PIPELINE})
+    elif tag == "evaluation_result":
+        fields |= _spread_context(fields.pop("context"))
     return Record(tag, fields)
 
 
@@ -68,3 +77,19 @@ def with_format_1_names(record: Record) -> Record:
     names = {key: name for name, key in _KEYS.get(record.tag, {}).items()}
     fields = {names.get(key, key): value for key, value in record.fields.items()}
     return Record(_NAMES.get(record.tag, record.tag), fields)
+
+
+def _spread_context(context: dict[str, Any]) -> dict[str, Any]:
+    """The fields of a result, from the one dict in which format 1 kept all but its figures."""
+    fields = {key: value for key, value in context.items() if key not in (*_TRAINING, *_ORIGIN)}
+    for group, keys in (("training", _TRAINING), ("origin", _ORIGIN)):
+        if present := {key: context[key] for key in keys if key in context}:
+            fields[group] = present
+    # The effect of a column of numbers was kept only under its display label: its name, a space and a sign.
+    effects: dict[str, float] = {}
+    for terms in context.get("model", {}).get("strongest", {}).values():
+        for term in terms:
+            name, _, sign = term["feature"].rpartition(" ")
+            if sign in ("↑", "↓", "∅") and context["columns"].get(name) == "number":
+                effects[name] = effects.get(name, 0.0) + term["effect"]
+    return fields | {"number_effects": effects}

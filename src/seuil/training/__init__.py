@@ -1,1 +1,1 @@
-"""From a labelled table to a classifier: split, encode, fit, calibrate, choose the rule, evaluate."""
+"""The workflows that make a model. `train` reads as its stages: split, cross-fit, decision stage, summary."""

@@ -1,6 +1,6 @@
 """Signs, in the unsealed rows, that a model's figures will not hold in use."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
@@ -46,18 +46,43 @@ def suspect_lists(truth: Labels, table: Table, name: str) -> list[Message]:
     return []
 
 
+def data_warnings(
+    columns: Sequence[Column],
+    cells: Sequence[Values],
+    truth: Array,
+    space: LabelSpace,
+    left_out: Mapping[str, str],
+    times: Floats | None,
+) -> list[Message]:
+    """What to beware of in the learnt rows: identifiers, giveaways, rare classes, and classes that drift over time."""
+    warnings = [say("identifier", name=name) for name, why in left_out.items() if why == "identifier"]
+    warnings += giveaways(columns, cells, truth) + rare_classes(truth, space)
+    if times is not None:
+        return warnings + class_drift(truth, times, space)
+    for column, own in zip(columns, cells, strict=True):
+        if column.role == "date":
+            dated = np.flatnonzero(~np.isnan(own))
+            if moved := class_drift(truth[dated], own[dated], space):
+                return [*warnings, say("drift_along", name=column.name, drift=moved[0])]
+    return warnings
+
+
+def class_counts(truth: Array, space: LabelSpace) -> Ints:
+    """How many rows have each class."""
+    return np.asarray(truth.sum(axis=0) if truth.ndim == 2 else np.bincount(truth, minlength=space.size))
+
+
 def rare_classes(truth: Array, space: LabelSpace) -> list[Message]:
     """Classes with too few rows to be validated."""
-    counts = truth.sum(axis=0) if truth.ndim == 2 else np.bincount(truth, minlength=space.size)
-    rare = [space.classes[k] for k in np.flatnonzero(counts < _RARE)]
+    rare = [space.classes[k] for k in np.flatnonzero(class_counts(truth, space) < _RARE)]
     return [say("rare_classes", classes=rare, least=_RARE)] if rare else []
 
 
 def giveaways(columns: Sequence[Column], values: Sequence[Values], truth: Array) -> list[Message]:
     """Columns that tell the target by themselves: a lookup table from half of the rows is tried on the other half."""
-    classes = (
-        np.unique(truth[:_LOOKED_AT], axis=0, return_inverse=True)[1] if truth.ndim == 2 else truth[:_LOOKED_AT]
-    ).ravel()
+    classes = truth[:_LOOKED_AT]
+    if classes.ndim == 2:  # each set of labels is a class
+        classes = np.unique(classes, axis=0, return_inverse=True)[1].ravel()
     seen, tried = classes[::2].astype(np.int64), classes[1::2]
     commonest = np.bincount(seen).argmax()
     mistakes = np.count_nonzero(tried != commonest)
@@ -69,22 +94,21 @@ def giveaways(columns: Sequence[Column], values: Sequence[Values], truth: Array)
         keys = part.rank("dense").to_numpy().astype(np.int64) if column.role == "category" else _nearest_seen(part)
         pairs, counts = np.unique(np.column_stack([keys[::2], seen]), axis=0, return_counts=True)
         lookup = np.full(keys.max() + 1, commonest)
-        lookup[pairs[counts.argsort(kind="stable"), 0]] = pairs[counts.argsort(kind="stable"), 1]
+        rising = pairs[counts.argsort(kind="stable")]  # so that each key's commonest class is written last
+        lookup[rising[:, 0]] = rising[:, 1]
         wrong = np.count_nonzero(lookup[keys[1::2]] != tried)
         if wrong <= (1 - _GIVEAWAY) * mistakes:
             found.append(say("giveaway", name=column.name, share=1 - wrong / len(tried)))
     return found
 
 
-def drift(truth: Array, times: Floats, space: LabelSpace) -> list[Message]:
+def class_drift(truth: Array, times: Floats, space: LabelSpace) -> list[Message]:
     """The class whose share moves most between periods, if it moves by more than chance and by enough to matter."""
     periods = np.array_split(np.argsort(times, kind="stable"), _PERIODS)
     if len(periods[-1]) < 10:
         return []
     sizes = np.array([len(rows) for rows in periods])[:, None]
-    counts = np.array(
-        [truth[r].sum(axis=0) if truth.ndim == 2 else np.bincount(truth[r], minlength=space.size) for r in periods]
-    )
+    counts = np.array([class_counts(truth[rows], space) for rows in periods])
     shares, overall = counts / sizes, counts.sum(axis=0) / sizes.sum()
     rarer = np.minimum(overall, 1 - overall)
     statistic = (sizes * (shares - overall) ** 2).sum(axis=0) / np.maximum(overall * (1 - overall), 1e-12)

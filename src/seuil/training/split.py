@@ -1,4 +1,4 @@
-"""Which rows are sealed, which are kept for a promise, and how the rest take turns as validation rows."""
+"""Which rows are sealed, which are set aside to certify promises, and how the rest take turns as validation rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,13 +8,13 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from seuil.arrays import Array, Bools, Floats, Hashes, Ints
-from seuil.classifier.memory import Recognised
 from seuil.errors import SeuilError
 from seuil.features.columns import Column, Flaw, Values
 from seuil.features.fingerprints import cell_hashes, distinctive, numbered, row_hashes
 from seuil.inputs.folds import positions, strata
 from seuil.kernels.hashing import mix
 from seuil.models.search import Fold
+from seuil.pipeline.known_rows import Recognised
 
 _FOLDS = 5
 _HELD_OUT_FROM = 12_000  # unsealed rows
@@ -24,13 +24,18 @@ _PROMISE_SHARE = 0.25
 
 @dataclass(frozen=True)
 class Split:
-    """Row numbers. `learnt` is in an order that does not depend on the file's, and the folds index into it."""
+    """The part that each row plays, as row numbers."""
 
-    learnt: Ints
-    folds: list[Fold]
-    kept: Ints
+    learnt: Ints  # in an order that does not depend on the file's
+    folds: list[Fold]  # their numbers are positions in `learnt`
+    promise: Ints  # rows that only certify promises
     sealed: Ints
-    method: str
+    method: str  # of validation
+
+    @property
+    def unsealed(self) -> Ints:
+        """The learnt rows, then those that certify promises."""
+        return np.concatenate([self.learnt, self.promise])
 
 
 @dataclass(frozen=True)
@@ -61,14 +66,14 @@ def identify(
             # Beside other columns, a stock phrase is a category rather than a document that could leak.
             stock = (counts[inverse] > max(20, len(hashes) // 50)) & (len(content) > 1)
             links.append(np.where(stock | (values == "").to_numpy(), -1 - np.arange(len(hashes)), inverse))
-    keys = numbered(
-        row_hashes(content), truth if truth.ndim == 1 else truth @ np.sqrt(np.arange(2, truth.shape[1] + 2))
-    )
+    # Equal rows are numbered in the order of their labels. A set of labels is made one number for that.
+    labels = truth if truth.ndim == 1 else truth @ np.sqrt(np.arange(2, truth.shape[1] + 2))
+    keys = numbered(row_hashes(content), labels)
     return Identity(mix(keys ^ mix(np.array([seed % 2**64], np.uint64))), _components(links, len(keys)), times)
 
 
 def split_rows(
-    who: Identity,
+    identity: Identity,
     truth: Array,
     test_size: float,
     promised: bool,
@@ -76,61 +81,78 @@ def split_rows(
     old: Recognised | None = None,
 ) -> Split:
     """`validation` marks rows that came in a file of their own. Rows stay on the side that an `old` model gave them."""
-    classes, rows = strata(truth), np.argsort(who.keys) if who.times is None else np.lexsort((who.keys, who.times))
-    given = rows[:0] if validation is None else rows[validation[rows]]
-    rows = rows if validation is None else rows[~validation[rows]]
-    rows, sealed = _seal_new(who, classes, rows, test_size, old) if old else _set_aside(who, classes, rows, test_size)
-    if test_size and not len(sealed):
-        if old and old.learnt.any():
-            raise SeuilError("nothing_to_seal")
-        raise SeuilError("cannot_split", rows=len(classes), units=int(who.units.max()) + 1)
-    rows, kept = _set_aside(who, classes, rows, _PROMISE_SHARE * promised)
+    classes = strata(truth)
+    rows = np.argsort(identity.keys) if identity.times is None else np.lexsort((identity.keys, identity.times))
+    given = rows[:0]
     if validation is not None:
-        folds, method = [(np.arange(len(rows)), len(rows) + np.arange(len(given)))], "validation file"
-    elif len(rows) >= _HELD_OUT_FROM:
-        held = np.isin(rows, _set_aside(who, classes, rows, min(0.2, _MOST_HELD_OUT / len(rows)))[1])
-        folds, method = [(np.flatnonzero(~held), np.flatnonzero(held))], "held out"
-    elif who.times is None:
-        turn = _line_up(who, classes, rows)[1] % _FOLDS
-        folds, method = [(np.flatnonzero(turn != k), np.flatnonzero(turn == k)) for k in range(_FOLDS)], "out of fold"
+        rows, given = rows[~validation[rows]], rows[validation[rows]]
+    if old is None:
+        rows, sealed = _set_aside(identity, classes, rows, test_size)
     else:
-        # The later half, in four steps, each scored by a model of all that came before it.
-        step = np.ceil(_line_up(who, classes, rows)[0] * -8 + 8)
-        folds, method = [(np.flatnonzero(step > k), np.flatnonzero(step == k)) for k in (4, 3, 2, 1)], "forward in time"
-    folds = [(fit, held) for fit, held in folds if len(fit) and len(held)]
-    if not folds or (promised and not len(kept)):
-        raise SeuilError("cannot_split", rows=len(classes), units=int(who.units.max()) + 1)
-    return Split(np.concatenate([rows, given]), folds, kept, sealed, method)
+        rows, sealed = _seal_new(identity, classes, rows, test_size, old)
+    too_few = SeuilError("cannot_split", rows=len(classes), units=int(identity.units.max()) + 1)
+    if test_size and not len(sealed):
+        raise SeuilError("nothing_to_seal") if old is not None and old.learnt.any() else too_few
+    rows, promise = _set_aside(identity, classes, rows, _PROMISE_SHARE if promised else 0.0)
+    if validation is None:
+        folds, method = _folds(identity, classes, rows)
+    else:
+        folds, method = [Fold(np.arange(len(rows)), len(rows) + np.arange(len(given)))], "validation file"
+    folds = [fold for fold in folds if len(fold.train_rows) and len(fold.held_out)]
+    if not folds or (promised and not len(promise)):
+        raise too_few
+    return Split(np.concatenate([rows, given]), folds, promise, sealed, method)
 
 
-def _seal_new(who: Identity, classes: Ints, rows: Ints, share: float, old: Recognised) -> tuple[Ints, Ints]:
+def _folds(identity: Identity, classes: Ints, rows: Ints) -> tuple[list[Fold], str]:
+    """How rows take turns in validation, and the name of that method."""
+
+    def fold(train: Bools, held_out: Bools) -> Fold:
+        return Fold(np.flatnonzero(train), np.flatnonzero(held_out))
+
+    if len(rows) >= _HELD_OUT_FROM:
+        _, aside = _set_aside(identity, classes, rows, min(0.2, _MOST_HELD_OUT / len(rows)))
+        held_out = np.isin(rows, aside)
+        return [fold(~held_out, held_out)], "held out"
+    places, turns = _line_up(identity, classes, rows)
+    if identity.times is None:
+        return [fold(turns % _FOLDS != k, turns % _FOLDS == k) for k in range(_FOLDS)], "out of fold"
+    # The later half, in four steps, each scored by a model of all that came before it.
+    eighth_from_end = np.ceil(places * -8 + 8)
+    return [fold(eighth_from_end > k, eighth_from_end == k) for k in (4, 3, 2, 1)], "forward in time"
+
+
+def _seal_new(identity: Identity, classes: Ints, rows: Ints, share: float, old: Recognised) -> tuple[Ints, Ints]:
     """A new row follows the old ones of its unit; only the others are split. A share of 0 opens the old seal too."""
     used = old.learnt | old.tuned
-    unsealed = np.isin(who.units, who.units[used]) & ~old.sealed
-    sealed = np.isin(who.units, who.units[old.sealed]) & ~unsealed
-    sealed[_set_aside(who, classes, rows[~(unsealed | sealed)[rows]], share)[1]] = True
+    unsealed = np.isin(identity.units, identity.units[used]) & ~old.sealed
+    sealed = np.isin(identity.units, identity.units[old.sealed]) & ~unsealed
+    new_rows = rows[~(unsealed | sealed)[rows]]
+    _, newly_sealed = _set_aside(identity, classes, new_rows, share)
+    sealed[newly_sealed] = True
     sealed &= bool(share)
     return rows[~sealed[rows]], rows[sealed[rows]]
 
 
-def _set_aside(who: Identity, classes: Ints, rows: Ints, share: float) -> tuple[Ints, Ints]:
+def _set_aside(identity: Identity, classes: Ints, rows: Ints, share: float) -> tuple[Ints, Ints]:
     """The rows that remain, and a share of them: of each class alike, or else the latest."""
     if not share or not len(rows):
         return rows, rows[:0]
-    aside = _line_up(who, classes, rows)[0] > 1 - share
-    if who.times is None:  # every class keeps a row to learn from
+    aside = _line_up(identity, classes, rows)[0] > 1 - share
+    if identity.times is None:  # every class keeps a row to learn from
         lost = np.setdiff1d(classes[rows], classes[rows[~aside]])
-        aside &= ~np.isin(who.units[rows], who.units[rows[np.isin(classes[rows], lost)]])
+        aside &= ~np.isin(identity.units[rows], identity.units[rows[np.isin(classes[rows], lost)]])
     return rows[~aside], rows[aside]
 
 
-def _line_up(who: Identity, classes: Ints, rows: Ints) -> tuple[Floats, Ints]:
-    units = np.unique(who.units[rows], return_inverse=True)[1]
-    if who.times is None:
-        return positions(classes[rows], units, who.keys[rows])
+def _line_up(identity: Identity, classes: Ints, rows: Ints) -> tuple[Floats, Ints]:
+    """For each row, its unit's place from 0 to 1 within its class or in time, and its turn overall."""
+    units = np.unique(identity.units[rows], return_inverse=True)[1]
+    if identity.times is None:
+        return positions(classes[rows], units, identity.keys[rows])
     # A unit goes where its first row falls, so that what is set aside is always later; equal times stay together.
     first = np.full(units.max() + 1, np.inf)
-    np.minimum.at(first, units, who.times[rows])
+    np.minimum.at(first, units, identity.times[rows])
     moments = np.unique(first[units], return_inverse=True)[1]
     return positions(np.zeros(len(rows), np.int64), moments, moments)
 
@@ -139,8 +161,10 @@ def _components(links: list[Array], rows: int) -> Ints:
     """Number the sets of rows that are joined, directly or not, by equal values in any of the links."""
     if not links:
         return np.arange(rows)
-    firsts = [(found := np.unique(link, return_index=True, return_inverse=True))[1][found[2]] for link in links]
+    firsts = []  # for each link and row, the first row that has the same value
+    for link in links:
+        _, first_of_value, value = np.unique(link, return_index=True, return_inverse=True)
+        firsts.append(first_of_value[value])
     edges = (np.tile(np.arange(rows), len(links)), np.concatenate(firsts))
-    return np.asarray(
-        connected_components(coo_array((np.ones(len(edges[0])), edges), (rows, rows)), directed=False)[1], np.int64
-    )
+    _, components = connected_components(coo_array((np.ones(len(edges[0])), edges), (rows, rows)), directed=False)
+    return np.asarray(components, np.int64)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, final
+from typing import Any, Literal, final, get_args
 
 import numpy as np
 
@@ -29,6 +29,8 @@ _LEAST_RESAMPLES = 200
 _TAIL_RESAMPLES = 10
 _MOST_RESAMPLES_FOR_TAILS = 20_000
 
+IntervalMethod = Literal["auto", "bootstrap", "none"]
+
 
 @stored("interval_options")
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class IntervalOptions:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "confidence", check_share(self.confidence, "confidence"))
-        check_choice("intervals", self.intervals, ("auto", "bootstrap", "none"))
+        check_choice("intervals", self.intervals, get_args(IntervalMethod))
         check_whole(self.seed, "seed", 0)
         if self.resamples is not None:
             check_whole(self.resamples, "resamples", 20)

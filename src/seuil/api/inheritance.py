@@ -1,0 +1,135 @@
+"""The options that made a model: kept in its file, and handed on to a model made like it or from it."""
+
+import functools
+import inspect
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import fields, replace
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from seuil.api.keywords import check_keywords
+from seuil.decisions.costs import OUTCOMES, REVIEW, stated_costs
+from seuil.errors import check_choice
+from seuil.inputs.options import listed
+from seuil.io.table import name_key
+from seuil.pipeline.fitted_model import FittedModel
+from seuil.training.options import TrainOptions, TuneOptions
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Options = TypeVar("Options", TrainOptions, TuneOptions)
+Keywords = Mapping[str, Any]  # options by name, as a call passes them and as a model keeps them
+
+_NOT_RECORDED = ("data", "validation", "like", "from_", "without", "cluster")
+_OF_THE_TARGET = ("positive", "multilabel", "label_separator", "prevalence", "review_class")
+# An option that is given also replaces these.
+_DISPLACES = {
+    "costs": ("gains", "maximize"),
+    "gains": ("costs", "maximize"),
+    "maximize": ("costs", "gains", "review_cost", "rule"),
+    "review_cost": ("maximize",),
+    "require": ("rule",),
+    "time": ("ordered",),
+    "ordered": ("time",),
+    "use": ("ignore",),
+    "algorithm": ("hidden",),
+    "hidden": ("algorithm",),
+}
+
+
+def tells_given(function: Function) -> Function:
+    """Pass a function, as `_given`, the arguments that its caller wrote. The others reach it untouched.
+
+    From inside, `rule="sweep"` looks the same as no `rule` at all, but only the first overrides an older model's.
+    """
+    signature = inspect.signature(function)
+    public = signature.replace(parameters=[p for p in signature.parameters.values() if p.name != "_given"])
+
+    @functools.wraps(function)
+    def call(*positional: Any, **keywords: Any) -> Any:
+        check_keywords(function.__name__, keywords, public.parameters)
+        return function(*positional, **keywords, _given=public.bind(*positional, **keywords).arguments)
+
+    call.__signature__ = public  # type: ignore[attr-defined]
+    return cast(Function, call)
+
+
+def inherited_keywords(old: FittedModel | None, given: Keywords) -> dict[str, Any]:
+    """An older model's options, but for those that the given ones replace or contradict. It has the given ones too."""
+    if old is None:
+        return dict(given)
+    dropped = _dropped(old.options, given)
+    inherited = {name: value for name, value in old.options.items() if name not in dropped}
+    if given.get("review_cost") is not None:  # it replaces the review column of an inherited table
+        for name in {"costs", "gains"} & set(inherited):
+            inherited[name] = {key: _without_review(row) for key, row in inherited[name].items()}
+    if "ignore" in inherited:  # a column that is given a type is wanted
+        typed = _keys(str(item).rpartition("=")[0] or item for item in listed(given.get("type")))
+        inherited["ignore"] = [name for name in listed(inherited["ignore"]) if name_key(str(name)) not in typed]
+    if "use" in inherited:
+        ignored = _keys(given.get("ignore"))
+        inherited["use"] = [name for name in listed(inherited["use"]) if name_key(str(name)) not in ignored]
+    return inherited | dict(given)
+
+
+def with_inherited(options: Options, keywords: Keywords, given: Keywords) -> Options:
+    """Typed options, with each field that the call left out set to its inherited value."""
+    groups = {}
+    for field in fields(options):
+        group = getattr(options, field.name)
+        names = [own.name for own in fields(group) if own.name in keywords and own.name not in given]
+        groups[field.name] = replace(group, **{name: keywords[name] for name in names})
+    return replace(options, **groups)
+
+
+def with_recorded(model: FittedModel, keywords: Keywords) -> FittedModel:
+    """A model that keeps its options, as plain values that can be passed again."""
+    recorded = {name: value for name, value in keywords.items() if name not in _NOT_RECORDED and value is not None}
+    columns = model.target.columns
+    recorded["target"] = columns if len(columns) > 1 else columns[0]
+    if model.space.positive_class is not None:
+        recorded["positive"] = model.space.positive_class
+    costs = model.objective.costs
+    if costs is not None and ("costs" in recorded or "gains" in recorded):  # as amounts, since their file may be lost
+        recorded = {name: value for name, value in recorded.items() if name not in ("costs", "gains")}
+        amounts = {outcome: getattr(costs, outcome) for outcome in OUTCOMES if getattr(costs, outcome)}
+        recorded["gains" if costs.negated else "costs"] = costs.table or amounts
+        if costs.review is not None:
+            recorded["review_cost"] = costs.review
+    return replace(model, options=_plain(recorded))
+
+
+def _dropped(old: Keywords, given: Keywords) -> set[str]:
+    """The names of the old options not to inherit."""
+    without = [str(name).lstrip("-").replace("-", "_") for name in listed(given.get("without"))]
+    for name in without:
+        check_choice("without", name, old)
+    stated = [name for name, value in given.items() if value is not None and value is not False]
+    displaced = {other for name in stated for other in _DISPLACES.get(name, ())}
+    if given.get("algorithm") == "mlp":
+        displaced.remove("hidden")
+    costs = stated_costs(given.get("costs"), given.get("gains"))
+    if costs is not None and costs.has_review_cost:
+        displaced.add("review_cost")
+    if "target" in stated and _keys(given["target"]) != _keys(old.get("target")):
+        displaced.update(_OF_THE_TARGET)
+    return displaced.union(without)
+
+
+def _without_review(row: Any) -> Any:
+    return {action: amount for action, amount in row.items() if action != REVIEW} if isinstance(row, dict) else row
+
+
+def _keys(names: Any) -> set[str]:
+    return {name_key(str(name)) for name in listed(names)}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return [_plain(item) for item in value]
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return value.item() if isinstance(value, np.generic) else value

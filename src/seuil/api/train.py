@@ -1,0 +1,191 @@
+"""`seuil.train`."""
+
+import os
+from collections.abc import Iterable
+from types import MappingProxyType
+
+from seuil.api.classifier import Classifier, ModelLike, as_classifier
+from seuil.api.inheritance import Keywords, inherited_keywords, tells_given, with_inherited, with_recorded
+from seuil.api.keywords import DecimalMark
+from seuil.arrays import ColumnNames, Label
+from seuil.calibration.fit import CalibrationMethod
+from seuil.calibration.prevalence import Prevalence
+from seuil.decisions.costs import CostsLike
+from seuil.decisions.objective import RuleMethod
+from seuil.io.frames import Data
+from seuil.io.table import DateOrder, ReadOptions
+from seuil.models.mlp import LayerSizes
+from seuil.pipeline.target import LabelOptions
+from seuil.training.column_plan import ColumnRoles
+from seuil.training.decision_stage import DecisionOptions
+from seuil.training.options import ColumnOptions, ModelOptions, SplitOptions, TrainOptions
+from seuil.training.train import train_model
+
+
+@tells_given
+def train(
+    data: Data,
+    target: ColumnNames | None = None,
+    *,
+    like: ModelLike | None = None,
+    without: str | Iterable[str] | None = None,
+    positive: Label | None = None,
+    multilabel: bool = False,
+    label_separator: str | None = None,
+    weights: str | None = None,
+    groups: str | None = None,
+    costs: CostsLike | None = None,
+    gains: CostsLike | None = None,
+    maximize: str | None = None,
+    beta: float = 2.0,
+    require: str | Iterable[str] | None = None,
+    rule: RuleMethod = "sweep",
+    prevalence: Prevalence | None = None,
+    review_cost: float | None = None,
+    review_class: Label | None = None,
+    calibration: CalibrationMethod = "auto",
+    algorithm: str = "auto",
+    hidden: LayerSizes | None = None,
+    embeddings: str | os.PathLike[str] | None = None,
+    documents: str | None = None,
+    ignore: ColumnNames | None = None,
+    use: ColumnNames | None = None,
+    type: ColumnRoles | None = None,
+    test_size: float = 0.2,
+    validation: Data | None = None,
+    time: str | None = None,
+    ordered: bool = False,
+    boundary: ColumnNames | None = None,
+    confidence: float = 0.95,
+    seed: int = 0,
+    no_header: bool = False,
+    sheet: str | int | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    decimal: DecimalMark | None = None,
+    dates: DateOrder | None = None,
+    exact_labels: bool = False,
+    _given: Keywords = MappingProxyType({}),
+) -> Classifier:
+    """Train a calibrated classifier, and choose its rule on validation rows. Some rows are sealed for `test`.
+
+    The result's `validation` holds the figures and the warnings.
+
+    Parameters
+    ----------
+    data
+        A table, as a path, a glob, a frame or a dict of columns; or a folder with a subfolder of documents for each
+        class.
+    target
+        The column of labels; or, for multilabel, several columns of 0 and 1.
+    like
+        An older model, or its file. Its split is kept, and so are the options that this call leaves out.
+    without
+        Options of that model not to reuse.
+    positive
+        Of two classes, the one that a score, `fp` and `fn` speak of. Needed unless their names say it, as 0 and 1 do.
+    multilabel
+        Whether each cell of the target lists any number of labels.
+    label_separator
+        What separates them, if not one of `,` `;` `|`.
+    weights
+        A column that says how much each row matters.
+    groups
+        A column whose equal values mark rows that are split and resampled together.
+    costs
+        What each outcome costs: a `Costs`, "fp=1,fn=5", a dict, or a table of true classes by actions.
+    gains
+        Like `costs`, for what outcomes bring in.
+    maximize
+        The figure to make best when there are no costs, such as `f1`, `mcc` or `f1_macro`.
+    beta
+        In `fbeta`, how many times recall outweighs precision.
+    require
+        Promises about future rows, such as "recall>=0.95".
+    rule
+        `sweep` for the best threshold on the rows, or `bayes` for the one that theory gives from the costs.
+    prevalence
+        The positive class's share where the model will be used, or a share for each class.
+    review_cost
+        What it costs to hand a row to a person. Rows go to review when that is cheaper than deciding.
+    review_class
+        A class whose rows always go to a person.
+    calibration
+        How scores become probabilities. `auto` picks the method by cross-validated log loss.
+    algorithm
+        `linear`, `mlp`, or `auto` for the one with the least validation loss.
+    hidden
+        The sizes of the network's hidden layers, such as (256, 128).
+    embeddings
+        A sentence encoder whose vectors are added to the features: a folder, or a model on the Hugging Face hub.
+    documents
+        A column of paths to documents, whose text is learnt from.
+    ignore
+        Columns to leave out.
+    use
+        The only columns to learn from.
+    type
+        Columns' roles, where they are not to be guessed: `text`, `category`, `number` or `date`.
+    test_size
+        The share of the rows to seal; 0 if the test rows have their own file.
+    validation
+        Rows to validate on, in place of folds.
+    time
+        A column of dates or numbers. Validation and test then run forward in time.
+    ordered
+        Whether to run them forward in the order of the rows, from oldest to newest.
+    boundary
+        The two columns of numbers through which the report draws the boundary.
+    confidence
+        The level of intervals and promises.
+    seed
+        Fixes the split, the fit and the resampling.
+    no_header
+        Whether the file has no header. Its columns are then 1, 2, 3...
+    sheet
+        The sheet of a workbook that has several, by name or by number.
+    separator
+        What stands between cells: a character, "tab" or "space".
+    encoding
+        The file's encoding, if it is not UTF-8, UTF-16 or Windows-1252.
+    decimal
+        The decimal mark, where 1,234 could be either.
+    dates
+        The order of dates, where 01/02 could be either.
+    exact_labels
+        Whether labels that differ only by case stay apart.
+
+    Examples
+    --------
+    >>> import seuil
+    >>> amounts = range(100, 400)
+    >>> loans = {"amount": [a + 0.5 for a in amounts], "status": ["bad" if a > 300 else "good" for a in amounts]}
+    >>> model = seuil.train(loans, "status", positive="bad", costs="fp=1,fn=5", algorithm="linear")
+    >>> model.predict_one({"amount": 380})["decision"]
+    'bad'
+    """
+    options = TrainOptions(
+        LabelOptions(target, positive, multilabel, label_separator, weights, groups),
+        DecisionOptions(
+            costs=costs,
+            gains=gains,
+            maximize=maximize,
+            beta=beta,
+            require=require,
+            rule=rule,
+            prevalence=prevalence,
+            review_cost=review_cost,
+            review_class=review_class,
+            calibration=calibration,
+            confidence=confidence,
+            seed=seed,
+        ),
+        ModelOptions(algorithm, hidden, embeddings),
+        ColumnOptions(documents, ignore, use, type, boundary),
+        SplitOptions(test_size, validation, time, ordered),
+        ReadOptions(bool(no_header), separator, encoding, decimal, dates, bool(exact_labels), sheet),
+    )
+    old = None if like is None else as_classifier(like)._fitted
+    keywords = inherited_keywords(old, _given)
+    model = train_model(data, with_inherited(options, keywords, _given), old)
+    return Classifier(with_recorded(model, keywords))

@@ -1,1 +1,0 @@
-"""A trained classifier: encoder, network, calibrator and rule, with what it knows of the data that made it."""

@@ -1,0 +1,95 @@
+"""What a result can tell beside its figures, in the shape that its JSON has."""
+
+from typing import Any, Literal, NotRequired, TypedDict
+
+from seuil.arrays import Label
+
+# The rows that figures come from. `tuning` rows also chose the calibrator and the rule.
+Sample = Literal["validation", "cross-validation", "tuning", "test", "sealed test"]
+
+
+class Saving(TypedDict):
+    """How much better the rule does than a baseline, with the interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+class Baseline(TypedDict):
+    """The figure of one way to do without the rule."""
+
+    value: float
+    saving: Saving
+    action: NotRequired[Label | list[Label]]  # what a constant baseline always answers
+
+
+class BaselineComparison(TypedDict):
+    """The rule's figure, beside that of the best constant answer and that of the default threshold."""
+
+    metric: str
+    value: float
+    constant: Baseline
+    default: NotRequired[Baseline]
+
+
+class CalibrationChoice(TypedDict):
+    """The calibration method, and the cross-validated log loss of each one that was tried."""
+
+    method: str
+    log_loss: dict[str, float] | None
+
+
+class Mistake(TypedDict):
+    """A row that the model got wrong, by its number in its source."""
+
+    row: int
+    truth: Label | list[Label]
+    guess: Label | list[Label]
+    probability: float
+
+
+class Term(TypedDict):
+    """A word or a value, and its mean effect on the logit of a class's rows."""
+
+    feature: str
+    effect: float
+
+
+class FitSummary(TypedDict):
+    """What was fitted, and what it was preferred to."""
+
+    algorithm: str
+    features: int
+    settings: dict[str, Any]
+    validation_loss: dict[str, float]
+    loss_curve: list[float]
+    strongest: dict[str, list[Term]]
+
+
+class SplitSizes(TypedDict):
+    """How the rows were split, and how many each part has."""
+
+    method: str
+    learnt: int
+    validation: int
+    promise: int
+    sealed: int
+
+
+class TrainingSummary(TypedDict):
+    """What a model was trained on. One that was tuned again on other rows has no `class_counts` and no `split`."""
+
+    columns: dict[str, str]  # the role of each feature
+    left_out: dict[str, str]  # the reason for each other column
+    class_counts: NotRequired[dict[str, int]]
+    split: NotRequired[SplitSizes]
+    model: FitSummary
+
+
+class Origin(TypedDict):
+    """The seuil and the options that made a model, and the columns that it needs."""
+
+    version: str
+    needs: list[str]
+    options: dict[str, Any]

@@ -1,0 +1,197 @@
+"""A table as batches: read whole in this process, or as files cut into pieces that workers read alone."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain, islice, pairwise
+from pathlib import Path
+from typing import Any, Protocol, Self, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from seuil.errors import Place, SeuilError, WarningLog, needing
+from seuil.execution.batches import Batches, InMemory, OnDask, Other
+from seuil.inputs.label_counts import LabelCounts
+from seuil.io.documents import holds_documents
+from seuil.io.frames import Data
+from seuil.io.labels import spellings
+from seuil.io.parquet import row_group_sizes
+from seuil.io.reader import Part, Wanted, aligned, find_parts, part_batches, stack_tables
+from seuil.io.sources import STANDARD_INPUT, opened
+from seuil.io.table import Notation, ReadOptions, Table
+from seuil.messages import Message, merged
+from seuil.metrics.tallies.sweep import tie_starts
+from seuil.pipeline.target import Target
+
+
+class DaskClient(Protocol):
+    """A `distributed.Client`, which the caller keeps."""
+
+    def as_current(self) -> Any: ...
+
+
+Cluster: TypeAlias = str | DaskClient  # as text, "local" or a scheduler's address
+
+CHUNK_CELLS = 1_000_000
+# Warnings that name a source, and that speak of the whole table once those of its files have been added up.
+_OF_THE_WHOLE = ("learnt_rows_scored", "weightless_rows", "unreadable_rows", "overlap_unchecked")
+# A part of a table can lack what the whole must have. For each such error, the warning that counts the part's rows.
+_NO_ROWS = {"no_labels": "unlabelled_rows", "all_weights_zero": "weightless_rows"}
+
+
+@dataclass(frozen=True)
+class Tables:
+    """A table's batches. `head` has its columns: it is the table itself in memory, and else its first row."""
+
+    batches: Batches[Table]
+    head: Table
+    source: str
+
+    @classmethod
+    def in_memory(cls, table: Table, warnings: WarningLog) -> Self:
+        """A table that has been read, with the warnings from reading it."""
+        return cls(InMemory(table, warnings), table, table.source)
+
+    @property
+    def on_dask(self) -> bool:
+        """Whether each batch is only a part of the table."""
+        return self.batches.whole is None
+
+    def place(self, *names: str) -> Place:
+        """Where some columns of the whole table are, for messages."""
+        return replace(self.head.place(*names), source=self.source)
+
+    def map_labelled(
+        self, target: Target, step: Callable[[Table, WarningLog], Other | None], *, as_written: bool = False
+    ) -> Batches[Other]:
+        """Map a step that reads the truth. A part of the table that has no usable row is counted and left out.
+
+        A part cannot tell which spelling of a label is the commonest, so for a survey it gives them `as_written`.
+        """
+        return self.batches.map(partial(_on_part, target, step, as_written) if self.on_dask else step)
+
+    def respelt(self, counts: LabelCounts, known: list[str], warnings: WarningLog) -> LabelCounts:
+        """Surveyed labels, with those that differ only by case merged as they are in a table that is read whole."""
+        uses: dict[str, int] = {}
+        for side in (counts.truth, counts.predicted or {}):
+            for name, amounts in side.items():
+                uses[str(name)] = uses.get(str(name), 0) + int(amounts[0])
+        return counts.respelt(spellings(replace(self.head, source=self.source), uses, known, warnings))
+
+    def restated(self, warnings: list[Message]) -> list[Message]:
+        """The warnings of a pass, made to speak of the whole table."""
+        if not self.on_dask:
+            return warnings
+        return merged(
+            Message(warning.code, {**warning.values, "source": self.source})
+            if warning.code in _OF_THE_WHOLE
+            else warning
+            for warning in warnings
+        )
+
+
+@contextmanager
+def tables_on_cluster(data: Data, options: ReadOptions, wanted: Wanted, cluster: Cluster) -> Iterator[Tables]:
+    """The wanted columns of a table's files, as batches that a cluster's workers read while the block lasts."""
+    with needing("cluster"):
+        from seuil.execution.dask_cluster import connected
+
+    warnings = WarningLog()
+    files, reader = PartReader.find(data, options, warnings, wanted)
+    with connected(cluster):
+        yield Tables(OnDask(reader.pieces(files), reader.chunks, warnings), reader.head, reader.blank.source)
+
+
+@dataclass(frozen=True)
+class PartReader:
+    """Reads any one file of a table, or piece of one, as a part of that table."""
+
+    blank: Table  # with no rows: what the parts share
+    head: Table  # the first row
+    wanted: Wanted | None
+    chunk_rows: int
+
+    @classmethod
+    def find(
+        cls, data: Data, options: ReadOptions, warnings: WarningLog, wanted: Wanted | None = None
+    ) -> tuple[list[Part], Self]:
+        """A table's files, and their reader. Paths are made absolute, since workers have their own folders."""
+        if not isinstance(data, str | os.PathLike) or Path(data) == STANDARD_INPUT or holds_documents(data):
+            raise SeuilError("cluster_needs_files")
+        found, blank = find_parts(Path(data), options, warnings)
+        files = [replace(part, path=part.path.absolute()) for part in found]
+        # The warnings of the first rows come again when a worker reads them.
+        tables = chain.from_iterable(part_batches(part, _afresh(blank), WarningLog(), wanted) for part in files)
+        first = next(aligned(tables, blank.source))
+        head = replace(first.take(np.arange(1)), notation=Notation(), lines=None)
+        return files, cls(blank, head, wanted, max(1, CHUNK_CELLS // first.frame.width))
+
+    def pieces(self, files: list[Part]) -> list[Part]:
+        """A Parquet file is cut between its row groups; any other file is one piece."""
+        pieces = []
+        for part in files:
+            sizes = []
+            if part.path.suffix.lower() in (".parquet", ".pq") and part.path.stat().st_size:
+                with opened(part.path) as file:
+                    sizes = row_group_sizes(file, str(part.path))
+            starts = np.cumsum([0, *sizes])
+            cuts = [*tie_starts(starts[:-1] // self.chunk_rows).tolist(), len(sizes)]
+            own = [replace(part, groups=tuple(range(a, b)), offset=int(starts[a])) for a, b in pairwise(cuts)]
+            pieces += own or [part]
+        return pieces
+
+    def batches(self, piece: Part, warnings: WarningLog) -> Iterator[Table]:
+        """A piece's rows, with the first part's columns."""
+        tables = chain([self.head], part_batches(piece, _afresh(self.blank), warnings, self.wanted))
+        first = self.head.frame.schema
+        for table in islice(aligned(tables, self.blank.source), 1, None):
+            # Read whole, true would become 1; read apart, they would be two labels.
+            mixed = [name for name, kind in table.frame.schema.items() if _boolean_and_number(kind, first[name])]
+            if mixed:
+                raise SeuilError("part_types_differ", one=self.head.source, other=table.source, names=mixed)
+            yield table
+
+    def chunks(self, piece: Part) -> Iterator[tuple[Table, WarningLog]]:
+        """A piece's rows in tables large enough to be worth a tally, each with a log of its own."""
+        warnings = WarningLog()
+        held: list[Table] = []
+        for table in self.batches(piece, warnings):
+            held.append(table)
+            if sum(map(len, held)) >= self.chunk_rows:
+                yield stack_tables(held), WarningLog(warnings)
+                held = []
+        if held:
+            yield stack_tables(held), warnings
+
+
+def _on_part(
+    target: Target,
+    step: Callable[[Table, WarningLog], Other | None],
+    as_written: bool,
+    table: Table,
+    warnings: WarningLog,
+) -> Other | None:
+    if as_written:
+        table = replace(table, options=replace(table.options, exact_labels=True))
+    try:
+        found = step(table, warnings)
+    except SeuilError as error:
+        if error.message.code not in _NO_ROWS:
+            raise
+        place = table.place(*target.columns).at(0)
+        warnings.add(_NO_ROWS[error.message.code], place=place, source=table.source, count=len(table))
+        return None
+    warnings[:] = [warning for warning in warnings if warning.code != "labels_merged"]  # `respelt` tells of them, once
+    return found
+
+
+def _boolean_and_number(one: pl.DataType, other: pl.DataType) -> bool:
+    return pl.Boolean in (one, other) and (one.is_numeric() or other.is_numeric())
+
+
+def _afresh(blank: Table) -> Table:
+    """Each piece settles its own decimal marks and date orders."""
+    return replace(blank, notation=Notation(marks={}))

@@ -1,0 +1,270 @@
+"""The final evaluation, on rows that played no part in any choice. It is one workflow, in memory or on Dask."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from seuil import progress
+from seuil.arrays import Bools, ColumnNames, Floats, Hashes, Label
+from seuil.calibration.prevalence import reweighted
+from seuil.decisions.cost_matrix import BinaryCostMatrix, CostMatrix
+from seuil.decisions.promises import Promise, promise_counts, verdicts
+from seuil.decisions.rules import decided
+from seuil.errors import SeuilError, WarningLog
+from seuil.evaluation.baselines import BaselineRequest
+from seuil.evaluation.decided_rows import DecidedRows
+from seuil.evaluation.evaluation_result import EvaluationResult
+from seuil.evaluation.options import EvaluationOptions
+from seuil.execution.batches import Position, add_by_key, add_present
+from seuil.execution.evaluate import DecidedBatch, evaluate_batches
+from seuil.execution.tables import Cluster, Tables, tables_on_cluster
+from seuil.inputs.label_counts import LabelCounts
+from seuil.inputs.labels import Labels, read_labels
+from seuil.inputs.predictions import Predictions
+from seuil.inspection.boundary import boundary_plane
+from seuil.inspection.mistakes import with_mistakes
+from seuil.inspection.test_log import TestedRows, TestLog, sketch_of
+from seuil.inspection.test_rows import TestRows, new_classes, scored_against_truth
+from seuil.io.frames import Data
+from seuil.io.reader import only
+from seuil.io.table import ReadOptions, Table, as_text
+from seuil.messages import say
+from seuil.metrics.tallies.confusion import Counts
+from seuil.pipeline.fitted_model import FittedModel, table_cost_matrix
+from seuil.pipeline.new_rows import documents_in, labelled_table
+
+_HELD_ROWS = 2_000_000  # that one process takes over from a cluster
+
+
+@dataclass(frozen=True)
+class TestOptions:
+    """The options of a final test."""
+
+    figures: EvaluationOptions
+    reading: ReadOptions
+    all_rows: bool = False
+    by: str | None = None
+    boundary: ColumnNames | None = None
+    cluster: Cluster | None = None
+    log: TestLog | None = None
+
+
+def final_test(model: FittedModel, data: Data, options: TestOptions) -> EvaluationResult:
+    """Survey the rows, leave out those that made the model, decide and evaluate the others, and log the test."""
+    with _tables(model, data, options) as tables:
+        read = partial(_read_rows, model, tables.on_dask)
+        rows = tables.map_labelled(model.target, partial(read, model.space.classes), as_written=True)
+        with progress.stage(say("stage_labels")):
+            survey = rows.reduce(partial(_survey, model)).state
+        if survey is None:
+            raise SeuilError("no_labels", place=tables.place(*model.target.columns).whole())
+        warnings = WarningLog()
+        if tables.on_dask and model.known_rows.counted:  # such rows are told apart by their order in the whole table
+            if survey.labels.total[0] <= _HELD_ROWS:
+                return final_test(model, data, replace(options, cluster=None))
+            warnings.add("cluster_overlap")
+        plan = _plan(model, tables, survey, options, warnings)
+        if tables.on_dask:  # each pass reads the parts again, and now it can spell their labels alike
+            rows = tables.map_labelled(model.target, partial(read, plan.spellings))
+        tested = rows.map(plan.tested_rows)
+        decided_rows = tested.map(plan.decide)
+        found = evaluate_batches(decided_rows, options.figures, plan.baselines, model.target.groups is not None)
+
+    result = replace(found.result, by=None if options.by is None else tables.head.find(options.by))
+    whole, whole_decided = tested.whole, decided_rows.whole
+    if whole is None or whole_decided is None:
+        warnings.add("cluster_no_examples")
+    elif not plan.new_classes:
+        result = _with_examples(result, model, whole.table, whole_decided.rows.predictions, options.boundary)
+    result = as_test_result(result, model, plan.left_out, found.totals.promises)
+    if options.log is not None:
+        # A cluster's cells are never at hand together, so its rows are logged by their fingerprints alone.
+        cells = pl.DataFrame({"sketch": found.totals.sketch}) if whole is None else whole.table.frame
+        logged = TestedRows(tables.source, cells, found.totals.sketch)
+        result = replace(result, other_models_tested=options.log.record(model, logged, result, warnings))
+    return result.with_warnings(*tables.restated(found.warnings), *warnings)
+
+
+def promise_tallies(model: FittedModel, predictions: Predictions) -> dict[Promise, Counts]:
+    """The counts that each of a model's promises is checked on."""
+    return {promise: promise_counts(promise, predictions) for promise in model.objective.promises}
+
+
+def as_test_result(
+    result: EvaluationResult, model: FittedModel, left_out: int, promises: Mapping[Promise, Counts]
+) -> EvaluationResult:
+    """Add to figures the rows that they are of, the model's rule and costs, and the verdict on its promises."""
+    checked = verdicts(promises, result.confidence)
+    broken = [say("promise_broken", **verdict) for verdict in checked if verdict["verdict"] == "broken"]
+    warnings = [*broken, *result.warnings]
+    if model.prevalence is not None:
+        warnings.append(say("figures_reweighted"))
+    own_costs = None if model.objective.costs is None else model.objective.costs.to_dict()
+    return replace(
+        result,
+        sample="sealed test" if left_out and len(model.known_rows.sealed) else "test",
+        learnt_rows_left_out=left_out,
+        rule=model.pipeline.rule.to_dict(),
+        costs=result.costs or own_costs,
+        promises=checked or None,
+        warnings=tuple(warnings),
+    )
+
+
+@contextmanager
+def _tables(model: FittedModel, data: Data, options: TestOptions) -> Iterator[Tables]:
+    if options.cluster is None:
+        warnings = WarningLog()
+        yield Tables.in_memory(labelled_table(model, data, options.reading, warnings), warnings)
+        return
+    target, costs = model.target, model.objective.costs
+    needed = [*model.columns, *model.inputs, *target.columns, target.weights, target.groups, options.by]
+    needed += [column.name for column in model.known_rows.columns]
+    needed += costs.columns if costs else []
+    with tables_on_cluster(data, options.reading, only(needed), options.cluster) as tables:
+        if documents_in(model, tables.head):
+            raise SeuilError("cluster_needs_files")
+        yield tables
+
+
+def _read_rows(
+    model: FittedModel, part: bool, spellings: Sequence[Label], table: Table, warnings: WarningLog
+) -> TestRows:
+    table, truth, _ = model.target.usable(table, warnings, spellings)
+    if part and model.known_rows.counted:
+        return TestRows(table, truth, np.zeros(len(table), np.uint64), np.zeros(len(table), np.bool_), False)
+    return TestRows.recognised(model, table, truth, warnings)
+
+
+@dataclass(frozen=True)
+class _Survey:
+    """What the first pass adds up."""
+
+    labels: LabelCounts
+    unseen_labels: LabelCounts | None  # of the rows that did not make the model
+    met: Bools  # which of the rows that made it are there
+    same_file: bool  # whether some batch is, by itself, a file that made it
+
+    def __add__(self, other: "_Survey") -> "_Survey":
+        unseen = add_present(self.unseen_labels, other.unseen_labels)
+        return _Survey(self.labels + other.labels, unseen, self.met | other.met, self.same_file or other.same_file)
+
+
+def _survey(model: FittedModel, rows: TestRows, _: Position) -> _Survey:
+    weights = model.target.row_weights(rows.table)
+    unseen = np.flatnonzero(~rows.seen)
+    unseen_labels = None
+    if len(unseen):
+        unseen_labels = LabelCounts.of(rows.truth.take(unseen), None, None if weights is None else weights[unseen])
+    met = np.isin(model.known_rows.used, rows.fingerprints[rows.seen])
+    return _Survey(LabelCounts.of(rows.truth, None, weights), unseen_labels, met, rows.same_file)
+
+
+@dataclass(frozen=True)
+class _Totals:
+    """What the second pass adds up beside the figures."""
+
+    promises: dict[Promise, Counts]
+    sketch: Hashes
+
+    def __add__(self, other: "_Totals") -> "_Totals":
+        return _Totals(add_by_key(self.promises, other.promises), sketch_of(np.append(self.sketch, other.sketch)))
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """What the survey has settled, and the steps that follow from it."""
+
+    model: FittedModel
+    by: str | None
+    spellings: list[Label]
+    left_out: int  # rows that made the model; 0 when they are scored like the others
+    new_classes: list[str]
+    class_weights: Floats | None  # of all the tested rows; None in memory, where the one batch tells them
+    baselines: BaselineRequest | None
+
+    def tested_rows(self, rows: TestRows, warnings: WarningLog) -> TestRows | None:
+        """Leave out the rows that made the model, or warn that they are scored."""
+        if self.left_out:
+            return None if rows.seen.all() else rows.take(np.flatnonzero(~rows.seen))
+        if rows.seen.any():
+            warnings.add("learnt_rows_scored", source=rows.table.source, count=int(rows.seen.sum()))
+        return rows
+
+    def decide(self, rows: TestRows, warnings: WarningLog) -> DecidedBatch[_Totals]:
+        """Run the model on a batch, and set its decisions beside the truth."""
+        model, table = self.model, rows.table
+        outcome = model.run(table, warnings)
+        scored = scored_against_truth(model, table, rows.truth, outcome, self.new_classes, warnings)
+        cost_matrix = table_cost_matrix(model.objective.costs, model.space, table)
+        plain = decided(scored.predictions, scored.decisions, _padded(cost_matrix, scored.predictions.space.size))
+        predictions = reweighted(plain, model.prevalence, self.class_weights)
+        found = DecidedRows(predictions, model.pipeline.rule, cost_matrix, self._slices(table))
+        calibrator = model.pipeline.calibrator
+        if self.new_classes:
+            decisions_alone = replace(predictions, scores=None, ranks=None)
+            found = replace(found, predictions=decisions_alone, scored=_known_part(model, predictions, scored.known))
+        elif calibrator.method != "none":
+            found = replace(found, uncalibrated=replace(predictions, scores=outcome.scores, scale=calibrator.scale))
+        return DecidedBatch(found, _Totals(promise_tallies(model, plain), sketch_of(rows.fingerprints)))
+
+    def _slices(self, table: Table) -> Labels | None:
+        if self.by is None:
+            return None
+        slices = read_labels(as_text(table[self.by]), table.place(self.by))
+        assert isinstance(slices, Labels)
+        return slices
+
+
+def _plan(model: FittedModel, tables: Tables, survey: _Survey, options: TestOptions, warnings: WarningLog) -> _Plan:
+    known_rows, own = model.known_rows, [str(name) for name in model.space.classes]
+    same_file = survey.same_file
+    if not same_file and not known_rows.counted:  # the batches may be that file together
+        same_file = known_rows.recognise(known_rows.used[survey.met]).same_file
+    all_labels = tested = tables.respelt(survey.labels, own, warnings)
+    if same_file and not options.all_rows:
+        if survey.unseen_labels is None:
+            raise SeuilError("nothing_sealed", source=tables.source)
+        tested = tables.respelt(survey.unseen_labels, own, warnings)
+    new = new_classes(model, tested.sides[0].names, tables.place(*model.target.columns))
+    space = model.space if model.space.task == "binary" else replace(model.space, classes=(*own, *new))
+    weights = tested.amounts(space)[2]
+    shares = weights / tested.total[2] if model.prevalence is None else model.prevalence
+    return _Plan(
+        replace(model, target=replace(model.target, groups=None)) if tables.on_dask else model,
+        options.by,
+        spellings=[*own, *all_labels.truth],
+        left_out=int(all_labels.total[0] - tested.total[0]),
+        new_classes=new,
+        class_weights=weights if tables.on_dask else None,
+        baselines=None if new else BaselineRequest(model.objective.figure(model.space), shares),
+    )
+
+
+def _with_examples(
+    result: EvaluationResult, model: FittedModel, table: Table, predictions: Predictions, axes: ColumnNames | None
+) -> EvaluationResult:
+    """Add the most confident mistakes, and the plane on which the boundary is drawn."""
+    shown = [name for name in dict.fromkeys([*model.columns, *model.inputs]) if table.has(name)]
+    plane = boundary_plane(model.pipeline, table, predictions.truth, axes, model.validation.number_effects)
+    return replace(with_mistakes(result, predictions, table, shown), plane=plane)
+
+
+def _padded(cost_matrix: CostMatrix | None, labels: int) -> CostMatrix | None:
+    """New labels, which a table of costs lacks, pay its worst amounts."""
+    if not isinstance(cost_matrix, BinaryCostMatrix) or cost_matrix.by_row:
+        return cost_matrix
+    stated = cost_matrix.amounts.shape[2]
+    if stated in (1, labels):
+        return cost_matrix
+    return BinaryCostMatrix(np.pad(cost_matrix.amounts, ((0, 0), (0, 0), (0, labels - stated)), "maximum"))
+
+
+def _known_part(model: FittedModel, predictions: Predictions, known: Bools) -> Predictions:
+    """The scores alone, of the rows and the classes that the model knows."""
+    part = replace(predictions.take(known), space=model.space, decided=None, review=None, costs=None)
+    return replace(part, truth=part.truth[:, : model.space.size]) if part.truth.ndim == 2 else part

@@ -1,0 +1,168 @@
+"""Saved models side by side, each under its own rule, on the rows that none of them learnt from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from seuil.arrays import Floats, Ints
+from seuil.calibration.prevalence import reweighted
+from seuil.decisions.cost_matrix import ActionCostMatrix, CostMatrix, Decisions
+from seuil.decisions.costs import Costs
+from seuil.decisions.objective import Objective
+from seuil.decisions.rules import Rule, decided
+from seuil.errors import SeuilError, WarningLog
+from seuil.evaluation.comparison_result import ComparisonResult, compare_results
+from seuil.evaluation.decided_rows import DecidedRows, read_slices
+from seuil.evaluation.exact import evaluate_answers
+from seuil.evaluation.options import EvaluationOptions
+from seuil.inputs.predictions import Predictions
+from seuil.inputs.space import LabelSpace
+from seuil.inspection.final_test import as_test_result, promise_tallies
+from seuil.inspection.test_log import TestedRows, TestLog, sketch_of
+from seuil.inspection.test_rows import TestRows, of_known_classes, scored_against_truth
+from seuil.io.frames import Data
+from seuil.io.table import ReadOptions, as_text, name_key
+from seuil.messages import say
+from seuil.pipeline.fitted_model import FittedModel, table_cost_matrix
+from seuil.pipeline.new_rows import documents_in, labelled_table
+
+_DECISIVE = {"binary": "roc_auc", "multiclass": "accuracy", "multilabel": "f1_micro"}
+
+
+@dataclass(frozen=True)
+class ComparisonOptions:
+    """The options of a comparison of models. Without costs of their own, `figures` take the last model's."""
+
+    figures: EvaluationOptions
+    reading: ReadOptions
+    by: str | None
+    logs: Mapping[str, TestLog]  # by the name of each model that has one
+
+
+def compare_fitted(models: Mapping[str, FittedModel], data: Data, options: ComparisonOptions) -> ComparisonResult:
+    """Each model against the first. The last one says how to read the truth, and in which order the classes come."""
+    _check_alike(models)
+    *_, last = models.values()
+    objective = replace(last.objective, costs=_common_costs(list(models.values()), options.figures.costs))
+    figures = replace(options.figures, costs=objective.costs)
+    warnings = WarningLog()
+
+    table = labelled_table(last, data, options.reading, warnings)
+    for model in models.values():
+        if not all(map(table.has, model.inputs)) and (documents := documents_in(model, table)):
+            table = documents.readable(table, warnings)
+    table, truth, _ = last.target.usable(table, warnings, last.space.classes)
+    recognised = {name: TestRows.recognised(model, table, truth, warnings) for name, model in models.items()}
+    seen = np.any([own.seen for own in recognised.values()], axis=0)
+    rows = np.flatnonzero(of_known_classes(last, table, truth, ~seen, warnings))
+    if not len(rows):
+        raise SeuilError("nothing_to_compare", source=table.source)
+    table, truth = table.take(rows), truth.take(rows).without_unused()
+
+    cost_matrix = table_cost_matrix(objective.costs, last.space, table)
+    reviews = any(model.pipeline.rule.reviews for model in models.values())
+    if reviews and cost_matrix is not None and not cost_matrix.reviews:
+        warnings.add("review_is_free")
+    shares = _common_prevalence(models, last.space, warnings)
+    slices = read_slices(as_text(table[options.by]), len(table), table.place(options.by)) if options.by else None
+    digests = [model.pipeline.digest() for model in models.values()]
+    predictions, results = {}, {}
+    for name, model in models.items():
+        outcome = model.run(table, warnings)
+        scored = scored_against_truth(replace(model, target=last.target), table, truth, outcome, [], warnings)
+        plain, decisions = _in_order_of(last.space, scored.predictions, scored.decisions)
+        review = np.zeros(len(table), np.bool_) if reviews and decisions.review is None else decisions.review
+        actions = _actions(model.pipeline.rule, decisions, last.space, cost_matrix)
+        plain = decided(plain, Decisions(decisions.guess, review, actions), cost_matrix)
+        predictions[name] = reweighted(plain, shares)
+        result = evaluate_answers(DecidedRows(predictions[name], None, cost_matrix, slices), figures)
+        result = replace(result, by=table.find(options.by) if options.by else None)
+        promises = promise_tallies(model, plain)
+        results[name] = as_test_result(result, replace(model, prevalence=None), int(seen.sum()), promises)
+        if name in options.logs:
+            logged = TestedRows(table.source, table.frame, sketch_of(recognised[name].fingerprints[rows]))
+            options.logs[name].record(model, logged, result, warnings, digests)
+    decisive = None if figures.metrics else _decisive(objective, last.space)
+    comparison = compare_results(predictions, results, figures, decisive)
+    return replace(comparison, warnings=(*comparison.warnings, *warnings))
+
+
+def _check_alike(models: Mapping[str, FittedModel]) -> None:
+    """Refuse models that do not answer the same question."""
+    (one, first), *others = models.items()
+    for other, model in others:
+        names = {"one": one, "other": other}
+        own, its = first.space, model.space
+        if set(map(name_key, first.target.columns)) != set(map(name_key, model.target.columns)):
+            raise SeuilError("targets_differ", **names, own=first.target.columns, its=model.target.columns)
+        own_classes, its_classes = set(map(str, own.classes)), set(map(str, its.classes))
+        if own_classes != its_classes:
+            only = [(one, sorted(own_classes - its_classes)), (other, sorted(its_classes - own_classes))]
+            raise SeuilError("models_differ", gaps=[say("only_has", name=n, classes=c) for n, c in only if c])
+        if own.task != its.task:
+            raise SeuilError("tasks_differ", **names, own=own.task, its=its.task)
+        if str(own.positive_class) != str(its.positive_class):
+            raise SeuilError("positives_differ", **names, own=own.positive_class, its=its.positive_class)
+
+
+def _common_costs(models: Sequence[FittedModel], given: Costs | None) -> Costs | None:
+    """Those given, or else the latest model's. A review keeps its cost even if only an earlier model states one."""
+    stated = [costs for costs in (given, *(model.objective.costs for model in reversed(models))) if costs]
+    if not stated:
+        return None
+    if stated[0].has_review_cost:
+        return stated[0]
+    return replace(stated[0], review=next((costs.review for costs in stated if costs.review is not None), None))
+
+
+def _common_prevalence(models: Mapping[str, FittedModel], space: LabelSpace, warnings: WarningLog) -> Floats | None:
+    """The classes' shares in use, as the latest model that states them does."""
+    for name, model in reversed(list(models.items())):
+        if model.prevalence is not None:
+            shares = model.prevalence[_positions(space, model.space)]
+            warnings.add("compared_at_prevalence", name=name, classes=list(space.classes), shares=shares.tolist())
+            return np.asarray(shares)
+    return None
+
+
+def _positions(wanted: LabelSpace, own: LabelSpace) -> Ints:
+    """Where each wanted class stands among a model's own."""
+    names = [str(name) for name in own.classes]
+    return np.array([names.index(str(name)) for name in wanted.classes])
+
+
+def _in_order_of(space: LabelSpace, predictions: Predictions, decisions: Decisions) -> tuple[Predictions, Decisions]:
+    """A model's rows and guesses, with the classes in another model's order."""
+    order = _positions(space, predictions.space)
+    predictions = replace(predictions, space=space)
+    if (order == np.arange(space.size)).all():
+        return predictions, decisions
+    if space.task == "multilabel":
+        truth, guess = predictions.truth[:, order], decisions.guess[:, order]
+    else:
+        truth, guess = order.argsort()[predictions.truth], order.argsort()[decisions.guess]
+    if space.task != "binary":
+        ranks = None if predictions.ranks is None else predictions.ranks[:, order]
+        predictions = replace(predictions, scores=predictions.given_scores[:, order], ranks=ranks)
+    return replace(predictions, truth=truth), replace(decisions, guess=guess)
+
+
+def _actions(rule: Rule, decisions: Decisions, space: LabelSpace, cost_matrix: CostMatrix | None) -> Ints | None:
+    """A rule's actions, numbered as the common costs number them."""
+    if decisions.action is None or cost_matrix is None:
+        return None
+    taken = [str(name) for name in rule.actions]
+    known = [
+        str(name) for name in (cost_matrix.actions if isinstance(cost_matrix, ActionCostMatrix) else space.classes)
+    ]
+    if absent := [name for name in taken if name not in known]:
+        raise SeuilError("actions_differ", names=absent)
+    return np.asarray(np.array([known.index(name) for name in taken])[decisions.action])
+
+
+def _decisive(objective: Objective, space: LabelSpace) -> str:
+    if objective.costs:
+        return objective.costs.figure
+    figure = objective.figure(space)
+    return _DECISIVE[space.task] if figure is None else figure.name

@@ -1,0 +1,87 @@
+"""What every kind of model provides: a predictor, a learner that fits it, and the settings to search among."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from operator import itemgetter
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+
+from seuil.arrays import Floats, Ints
+from seuil.features.encoded_rows import EncodedRows
+from seuil.features.encoder import Contributions, Encoder
+from seuil.models.examples import Examples
+
+
+class Predictor(ABC):
+    """A fitted model. Each kind is a frozen dataclass of arrays and plain values, marked `@stored`."""
+
+    @property
+    @abstractmethod
+    def outputs(self) -> int:
+        """How many logits a row gets: 1 in a binary task, else one for each class."""
+
+    @abstractmethod
+    def accepts(self, encoder: Encoder) -> bool:
+        """Whether it can read the rows of an encoder. A model file in which it cannot is refused as damaged."""
+
+    @abstractmethod
+    def logits(self, rows: EncodedRows) -> Floats:
+        """Rows × outputs. A row's logits do not depend on the other rows."""
+
+    @abstractmethod
+    def contributions(self, rows: EncodedRows, toward: Floats) -> list[Contributions]:
+        """For each row, the part that each column and word plays in `toward[row] · logits[row]`.
+
+        A row's parts add up to that product, less the product for a reference row that is the same for all rows.
+        """
+
+
+Fitted = TypeVar("Fitted", bound=Predictor)
+
+
+class Fit(NamedTuple, Generic[Fitted]):
+    """A predictor, and its training loss at each step."""
+
+    predictor: Fitted
+    losses: list[float]
+
+
+class Learner(Protocol[Fitted]):
+    """One way to fit a predictor: a frozen dataclass, whose fields are the settings that results show."""
+
+    def fit(self, examples: Examples, rows: Ints, seed: int, start: Fitted | None = None) -> Fit[Fitted]:
+        """Learn from some of the examples, and from no other. `start` is a similar fit, to begin from if that helps."""
+
+
+Step = Callable[[Any], Any]  # from a learner to one with other settings
+
+
+@dataclass(frozen=True)
+class SearchSpace(Generic[Fitted]):
+    """A first learner, and directions in which to step from the best so far, each until a step gains too little."""
+
+    start: Learner[Fitted]
+    directions: tuple[tuple[Step, ...], ...] = ()
+    least_gain: float = 0.002  # as a share of the loss
+    members: int = 1  # how many fits, of different seeds, make the final predictor
+    fold_members: int = 1  # how many stand for it in each fold
+    combine: Callable[[Sequence[Fitted]], Fitted] = itemgetter(0)  # from the members to the final predictor
+
+
+@dataclass(frozen=True)
+class ModelRequest:
+    """What the user asked of a kind of model."""
+
+    by_name: bool  # false when it is only one of the candidates of `auto`
+    hidden: tuple[int, ...] | None = None
+
+
+def scaling(setting: str, factor: float) -> Step:
+    """A step that multiplies one of a learner's settings, and rounds it to three digits."""
+
+    def step(learner: Any) -> Any:
+        value = getattr(learner, setting)
+        scaled = float(f"{value * factor:.3g}")
+        return replace(learner, **{setting: type(value)(scaled)})
+
+    return step

@@ -1,0 +1,1 @@
+"""A fitted model: scorer, calibrator and rule, with what it knows of the data that made it. It knows no workflow."""

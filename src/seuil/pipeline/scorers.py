@@ -1,0 +1,184 @@
+"""Where a model's scores come from: a predictor that seuil trained, or the columns of another model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from seuil.arrays import Floats, Ints, Scale
+from seuil.errors import Place, SeuilError, WarningLog
+from seuil.features.cells import read_cell, read_number
+from seuil.features.columns import Column, Values
+from seuil.features.encoded_rows import EncodedRows
+from seuil.features.encoder import Contributions, Encoder
+from seuil.features.profiles import ColumnProfile, outlier_codes
+from seuil.inputs.scores import check_sums, checked_scores, positive_score
+from seuil.inputs.space import LabelSpace
+from seuil.io.numbers import strict_numbers
+from seuil.io.table import Table
+from seuil.kernels.threads import blocks, serial_blas, spread
+from seuil.models import algorithms  # noqa: F401  (enters each kind of predictor in the schema, so that its files open)
+from seuil.models.interface import Predictor
+from seuil.persistence.schema import stored
+
+Cells = Sequence[Values]  # what a scorer has read of some rows
+
+_BLOCK_ROWS = 8_000
+_TEXT_BLOCK_ROWS = 800
+_EXPLAINED_AT_ONCE = 200
+_SURVEYED_TEXTS = 1_000  # of each batch, for drift
+
+
+class Scorer(ABC):
+    """Reads the cells of rows, and gives their scores before calibration."""
+
+    @property
+    @abstractmethod
+    def column_names(self) -> list[str]:
+        """The columns that it reads."""
+
+    @abstractmethod
+    def read(self, table: Table, space: LabelSpace, warnings: WarningLog) -> Cells:
+        """Read and check a table's cells."""
+
+    @abstractmethod
+    def read_row(self, cell_of: Callable[[str], Any], space: LabelSpace) -> Cells:
+        """Read and check one row, without Polars. `cell_of` gives the row's cell in a column."""
+
+    @abstractmethod
+    def scores(self, cells: Cells, space: LabelSpace) -> Floats:
+        """One score a row in a binary task, and else one for each class."""
+
+    # A scorer that seuil did not train has no features, and so none of what follows.
+
+    @property
+    def features(self) -> tuple[Column, ...]:
+        """The columns that it learnt from, in the order of its cells."""
+        return ()
+
+    @property
+    def feature_profiles(self) -> tuple[ColumnProfile, ...]:
+        """What each feature's cells were like in training."""
+        return ()
+
+    def suits(self, space: LabelSpace) -> bool:
+        """Whether it gives the scores of these classes."""
+        return True
+
+    def outliers(self, cells: Cells, leave_one_out: bool = False) -> Ints | None:
+        """Each row's outlier code. `leave_one_out` is for the rows that it learnt from."""
+        return None
+
+    def profile_counts(self, cells: Cells) -> list[Ints]:
+        """For each feature, how a batch's cells fall against the edges of its profile."""
+        return []
+
+    def contributions(self, cells: Cells, toward: Floats) -> Iterator[Contributions]:
+        """For each row, the part that each feature and word plays in `toward[row] · scores[row]`."""
+        raise SeuilError("cannot_explain")
+
+
+@stored("model_scorer")
+@dataclass(frozen=True)
+class ModelScorer(Scorer):
+    """An encoder and a predictor of any kind. Its scores are logits."""
+
+    encoder: Encoder
+    predictor: Predictor
+    profiles: tuple[ColumnProfile, ...]
+
+    def __post_init__(self) -> None:
+        if not self.predictor.accepts(self.encoder) or len(self.profiles) != len(self.encoder.parts):
+            raise ValueError("the predictor does not fit the encoder")
+
+    @property
+    def column_names(self) -> list[str]:
+        return [column.name for column in self.encoder.columns]
+
+    @property
+    def features(self) -> tuple[Column, ...]:
+        return self.encoder.columns
+
+    @property
+    def feature_profiles(self) -> tuple[ColumnProfile, ...]:
+        return self.profiles
+
+    def suits(self, space: LabelSpace) -> bool:
+        return self.predictor.outputs == space.outputs
+
+    def read(self, table: Table, space: LabelSpace, warnings: WarningLog) -> Cells:
+        return self.encoder.read(table, warnings)
+
+    def read_row(self, cell_of: Callable[[str], Any], space: LabelSpace) -> Cells:
+        cells = (read_cell(column, cell_of(column.name)) for column in self.encoder.columns)
+        return [[cell] if isinstance(cell, str) else np.array([cell]) for cell in cells]
+
+    def scores(self, cells: Cells, space: LabelSpace) -> Floats:
+        rows = EncodedRows(self.encoder, cells)
+        logits = np.empty((len(cells[0]), space.outputs))
+
+        def score(span: slice) -> None:
+            logits[span] = self.predictor.logits(rows.take(span))
+
+        spans = blocks(len(logits), _TEXT_BLOCK_ROWS if self.encoder.sparse else _BLOCK_ROWS)
+        with serial_blas() if len(spans) > 1 else nullcontext():
+            spread(score, spans)
+        return logits[:, 0] if space.task == "binary" else logits
+
+    def outliers(self, cells: Cells, leave_one_out: bool = False) -> Ints:
+        return outlier_codes(self.encoder.parts, self.profiles, cells, leave_one_out)
+
+    def profile_counts(self, cells: Cells) -> list[Ints]:
+        counts = []
+        for part, profile, own in zip(self.encoder.parts, self.profiles, cells, strict=True):
+            if part.role == "text" and len(own) > _SURVEYED_TEXTS:
+                own = own[np.random.default_rng(0).choice(len(own), _SURVEYED_TEXTS, replace=False)]
+            counts.append(profile.count(part.measure(own)))
+        return counts
+
+    def contributions(self, cells: Cells, toward: Floats) -> Iterator[Contributions]:
+        rows = EncodedRows(self.encoder, cells)
+        for span in blocks(len(toward), _EXPLAINED_AT_ONCE):
+            yield from self.predictor.contributions(rows.take(span), toward[span])
+
+
+@stored("column_scorer")
+@dataclass(frozen=True)
+class ColumnScorer(Scorer):
+    """Another model's scores, in columns that follow the order of the classes. Its cells are those scores."""
+
+    columns: list[str]
+    scale: Scale
+
+    @property
+    def column_names(self) -> list[str]:
+        return self.columns
+
+    def read(self, table: Table, space: LabelSpace, warnings: WarningLog) -> Cells:
+        values = np.column_stack([strict_numbers(table, name) for name in self.columns])
+        return [self._checked(values, space, table.place(*self.columns), warnings)]
+
+    def read_row(self, cell_of: Callable[[str], Any], space: LabelSpace) -> Cells:
+        values = np.column_stack([read_number(name, cell_of(name)) for name in self.columns])
+        return [self._checked(values, space, Place("row", tuple(self.columns)), WarningLog())]
+
+    def scores(self, cells: Cells, space: LabelSpace) -> Floats:
+        return np.asarray(cells[0])
+
+    def _checked(self, values: Floats, space: LabelSpace, place: Place, warnings: WarningLog) -> Floats:
+        try:
+            values = checked_scores(values, self.scale, place, warnings)
+        except SeuilError as error:
+            if error.message.code != "not_a_probability":
+                raise
+            raise SeuilError("not_the_models_scale", **error.message.values) from None
+        if space.task == "multilabel":
+            return values
+        if len(self.columns) > 1 and self.scale == "probability":
+            check_sums(values, place)
+        if space.task == "binary":
+            return positive_score(values, space.positive, self.scale) if len(self.columns) > 1 else values[:, 0]
+        return values

@@ -1,0 +1,109 @@
+"""Where a table keeps its truth."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from seuil.arrays import Bools, ColumnNames, Floats, Ints, Label
+from seuil.errors import SeuilError, WarningLog
+from seuil.inputs.columns import check_weights
+from seuil.inputs.labels import Labels, LabelSets, read_groups, read_labels
+from seuil.io.labels import flag_column, label_columns, label_lists
+from seuil.io.numbers import strict_numbers
+from seuil.io.table import Table, as_text
+from seuil.persistence.schema import stored
+
+
+@dataclass(frozen=True)
+class LabelOptions:
+    """The options that say where the truth is and how to read it, as the user gave them."""
+
+    target: ColumnNames | None = None
+    positive: Label | None = None
+    multilabel: bool = False
+    label_separator: str | None = None
+    weights: str | None = None
+    groups: str | None = None
+
+
+@stored("target")
+@dataclass(frozen=True)
+class Target:
+    """One column of labels or of label lists, or a 0/1 column for each label; and the rows' weights and groups."""
+
+    columns: tuple[str, ...]
+    multilabel: bool = False
+    separator: str | None = None
+    weights: str | None = None
+    groups: str | None = None
+
+    @classmethod
+    def find(cls, table: Table, options: LabelOptions, warnings: WarningLog) -> Self:
+        """The columns that the options name, spelt as the table spells them."""
+        if options.target is None:
+            raise SeuilError("which_target", source=table.source, names=table.names)
+        named = options.target if isinstance(options.target, list | tuple) else [options.target]
+        columns = tuple(dict.fromkeys(map(table.find, named)))
+        separator = options.label_separator
+        multilabel = (
+            bool(options.multilabel) or separator is not None or len(columns) > 1 or table[columns[0]].dtype.is_nested()
+        )
+        weights = None if options.weights is None else table.find(options.weights)
+        groups = None if options.groups is None else table.find(options.groups)
+        target = cls(columns, multilabel, separator, weights, groups)
+        if multilabel and len(columns) == 1:
+            return replace(target, separator=label_lists(table, columns, separator, warnings)[1])
+        return target
+
+    def read(
+        self, table: Table, warnings: WarningLog, others: Sequence[str] = (), known: Iterable[Label] = ()
+    ) -> list[Labels | LabelSets]:
+        """The truth, then `others`, which are columns of decisions. All are spelt alike, and as `known` labels are."""
+        place, spellings = table.place(*self.columns), [str(name) for name in known]
+        if len(self.columns) > 1:
+            truth = LabelSets(list(self.columns), np.column_stack([flag_column(table, name) for name in self.columns]))
+            lists, _ = label_lists(table, others, self.separator, warnings, self.columns)
+            return [truth, *(read_labels(column, place) for column in lists)]
+        names = [*self.columns, *others]
+        if self.multilabel:
+            lists, _ = label_lists(table, names, self.separator, warnings, spellings)
+            return [read_labels(column, place) for column in lists]
+        return [read_labels(column, place) for column in label_columns(table, names, warnings, spellings)]
+
+    def row_weights(self, table: Table) -> Floats | None:
+        """The weights, checked."""
+        if self.weights is None:
+            return None
+        weights = strict_numbers(table, self.weights)
+        check_weights(weights, table.place(self.weights))
+        return weights
+
+    def row_groups(self, table: Table) -> Ints | None:
+        """Each row's group."""
+        return None if self.groups is None else read_groups(as_text(table[self.groups]), table.place(self.groups))
+
+    def usable(
+        self, table: Table, warnings: WarningLog, known: Iterable[Label] = ()
+    ) -> tuple[Table, Labels | LabelSets, Ints]:
+        """The rows that have a label and some weight, their truth, and their numbers. The others are warned of."""
+        (truth,) = self.read(table, warnings, known=known)
+        labelled = truth.codes >= 0 if isinstance(truth, Labels) else np.ones(len(table), np.bool_)
+        rows = self.labelled_rows(table, labelled, warnings)
+        weights = None if self.weights is None else self.row_weights(table.take(rows))
+        if weights is not None and not weights.all():
+            warnings.add("weightless_rows", source=table.source, count=int((weights == 0).sum()))
+            rows = rows[weights > 0]
+        if len(rows) == len(table):
+            return table, truth, rows
+        return table.take(rows), truth.take(rows), rows
+
+    def labelled_rows(self, table: Table, labelled: Bools, warnings: WarningLog) -> Ints:
+        """The numbers of the rows that have a truth, with a warning that counts the others."""
+        place = table.place(*self.columns)
+        if not labelled.any():
+            raise SeuilError("no_labels", place=place.whole())
+        if not labelled.all():
+            warnings.add("unlabelled_rows", place=place.at(int(labelled.argmin())), count=int((~labelled).sum()))
+        return np.flatnonzero(labelled)

@@ -1,0 +1,120 @@
+"""A model's answers for new rows, a batch at a time."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from seuil.calibration.calibrator import by_class
+from seuil.errors import WarningLog
+from seuil.execution.batches import add_present
+from seuil.inspection.drift import DriftCounts
+from seuil.inspection.explanations import explanations
+from seuil.io.documents import Documents, rows_without
+from seuil.io.frames import Data
+from seuil.io.table import ReadOptions, Table
+from seuil.kernels.threads import blocks
+from seuil.messages import Message, merged, say
+from seuil.pipeline.fitted_model import FittedModel
+from seuil.pipeline.new_rows import new_rows
+from seuil.prediction.answer_frame import answer_frame, beside_input, flag_best
+
+_BATCH_SCORES = 500_000
+_BATCH_DOCUMENTS = 5_000
+
+
+@dataclass(frozen=True)
+class PredictOptions:
+    """The options of a prediction."""
+
+    reading: ReadOptions
+    top: int | str | None = None
+    explain: bool = False
+    lang: str = "en"  # of the reasons
+    with_input: bool = False  # whether the input's columns come before the answers
+    prefix: str | None = None  # of the answers' columns, when they do
+
+
+@dataclass(frozen=True)
+class PredictionTotals:
+    """What some batches came to. Those of several add up."""
+
+    rows: int = 0
+    review: int = 0
+    notes: tuple[Message, ...] = ()
+    drift: DriftCounts | None = None
+
+    def __add__(self, other: "PredictionTotals") -> "PredictionTotals":
+        notes = tuple(merged([*self.notes, *other.notes]))
+        return PredictionTotals(
+            self.rows + other.rows, self.review + other.review, notes, add_present(self.drift, other.drift)
+        )
+
+    def warnings(self, model: FittedModel) -> list[Message]:
+        """The warnings of the batches, then those of drift over them all."""
+        return [*self.notes, *(self.drift.warnings(model) if self.drift else ())]
+
+
+class PredictionRun:
+    """One run of `predict`. Its `totals` grow as its batches are taken."""
+
+    def __init__(self, model: FittedModel, options: PredictOptions) -> None:
+        self.model = model
+        self.options = options
+        self.totals = PredictionTotals()
+
+    def over(self, data: Data) -> Iterator[tuple[Table, pl.DataFrame]]:
+        """Read data, and give each batch with its answers. `top` ranks all the rows, so it makes them one batch."""
+        warnings = WarningLog()
+        whole = self.options.top is not None
+        return self.answer(new_rows(self.model, data, self.options.reading, warnings, whole), warnings)
+
+    def answer(
+        self, batches: Iterable[tuple[Table, Documents | None]], warnings: WarningLog
+    ) -> Iterator[tuple[Table, pl.DataFrame]]:
+        """Give each batch with its answers. `warnings` is the log that the batches are read into."""
+        for table, documents in batches:
+            for part in self._parts(table, documents):
+                if documents is None:
+                    answers = self._answers(part, warnings)
+                else:
+                    answers = self._answers_of_documents(part, documents, warnings)
+                self.totals += PredictionTotals(len(part), int((answers["status"] == "review").sum()))
+                if self.options.with_input:
+                    answers = beside_input(part, answers, self.options.prefix, warnings)
+                yield part, answers
+            # The log notes a warning once, so it is emptied for the next batch, whose counts then add to these.
+            self.totals += PredictionTotals(notes=tuple(warnings))
+            warnings.clear()
+
+    def _parts(self, table: Table, documents: Documents | None) -> Iterable[Table]:
+        """A table in parts whose answers take a bounded memory."""
+        size = _BATCH_DOCUMENTS if documents else _BATCH_SCORES // (self.model.space.size + 4)
+        if self.options.top is not None or len(table) <= size:
+            return [table]
+        return (table.take(np.arange(span.start, span.stop)) for span in blocks(len(table), size))
+
+    def _answers(self, table: Table, warnings: WarningLog) -> pl.DataFrame:
+        pipeline, options = self.model.pipeline, self.options
+        outcome = self.model.run(table, warnings)
+        self.totals += PredictionTotals(drift=DriftCounts.of(pipeline, outcome))
+        if options.top is not None:
+            outcome = replace(outcome, decisions=flag_best(outcome.scores, options.top, pipeline.space, warnings))
+        reasons = [] if outcome.decisions.review is None else pipeline.review_reasons(outcome, options.lang)
+        answers = answer_frame(outcome.decisions, by_class(outcome.logits, pipeline.space), pipeline.rule, reasons)
+        return answers.with_columns(explanations(pipeline, table, outcome)) if options.explain else answers
+
+    def _answers_of_documents(self, table: Table, documents: Documents, warnings: WarningLog) -> pl.DataFrame:
+        """A document that cannot be read keeps its row, with the reason."""
+        opened, failures = documents.open(table)
+        if not failures:
+            return self._answers(opened, warnings)
+        row, why = next(iter(failures.items()))
+        example = say("document_because", path=table[documents.paths][row] or "", why=why)
+        warnings.add("documents_unreadable", count=len(failures), example=example)
+        read = rows_without(failures, len(table))
+        origins = pl.Series([None] * len(table), dtype=pl.Int64).scatter(read, np.arange(len(read)))
+        answers = self._answers(opened.take(read), warnings).select(pl.all().gather(origins))
+        reasons = answers["reason"].scatter(list(failures), [why.text(self.options.lang) for why in failures.values()])
+        return answers.with_columns(reasons, pl.col("status").fill_null("unreadable"))

@@ -1,0 +1,78 @@
+"""One row's answer, in plain Python and NumPy: quick, and safe in threads and after a fork."""
+
+import os
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from seuil.calibration.calibrator import by_class
+from seuil.decisions.cost_matrix import build_cost_matrix
+from seuil.errors import SeuilError, suggest
+from seuil.features.cells import read_number
+from seuil.io.document_text import extract
+from seuil.io.table import name_key
+from seuil.messages import Message
+from seuil.pipeline.fitted_model import FittedModel
+
+Row: TypeAlias = Mapping[str, object] | str | os.PathLike[str]  # cells by column, a text, or a document
+
+
+def answer_one(model: FittedModel, given: Row) -> dict[str, Any]:
+    """The row of `predict`, as a dict."""
+    pipeline, space = model.pipeline, model.space
+    probability_keys = [f"p_{name}" for name in space.classes]
+    row = _cells(model, given)
+    if isinstance(row, Message):
+        return {"decision": None, "status": "unreadable", "reason": row.text(), **dict.fromkeys(probability_keys)}
+    cells = pipeline.scorer.read_row(partial(_cell, row), space)
+    cost_matrix = None
+    if model.row_costs is not None:
+        cost_matrix = build_cost_matrix(model.row_costs, space, 1, lambda name: read_number(name, _cell(row, name)))
+    outcome = pipeline.run(cells, cost_matrix)
+    decisions = outcome.decisions
+    answer: dict[str, Any] = {"decision": None, "status": "decided", "reason": None}
+    if decisions.review is not None and decisions.review[0]:
+        answer |= {"status": "review", "reason": pipeline.review_reasons(outcome, "en")[0]}
+    elif space.task == "multilabel":
+        answer["decision"] = [space.classes[k] for k in np.flatnonzero(decisions.guess[0])]
+    else:
+        answer["decision"] = pipeline.rule.actions[pipeline.rule.decision_codes(decisions)[0]]
+    return answer | dict(zip(probability_keys, by_class(outcome.logits, space)[0].tolist(), strict=True))
+
+
+def _cells(model: FittedModel, row: Row) -> Mapping[str, object] | Message:
+    """A row's cells, or why its document cannot be read.
+
+    Only a `Path` is ever opened, so that a service's callers cannot name its files.
+    """
+    if isinstance(row, str | os.PathLike):
+        if len(model.columns) != 1:
+            raise SeuilError("text_for_table", names=model.columns)
+        return {model.inputs[0]: row} if isinstance(row, str) else _with_document({}, model.inputs[0], row)
+    if not isinstance(row, Mapping):
+        raise SeuilError("not_a_row", kind=type(row).__name__)
+    documents = model.documents
+    if documents is None or documents.text in row:
+        return row
+    path = _cell(row, documents.paths)
+    if not isinstance(path, os.PathLike):
+        raise SeuilError("path_as_text", name=documents.paths, text=documents.text)
+    return _with_document(row, documents.text, path)
+
+
+def _with_document(row: Mapping[str, object], name: str, path: os.PathLike[str]) -> Mapping[str, object] | Message:
+    text = extract(Path(path))
+    return text if isinstance(text, Message) else {**row, name: text}
+
+
+def _cell(row: Mapping[str, object], name: str) -> object:
+    """A row's cell in a column, whose name may differ by case or spacing."""
+    if name in row:
+        return row[name]
+    for key, cell in row.items():
+        if name_key(str(key)) == name_key(name):
+            return cell
+    raise SeuilError("missing_column", source="row", name=name, hint=suggest(name, row))

@@ -1,0 +1,74 @@
+"""Which columns a model learns from, and as what."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from seuil.arrays import ColumnNames
+from seuil.errors import SeuilError, check_choice
+from seuil.features.columns import ROLES, Column, Flaw, Role, infer_column
+from seuil.inputs.options import listed
+from seuil.io.documents import Documents
+from seuil.io.table import Table
+
+ColumnRoles = Mapping[str, Role] | str | Sequence[str]  # as {"zip": "category"} or as "zip=category"
+
+
+@dataclass(frozen=True)
+class ColumnPlan:
+    """What the options say of the columns, before any cell is looked at."""
+
+    candidates: list[str]
+    roles: dict[str, Role]
+    wanted: set[str]  # named in `use` or `type`, so kept even if they look like identifiers
+    set_aside: dict[str, str]  # with the reason
+
+    @property
+    def paths(self) -> list[str]:
+        """The column that holds the paths of documents, if there is one."""
+        return [name for name, why in self.set_aside.items() if why == "documents"]
+
+
+def plan_columns(
+    table: Table,
+    reserved: Mapping[str, str],
+    ignore: ColumnNames | None,
+    use: ColumnNames | None,
+    types: ColumnRoles | None,
+    documents: Documents | None = None,
+) -> ColumnPlan:
+    """Apply the options to a table's columns. `reserved` gives the columns that have another job, such as `target`."""
+    ignored, used = ([table.find(name) for name in listed(names)] for names in (ignore, use))
+    pairs = types.items() if isinstance(types, Mapping) else (str(item).rpartition("=")[::2] for item in listed(types))
+    roles: dict[str, Any] = {}
+    for name, role in pairs:
+        check_choice("type", role, ROLES)
+        roles[table.find(name)] = role
+    if documents:
+        if used:  # the documents' text is used in place of their paths
+            used = [*(name for name in used if name != documents.paths), documents.text]
+        reserved = {**reserved, documents.paths: "documents"}
+        roles[documents.text] = "text"
+    for name in used:
+        if name in ignored or name in reserved:
+            raise SeuilError("column_has_two_jobs", name=name, job=reserved.get(name, "ignore"))
+    unused = [name for name in table.frame.columns if used and name not in used]
+    aside = dict.fromkeys([*unused, *ignored], "ignored") | dict(reserved)
+    candidates = [name for name in table.frame.columns if name not in aside]
+    if not candidates:
+        raise SeuilError("no_features", source=table.source)
+    return ColumnPlan(candidates, roles, {*used, *roles}, aside)
+
+
+def find_roles(table: Table, plan: ColumnPlan) -> list[tuple[Column, Flaw | None]]:
+    """Each candidate's role and flaw. When only identifiers are left, they are what there is to learn from."""
+    found = [infer_column(table, name, plan.roles.get(name)) for name in plan.candidates]
+    alone = all(flaw is not None for _, flaw in found)
+    roles: list[tuple[Column, Flaw | None]] = []
+    for column, flaw in found:
+        if flaw == "identifier" and (alone or column.name in plan.wanted):
+            # Codes that are all distinct can only be learnt from by their characters.
+            roles.append((replace(column, role="text") if column.role == "category" else column, None))
+        else:
+            roles.append((column, flaw))
+    return roles

@@ -1,0 +1,179 @@
+"""Training, stage by stage: read, split, cross-fit, calibrate and choose the rule, summarise."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from seuil import progress
+from seuil.arrays import Floats, Ints
+from seuil.decisions.cost_matrix import CostMatrix
+from seuil.errors import SeuilError, WarningLog
+from seuil.evaluation.details import TrainingSummary
+from seuil.evaluation.evaluation_result import EvaluationResult
+from seuil.features.columns import Column
+from seuil.inputs.space import LabelSpace
+from seuil.inspection.boundary import boundary_plane, named_axes
+from seuil.inspection.explanations import strongest_terms
+from seuil.inspection.mistakes import with_mistakes
+from seuil.io.frames import Data
+from seuil.io.limits import TRAINED_CLASSES
+from seuil.io.table import name_key
+from seuil.messages import say
+from seuil.pipeline.fitted_model import FittedModel, table_cost_matrix
+from seuil.pipeline.pipeline import Pipeline
+from seuil.pipeline.scorers import Cells
+from seuil.training.checks import class_counts, data_warnings
+from seuil.training.column_plan import find_roles
+from seuil.training.costed_rows import CostedRows
+from seuil.training.cross_fit import CrossFit, cross_fit
+from seuil.training.decision_stage import DecisionStage
+from seuil.training.decision_validation import Validation, validate
+from seuil.training.labelled_rows import LabelledRows
+from seuil.training.options import TrainOptions
+from seuil.training.row_identity import known_training_rows
+from seuil.training.split import Split
+from seuil.training.training_data import TrainingData, read_training_data, split_training_data
+
+_CURVE_POINTS = 100
+
+
+def train_model(source: Data, options: TrainOptions, like: FittedModel | None) -> FittedModel:
+    """Train a model, on the split of an older one if it is made `like` one."""
+    options.check()
+    warnings = WarningLog()
+    data = read_training_data(source, options, like, warnings)
+    split = split_training_data(data, options, like, warnings)
+    unsealed = _unsealed(data, split, options, like, warnings)
+    learnt, space, seed = unsealed.learnt, unsealed.space, options.decisions.seed
+
+    fitted = cross_fit(learnt, unsealed.features, unsealed.cells, space, split.folds, options.model, seed)
+    with progress.stage(say("stage_deciding")):
+        validation = _fit_decision_stage(fitted, unsealed, warnings)
+        pipeline = Pipeline(fitted.scorer, validation.calibrator, validation.rule)
+        result = _summarise(validation.result, pipeline, fitted, unsealed, data, split, options)
+
+    result = result.with_warnings(*warnings)
+    if like is not None:
+        before = set(map(name_key, like.pipeline.scorer.column_names))
+        if added := [name for name in fitted.scorer.column_names if name_key(name) not in before]:
+            result = result.with_warnings(say("new_features", names=added))
+    model = FittedModel(
+        pipeline,
+        unsealed.stage.objective,
+        data.rows.target,
+        options.reading,
+        known_training_rows(data.rows, split, unsealed.features, unsealed.left_out),
+        unsealed.stage.prevalence,
+        result,
+        validation.decision_counts,
+    )
+    reads_documents = data.documents is not None and data.documents.text in model.inputs
+    return replace(model, documents=data.documents) if reads_documents else model
+
+
+@dataclass(frozen=True)
+class _Unsealed:
+    """The rows that may choose something, and what they settle before any fit. Of sealed rows, it holds nothing."""
+
+    rows: LabelledRows  # the learnt rows, then those that only certify promises
+    learnt: LabelledRows
+    space: LabelSpace
+    stage: DecisionStage
+    cost_matrix: CostMatrix | None
+    features: list[Column]
+    cells: Cells  # of the features, in the learnt rows
+    left_out: dict[str, str]  # the other columns, each with its reason
+
+    def costed(self, rows: Ints, scores: Floats, outliers: Ints | None = None) -> CostedRows:
+        """Some of the rows, beside a model's scores of them."""
+        cost_matrix = None if self.cost_matrix is None else self.cost_matrix.take(rows)
+        return CostedRows(self.rows.take(rows).beside(scores, self.space), cost_matrix, outliers)
+
+
+def _unsealed(
+    data: TrainingData, split: Split, options: TrainOptions, like: FittedModel | None, warnings: WarningLog
+) -> _Unsealed:
+    """Settle the classes and the columns' roles, and check the options against them."""
+    positive = options.labels.positive
+    if like is not None and positive == like.space.positive_class and len(data.rows.labels.names) > 2:
+        positive = None  # new classes have come
+    rows = data.rows.take(split.unsealed).without_empty_classes()
+    space = rows.label_space(positive, options.decisions.needs_positive, warnings)
+    if space.size > TRAINED_CLASSES:
+        place = rows.table.place(*rows.target.columns).whole()
+        raise SeuilError("too_many_labels", place=place, count=space.size, most=TRAINED_CLASSES)
+    rows = rows.in_order_of(space)
+    stage = DecisionStage.of(options.decisions, space, weighted=rows.weighted, grouped=rows.groups is not None)
+    cost_matrix = table_cost_matrix(stage.objective.costs, space, rows.table)
+
+    learnt = rows.take(np.arange(len(split.learnt)))
+    roles = find_roles(learnt.table, data.plan)
+    features = [column for column, flaw in roles if flaw is None]
+    if not features:
+        raise SeuilError("no_features", source=rows.table.source)
+    cells = [column.read_checked(learnt.table, warnings) for column in features]
+    named_axes(features, options.columns.boundary)
+    left_out = {column.name: flaw for column, flaw in roles if flaw} | data.plan.set_aside
+    return _Unsealed(rows, learnt, space, stage, cost_matrix, features, cells, left_out)
+
+
+def _fit_decision_stage(fitted: CrossFit, unsealed: _Unsealed, warnings: WarningLog) -> Validation:
+    """Calibrate and choose the rule out of fold. Rows set aside for promises certify them and give the figures."""
+    stage, scorer, space = unsealed.stage, fitted.scorer, unsealed.space
+    out_of_fold = unsealed.costed(fitted.out_of_fold.rows, fitted.out_of_fold.logits)
+    if stage.objective.promises:
+        set_aside = np.arange(len(unsealed.learnt), len(unsealed.rows))
+        cells = scorer.read(unsealed.rows.table.take(set_aside), space, warnings)
+        promise_rows = unsealed.costed(set_aside, scorer.scores(cells, space), scorer.outliers(cells))
+        return validate(stage, promise_rows, *stage.fit(out_of_fold, promise_rows), "validation")
+    calibrator, rule = stage.fit(out_of_fold)
+    if rule.reviews:
+        outliers = scorer.outliers(unsealed.cells, leave_one_out=True)
+        out_of_fold = replace(out_of_fold, outliers=outliers[fitted.out_of_fold.rows])
+    return validate(stage, out_of_fold, calibrator, rule, "validation")
+
+
+def _summarise(
+    result: EvaluationResult,
+    pipeline: Pipeline,
+    fitted: CrossFit,
+    unsealed: _Unsealed,
+    data: TrainingData,
+    split: Split,
+    options: TrainOptions,
+) -> EvaluationResult:
+    """Add to the figures what was trained on, what the model goes by, where it errs, and what to beware of."""
+    learnt, space, held_out = unsealed.learnt, unsealed.space, unsealed.learnt.take(fitted.out_of_fold.rows)
+    calibrated = unsealed.stage.as_seen_by_rule(held_out.beside(fitted.out_of_fold.logits, space), pipeline.calibrator)
+    result = with_mistakes(result, calibrated, held_out.table, [*data.plan.paths, *fitted.scorer.column_names])
+    strongest = strongest_terms(fitted.scorer, unsealed.cells, learnt.truth, space)
+    plane = boundary_plane(pipeline, learnt.table, learnt.truth, options.columns.boundary, strongest.number_effects)
+    training: TrainingSummary = {
+        "columns": {column.name: column.role for column in unsealed.features},
+        "left_out": unsealed.left_out,
+        "class_counts": dict(
+            zip(map(str, space.classes), class_counts(unsealed.rows.truth, space).tolist(), strict=True)
+        ),
+        "split": {
+            "method": split.method,
+            "learnt": len(split.learnt),
+            "validation": len(held_out),
+            "promise": len(split.promise),
+            "sealed": len(split.sealed),
+        },
+        "model": {
+            "algorithm": fitted.algorithm,
+            "features": fitted.scorer.encoder.width,
+            "settings": fitted.settings,
+            "validation_loss": fitted.held_out_losses,
+            "loss_curve": fitted.training_losses[:: max(1, len(fitted.training_losses) // _CURVE_POINTS)],
+            "strongest": strongest.by_class,
+        },
+    }
+    times = None if data.times is None else data.times[split.learnt]
+    warnings = data_warnings(unsealed.features, unsealed.cells, learnt.truth, space, unsealed.left_out, times)
+    if times is not None and unsealed.stage.objective.promises:
+        warnings.append(say("promise_over_time"))
+    return replace(result, training=training, number_effects=strongest.number_effects, plane=plane).with_warnings(
+        *warnings
+    )

@@ -1,0 +1,96 @@
+"""The first stage of training: from the user's data to labelled rows, a plan for their columns, and a split."""
+
+from dataclasses import dataclass, replace
+
+from seuil.arrays import Bools, ColumnNames, Floats
+from seuil.errors import SeuilError, WarningLog
+from seuil.inputs.options import listed
+from seuil.io.documents import LABEL, PATH, TEXT, Documents, document_table, holds_documents
+from seuil.io.frames import Data
+from seuil.io.reader import read_table, stack_tables
+from seuil.io.table import Table
+from seuil.pipeline.fitted_model import FittedModel
+from seuil.pipeline.target import Target
+from seuil.training.column_plan import ColumnPlan, find_roles, plan_columns
+from seuil.training.labelled_rows import LabelledRows
+from seuil.training.options import TrainOptions
+from seuil.training.row_identity import check_recognisable
+from seuil.training.row_times import row_times
+from seuil.training.split import Split, identify, split_rows
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    """All the usable rows, before any is sealed."""
+
+    rows: LabelledRows
+    plan: ColumnPlan
+    documents: Documents | None
+    times: Floats | None  # when each row happened, if validation runs forward in time
+    from_validation_file: Bools | None
+
+
+def read_training_data(
+    data: Data, options: TrainOptions, like: FittedModel | None, warnings: WarningLog
+) -> TrainingData:
+    """Read the table and any validation file, find the truth, and plan the other columns."""
+    table, documents, target_name = _read(data, options, warnings)
+    ignore = options.columns.ignore if like is None else _still_ignored(like, table, options.columns.ignore)
+    target = Target.find(table, replace(options.labels, target=target_name), warnings)
+    time = None if options.split.time is None else table.find(options.split.time)
+    jobs = {target.weights: "weights", target.groups: "groups", time: "time"}
+    reserved = {name: job for name, job in jobs.items() if name} | dict.fromkeys(target.columns, "target")
+    plan = plan_columns(table, reserved, ignore, options.columns.use, options.columns.type, documents)
+
+    own_rows = len(table)
+    if options.split.validation is not None:
+        costs = options.decisions.objective.costs
+        needed = [*plan.candidates, *reserved, *(costs.columns if costs else ())]
+        table = stack_tables([table, _read(options.split.validation, options, warnings)[0]], needed)
+    rows, numbers = LabelledRows.read(table, target, warnings)
+    from_validation_file = None if options.split.validation is None else numbers >= own_rows
+    times = row_times(rows.table, options.split.time, options.split.ordered)
+    return TrainingData(rows, plan, documents, times, from_validation_file)
+
+
+def split_training_data(
+    data: TrainingData, options: TrainOptions, like: FittedModel | None, warnings: WarningLog
+) -> Split:
+    """Seal some rows, and deal the others into folds. Rows stay on the side that an older model gave them."""
+    rows, times = data.rows, data.times
+    roles = find_roles(rows.table, data.plan)
+    columns = [(column, flaw, column.read(rows.table)) for column, flaw in roles if flaw != "unsupported"]
+    identity = identify(columns, rows.truth, rows.groups, times, options.decisions.seed)
+    old = None if like is None else like.known_rows.recognise(like.known_rows.fingerprints(rows.table, rows.labels))
+    promised = bool(options.decisions.objective.promises)
+    split = split_rows(identity, rows.truth, options.split.sealed_share, promised, data.from_validation_file, old)
+    if old is not None and times is not None:
+        earlier = int((times[split.sealed] < times[split.learnt].max()).sum())
+        if earlier:
+            warnings.add("sealed_in_the_past", count=earlier)
+    return split
+
+
+def _read(
+    data: Data, options: TrainOptions, warnings: WarningLog
+) -> tuple[Table, Documents | None, ColumnNames | None]:
+    """A table, its documents if it has any, and its target: a folder's is the name of each subfolder."""
+    target, paths = options.labels.target, options.columns.documents
+    if holds_documents(data):
+        target, paths = listed(target)[0] if target else LABEL, PATH
+        table = document_table(data, options.reading, warnings, PATH, target)
+    else:
+        table = read_table(data, warnings, options.reading)
+    if paths is None:
+        return table, None, target
+    paths = table.find(paths)
+    documents = Documents(paths, f"{paths}_{TEXT}" if table.has(TEXT) else TEXT)
+    return documents.readable(table, warnings), documents, target
+
+
+def _still_ignored(old: FittedModel, table: Table, ignore: ColumnNames | None) -> ColumnNames:
+    """Refuse what cannot be retrained. Give `ignore` without the old model's ignored columns that have since gone."""
+    if not old.pipeline.scorer.features:
+        raise SeuilError("like_needs_training")
+    check_recognisable(old, table)
+    return [name for name in listed(ignore) if table.has(str(name)) or name not in listed(old.options.get("ignore"))]
