@@ -6,7 +6,9 @@ from datetime import date, timedelta
 import numpy as np
 import polars as pl
 import pytest
+from scipy.stats import binom
 
+ENCODER = "Xenova/all-MiniLM-L6-v2"
 TOPICS = {
     "invoice": ["amount", "payment", "due", "total", "tax"],
     "contract": ["clause", "party", "signed", "term", "notice"],
@@ -60,6 +62,11 @@ def multilabel_scores(rows, labels=4, seed=0):
     rng = np.random.default_rng(seed)
     chances = 1 / (1 + np.exp(-rng.normal(np.linspace(0, -3, labels), 2, size=(rows, labels))))
     return rng.random(chances.shape) < chances, chances
+
+
+def fewest_hits(trials, level, confidence=0.95):
+    """The fewest successes with which an exact binomial test certifies a rate of `level`."""
+    return next(hits for hits in range(trials + 2) if binom.sf(hits - 1, trials, level) <= 1 - confidence)
 
 
 def codes(result):
