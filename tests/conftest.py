@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from samples import loans
+from samples import ENCODER, loans
 from typer.testing import CliRunner
 
 import seuil
@@ -13,12 +13,47 @@ from seuil.cli import app
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
 
+NO_PUBLIC_DATA = "SEUIL_DATA does not point to the public data sets"
+
+
+def fail_skip_in_ci(report):
+    """CI has all that the tests need, so a skip there hides a fault. The public data is no part of the project."""
+    if os.environ.get("CI", "").lower() == "true" and report.skipped and not hasattr(report, "wasxfail"):
+        reason = report.longrepr[2].removeprefix("Skipped: ")
+        if reason != NO_PUBLIC_DATA:
+            report.outcome, report.longrepr = "failed", f"No test may be skipped when CI=true: {reason}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    return fail_skip_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_make_collect_report():
+    return fail_skip_in_ci((yield))
+
+
+@pytest.fixture(scope="session")
+def sentence_encoder():
+    """The name of an encoder that the hub does give. seuil is not asked, so that its own errors fail tests."""
+    for module in ("onnxruntime", "tokenizers"):
+        pytest.importorskip(module)
+    hub = pytest.importorskip("huggingface_hub")
+    try:
+        for file in ("tokenizer.json", "onnx/model.onnx"):
+            hub.hf_hub_download(ENCODER, file)
+    except OSError as error:  # the hub's errors of network and of HTTP are all of this kind
+        pytest.skip(f"The hub cannot give {ENCODER}: {error}")
+    return ENCODER
+
 
 @pytest.fixture(scope="session")
 def public_data():
     folder = Path(os.environ.get("SEUIL_DATA", "../shared/data")).resolve()
     if not folder.is_dir():
-        pytest.skip("SEUIL_DATA does not point to the public data sets")
+        pytest.skip(NO_PUBLIC_DATA)
     return folder
 
 

@@ -7,15 +7,10 @@ from samples import letters
 import seuil
 from seuil.features import embeddings
 
-NAME = "Xenova/all-MiniLM-L6-v2"
-
 
 @pytest.fixture(scope="module")
-def encoder():
-    try:
-        return embeddings.SentenceEncoder.fit(NAME, ["one text", "and another"])
-    except seuil.SeuilError as error:
-        pytest.skip(str(error))
+def encoder(sentence_encoder):
+    return embeddings.SentenceEncoder.fit(sentence_encoder, ["one text", "and another"])
 
 
 def test_a_converted_encoder_follows_its_originals_conventions(encoder):
@@ -24,8 +19,8 @@ def test_a_converted_encoder_follows_its_originals_conventions(encoder):
     np.testing.assert_allclose(alone[0], among[1], atol=1e-6)
 
 
-def test_vectors_carry_meaning_to_unseen_words_and_the_files_are_checked(encoder, tmp_path, monkeypatch):
-    seuil.train(letters(), "kind", use="text", embeddings=NAME).save(tmp_path / "m.seuil")
+def test_vectors_carry_meaning_to_unseen_words_and_the_files_are_checked(sentence_encoder, tmp_path, monkeypatch):
+    seuil.train(letters(), "kind", use="text", embeddings=sentence_encoder).save(tmp_path / "m.seuil")
     model = seuil.load(tmp_path / "m.seuil")
     texts = {
         "bill: 40 euros owed": "invoice",
@@ -33,7 +28,7 @@ def test_vectors_carry_meaning_to_unseen_words_and_the_files_are_checked(encoder
         "statistics overview of this year's performance": "report",
     }
     assert model.predict(list(texts))["decision"].to_list() == list(texts.values())
-    for path in embeddings._parts(NAME):
+    for path in embeddings._parts(sentence_encoder):
         shutil.copy(path, tmp_path)
     with (tmp_path / "tokenizer.json").open("a") as file:
         file.write(" ")
