@@ -1,28 +1,58 @@
-import json
-from pathlib import Path
+import pickle
+import shutil
 
 import polars as pl
 import pytest
+from formats.answers import assert_as_recorded, read_json, report, with_paths, write_documents
 from samples import codes
 
 import seuil
 
-HERE = Path(__file__).parent
-KINDS = ("binary", "multiclass", "multilabel", "text", "network", "tuned")
+KINDS = (
+    *("binary", "multiclass", "multilabel", "text", "network", "tuned"),
+    *("folder", "documents", "embeddings", "row_costs", "weighted", "retuned"),
+)
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("number", [1])
-def test_a_stored_model_opens_whole_and_answers_as_it_did(number, kind, tmp_path):
-    model = seuil.load(HERE / str(number) / f"{kind}.seuil")
-    expected = json.loads((HERE / str(number) / f"{kind}.json").read_text("utf-8"))
+def test_a_stored_model_opens_whole_and_answers_as_it_did(folder, kind, request):
+    if kind == "embeddings":
+        request.getfixturevalue("sentence_encoder")
+    model, expected = seuil.load(folder / f"{kind}.seuil"), read_json(folder / f"{kind}.json")
     rows, answers = expected.pop("rows"), expected.pop("answers")
-    for row, batched, answer in zip(rows, model.predict(pl.DataFrame(rows)).to_dicts(), answers, strict=True):
-        for found in (batched, model.predict_one(row)):
-            for key, value in answer.items():
-                assert found[key] == (pytest.approx(value, abs=1e-5) if key.startswith("p_") else value)
+    write_documents(expected.pop("documents", {}))
+    assert_as_recorded(model.predict(pl.DataFrame(rows)).to_dicts(), answers)
+    assert_as_recorded([model.predict_one(with_paths(row)) for row in rows], answers)
     info = model.info().to_dict("fr")
     assert {key: info[key] for key in expected} == expected
     assert "<svg" in model.info().to_html()
-    model.save(tmp_path / "copy.seuil")  # so that the log of tests goes there
+    model.save("copy.seuil")  # so that the log of tests goes there
     assert "learnt_rows_scored" in codes(model.test(pl.DataFrame(rows)))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_stored_model_tells_how_it_was_made_as_it_did(folder, kind):
+    info = seuil.load(folder / f"{kind}.seuil").info()
+    assert_as_recorded(report(info), read_json(folder / f"{kind}.info.json"), tolerance=1e-12)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_stored_model_keeps_its_digest_through_saving_and_pickling(folder, kind):
+    model = seuil.load(folder / f"{kind}.seuil")
+    model.save("copy.seuil")
+    copies = model, seuil.load("copy.seuil"), pickle.loads(pickle.dumps(model))
+    assert [copy.digest() for copy in copies] == [read_json(folder / "digests.json")[kind]] * 3
+
+
+def test_every_stored_model_is_tested(folder):
+    assert {path.stem for path in folder.glob("*.seuil")} == read_json(folder / "digests.json").keys() == set(KINDS)
+
+
+@pytest.mark.parametrize(("kind", "others"), [("network", 1), ("binary", 0)])
+@pytest.mark.parametrize("rows", [100, 90])
+def test_a_stored_log_counts_its_model_against_others_and_not_against_itself(folder, kind, others, rows, cli):
+    """The log holds one test of the binary model, on the 100 rows of logged.csv."""
+    for name in ("seuil-tests.log", f"{kind}.seuil"):
+        shutil.copy(folder / name, name)
+    pl.read_csv(folder / "logged.csv")[:rows].write_csv("rows.csv")
+    assert cli("test", f"{kind}.seuil", "rows.csv", "--json")["other_models_tested"] == others
