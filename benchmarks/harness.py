@@ -8,6 +8,7 @@ import warnings
 from pathlib import Path
 
 import seuil
+from seuil.errors import WarningLog
 from seuil.io.reader import read_table
 from seuil.io.table import ReadOptions
 
@@ -16,7 +17,7 @@ DATA = Path(os.environ.get("SEUIL_DATA", "../shared/data"))
 
 def frame(path, *, header=True):
     """A public data file, with every cell as text."""
-    return read_table(DATA / path, ReadOptions(no_header=not header)).frame
+    return read_table(DATA / path, WarningLog(), ReadOptions(no_header=not header)).frame
 
 
 def compiled():

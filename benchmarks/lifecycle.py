@@ -8,8 +8,12 @@ from corpora import adult, banking77, goemotions
 from harness import frame, run, show
 
 import seuil
-from seuil.classifier.outcome import outcome
+from seuil.errors import WarningLog
 from seuil.io.reader import read_table
+
+
+def outcome(model, rows):
+    return model._fitted.run(read_table(rows, WarningLog()), WarningLog())
 
 
 def drift(model, rows):
@@ -25,14 +29,14 @@ def new_classes():
     for seed in range(3):
         withheld = pl.col("y").is_in(train["y"].unique().sort().sample(10, seed=seed).to_list())
         model = seuil.train(train.filter(~withheld), "y", test_size=0, require="accuracy_decided>=0.98", seed=seed)
-        new, known = (outcome(model, read_table(test.filter(rows))) for rows in (withheld, ~withheld))
+        new, known = (outcome(model, test.filter(rows)) for rows in (withheld, ~withheld))
         doubt = [model.rule.decide(rows.logits).review for rows in (new, known)]
         found.append([1 - side.mean() for side in (doubt[0], new.decisions.review, doubt[1], known.decisions.review)])
     before, after, known_before, known_after = np.mean(found, axis=0)
     show("withheld classes decided, review of doubtful rows", before, detail=f"known classes: {known_before:.3f}")
-    show("withheld classes decided, and of odd rows too", after, detail=f"known classes: {known_after:.3f}")
+    show("withheld classes decided, and of outliers too", after, detail=f"known classes: {known_after:.3f}")
     french = frame("sib200_fra/test.tsv")["text"]
-    found = outcome(model, read_table({"text": french}))
+    found = outcome(model, {"text": french})
     doubt = 1 - model.rule.decide(found.logits).review.mean()
     show("French news decided by that model", 1 - found.decisions.review.mean(), detail=f"by doubt alone: {doubt:.3f}")
 

@@ -13,7 +13,7 @@ import psutil
 from harness import compiled, run, show
 
 import seuil
-from seuil.cluster.connection import local_cluster
+from seuil.execution.dask_cluster import local_cluster
 
 PART_ROWS = 5_000_000
 

@@ -13,7 +13,7 @@ def sealed_figures(path, seeds, **options):
 def german_credit():
     options = {"no_header": True, "target": 21, "positive": 2, "costs": "fp=1,fn=5"}
     results = sealed_figures("german_credit/german.data", 100, **options)
-    half = np.mean([result.context["baselines"]["default"]["value"] for result in results])
+    half = np.mean([result.to_dict()["baselines"]["default"]["value"] for result in results])
     cost = np.mean([result["cost"].value for result in results])
     show("german_credit, cost a row, 100 seeds", cost, at_most=0.57, detail=f"a 0.5 threshold costs {half:.3f}")
 

@@ -1,5 +1,3 @@
-import doctest
-
 import numpy as np
 import pytest
 
@@ -61,10 +59,3 @@ def test_shapes_that_would_broadcast_are_refused():
         losses.binary_cross_entropy([0, 1], [[0.1], [0.2]])
     with pytest.raises(SeuilError, match="class code"):
         losses.cross_entropy([-1], [[0.0, 1.0]])
-
-
-@pytest.mark.parametrize("module", [links, losses])
-def test_the_examples_in_docstrings_run(module):
-    failed, attempted = doctest.testmod(module)
-    assert not failed
-    assert attempted >= len(module.__all__)

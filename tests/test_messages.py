@@ -12,7 +12,9 @@ def test_every_code_in_the_source_has_a_template_and_its_values():
     for path in Path(seuil.__file__).parent.rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             name = isinstance(node, ast.Call) and getattr(node.func, "id", getattr(node.func, "attr", None))
-            if name in ("say", "SeuilError", "warn") and node.args and isinstance(node.args[0], ast.Constant):
+            if name == "add" and getattr(node.func, "value", None) and ast.unparse(node.func.value) == "warnings":
+                name = "say"
+            if name in ("say", "SeuilError") and node.args and isinstance(node.args[0], ast.Constant):
                 template, given = catalog("en")[node.args[0].value], {keyword.arg for keyword in node.keywords}
                 wanted = fields(template)
                 assert None in given or wanted <= given, (path.name, node.args[0].value)

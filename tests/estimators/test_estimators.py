@@ -8,7 +8,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import seuil
 from seuil.estimators import DecisionClassifier, LinearClassifier, MLPClassifier, TableEncoder, TextVectorizer
@@ -21,16 +21,30 @@ EXPECTED = {
 }
 
 
-@parametrize_with_checks(
-    [
-        LinearClassifier(),
-        MLPClassifier((16,), epochs=15),
-        DecisionClassifier(LinearClassifier(), cv=3, calibration="logistic"),
-        TableEncoder(),
-        TextVectorizer(),
-    ],
-    expected_failed_checks=lambda estimator: EXPECTED.get(type(estimator), {}),
-)
+ESTIMATORS = [
+    LinearClassifier(),
+    MLPClassifier((16,), epochs=15),
+    DecisionClassifier(LinearClassifier(), cv=3, calibration="logistic"),
+    TableEncoder(),
+    TextVectorizer(),
+]
+
+
+def checks():
+    """scikit-learn's checks, without those that skip: of the array API, and of a missing decision function."""
+    for estimator in ESTIMATORS:
+        for instance, check in estimator_checks_generator(estimator):
+            name = getattr(check, "func", check).__name__
+            if "array_api" in name or (
+                name.endswith("_decision_function") and not hasattr(instance, "decision_function")
+            ):
+                continue
+            reason = EXPECTED.get(type(instance), {}).get(name)
+            marks = [pytest.mark.xfail(reason=reason)] if reason else []
+            yield pytest.param(instance, check, marks=marks, id=f"{type(instance).__name__}-{name}")
+
+
+@pytest.mark.parametrize(("estimator", "check"), list(checks()))
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

@@ -3,7 +3,8 @@ import polars as pl
 import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from seuil.features.columns import understand
+from seuil.errors import WarningLog
+from seuil.features.columns import infer_column
 from seuil.features.numeric import NumberEncoder
 from seuil.features.text import TextEncoder
 from seuil.io.reader import read_table
@@ -75,5 +76,5 @@ def test_any_numbers_give_small_finite_features(values):
     ],
 )
 def test_roles(name, cells, role, flaw):
-    column, found = understand(read_table(pl.DataFrame({name: cells})), name)
+    column, found = infer_column(read_table(pl.DataFrame({name: cells}), WarningLog()), name)
     assert (column.role, found) == (role, flaw)

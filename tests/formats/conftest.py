@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from seuil.storage import FORMAT
+from seuil.persistence.migrations import FORMAT
 
 
 @pytest.fixture(params=range(1, FORMAT + 1))

@@ -18,7 +18,7 @@ import polars as pl
 
 import seuil
 from seuil.estimators import DecisionClassifier, LinearClassifier, MLPClassifier, TableEncoder, TextVectorizer
-from seuil.storage import FORMAT
+from seuil.persistence.migrations import FORMAT
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from formats.answers import ANSWERS, read_json, report, write_documents
@@ -81,7 +81,7 @@ def classifiers():
     yield "tuned_model.pickle", seuil.tune(outside, "y", score=["a", "b", "c"], costs=ACTIONS), sample(outside)
     yield "documents_model.pickle", seuil.train("mail"), sample(filed.select("path", label="kind"))
     saved = seuil.train(table, "status", algorithm="mlp", hidden="6,4")
-    saved.paths.append(Path("saved.seuil"))  # as `save` does, but relative
+    saved.path = Path("saved.seuil")  # as `save` does, but relative
     yield "saved_model.pickle", saved, sample(table)
 
 

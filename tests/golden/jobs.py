@@ -29,8 +29,11 @@ def table(seed):
 
 
 def graded(seed):
-    fair = (pl.col("status") == "good") & (pl.int_range(400) % 3 == 0)
-    return loans(400, seed).select("amount", "age", "job", grade=pl.when(fair).then(pl.lit("fair")).otherwise("status"))
+    """Three classes that overlap widely, on two numbers: a fit that ends at the same point on every processor."""
+    rng = np.random.default_rng(seed)
+    features = rng.normal(size=(400, 2))
+    grade = np.argmax(features @ [[1.5, 0, -1], [0, 1.5, -1]] + rng.gumbel(size=(400, 3)), axis=1)
+    return pl.DataFrame(features, ["x", "y"]).with_columns(grade=pl.Series(["good", "fair", "bad"]).gather(grade))
 
 
 def texts(seed):

@@ -67,7 +67,7 @@ def test_a_folder_trains_and_names_what_it_skips(room, sorter):
     said = " ".join(map(str, sorter.validation.warnings))
     assert [name in said for name in ("perdu.txt", "casse.docx", "photo.jpg", "lettre", "Thumbs")] == [1, 1, 1, 0, 0]
     result = sorter.test(room / "courrier")
-    assert result.rows == sorter.validation.context["split"]["sealed"]
+    assert result.rows == sorter.validation.to_dict()["split"]["sealed"]
     assert result["accuracy"].value > 0.75
 
 

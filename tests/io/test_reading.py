@@ -10,9 +10,9 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import codes
 
 from seuil import SeuilError
+from seuil.errors import WarningLog
 from seuil.io import delimited, sources
 from seuil.io.dates import parse_dates
 from seuil.io.labels import label_columns, label_lists
@@ -66,7 +66,7 @@ TWINS = {
 def read(tmp_path):
     def written(content, **options):
         (tmp_path / "data").write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_table(tmp_path / "data", ReadOptions(**options))
+        return read_table(tmp_path / "data", WarningLog(), ReadOptions(**options))
 
     return written
 
@@ -128,7 +128,7 @@ def test_a_sheet_keeps_precision_codes_and_types(read):
     assert table["code"].to_list() == ["00123", "7"]
     assert parse_numbers(table, "mixed").values.tolist() == [1.234, 2.5]
     assert table["day"].to_list() == [date(2024, 3, 1), None]
-    assert label_columns(table, ["label"])[0].to_list() == ["4", "x"]
+    assert label_columns(table, ["label"], WarningLog())[0].to_list() == ["4", "x"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-le", "utf-16-be"])
@@ -168,11 +168,11 @@ def test_ambiguous_cells_name_the_option_that_settles_them(read):
 
 def test_labels_stay_as_typed_but_for_case_spaces_and_normal_form(read):
     content = "y,z\nFacture,1\nfacture ,1\nFacture,1\ne\u0301,1\né,1\n01,1\n1,1\nNA,1\n"
-    table = read(content)
-    assert set(label_columns(table, ["y"])[0]) == {"Facture", "é", "01", "1", "NA"}
-    assert codes(table) == ["labels_merged"]
-    assert "facture" in label_columns(read(content, exact_labels=True), ["y"])[0]
-    assert label_lists(read("y;z\n['a', 'b'];1\n[];1\n"), ["y"], None)[0] == [[["a", "b"], []]]
+    log = WarningLog()
+    assert set(label_columns(read(content), ["y"], log)[0]) == {"Facture", "é", "01", "1", "NA"}
+    assert [warning.code for warning in log] == ["labels_merged"]
+    assert "facture" in label_columns(read(content, exact_labels=True), ["y"], WarningLog())[0]
+    assert label_lists(read("y;z\n['a', 'b'];1\n[];1\n"), ["y"], None, WarningLog())[0] == [[["a", "b"], []]]
 
 
 @given(
@@ -189,7 +189,7 @@ def test_block_ends_change_nothing(tmp_path_factory, rows, encoding, size):
     path.write_bytes(pl.DataFrame(rows, ["x", "y"], orient="row").write_csv(line_terminator="\r\n").encode(encoding))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(sources, "BLOCK_BYTES", 2 * size)
-        table = read_table(path, ReadOptions(separator=",", encoding=encoding))
+        table = read_table(path, WarningLog(), ReadOptions(separator=",", encoding=encoding))
     assert list(map(list, table.frame.rows())) == rows
     line = 2 + sum(1 + "".join(row).count("\n") for row in rows[:-1])
     assert f"row {len(rows)} (line {line})" in table.place("x").at(len(rows) - 1).text()
@@ -198,9 +198,9 @@ def test_block_ends_change_nothing(tmp_path_factory, rows, encoding, size):
 def test_batches_do_not_read_one_column_in_two_ways(tmp_path, monkeypatch):
     (tmp_path / "a.csv").write_text("x;y\n" + "1.234;a\n" * 20 + "1.234,5;a\n" * 20)
     monkeypatch.setattr(sources, "BLOCK_BYTES", 64)
-    assert parse_numbers(read_table(tmp_path / "a.csv"), "x").values[0] == 1234
+    assert parse_numbers(read_table(tmp_path / "a.csv", WarningLog()), "x").values[0] == 1234
     with pytest.raises(SeuilError, match="Write it alike"):
-        [parse_numbers(table, "x") for table in read_batches(tmp_path / "a.csv")]
+        [parse_numbers(table, "x") for table in read_batches(tmp_path / "a.csv", WarningLog())]
 
 
 def test_parts_are_stacked_with_their_partition_keys(tmp_path):
@@ -213,13 +213,13 @@ def test_parts_are_stacked_with_their_partition_keys(tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text)
     for data in (tmp_path, tmp_path / "*/*.csv"):
-        table = read_table(data)
+        table = read_table(data, WarningLog())
         assert table.frame.rows() == [("1", "2", "1"), ("oops", "4", "2")]
         assert "k=2" in table.place("x").at(1).text()
-    assert read_table(tmp_path, wanted=only(["Y"])).frame.columns == ["y"]
+    assert read_table(tmp_path, WarningLog(), wanted=only(["Y"])).frame.columns == ["y"]
     (tmp_path / "k=2/b.csv").write_text("x,z\n1,2\n")
     with pytest.raises(SeuilError, match='only one of them has "y", "z"'):
-        read_table(tmp_path)
+        read_table(tmp_path, WarningLog())
 
 
 @pytest.mark.parametrize(
@@ -236,4 +236,4 @@ def test_parts_are_stacked_with_their_partition_keys(tmp_path):
     ],
 )
 def test_public_files_have_their_published_row_counts(public_data, name, no_header, rows):
-    assert len(read_table(public_data / name, ReadOptions(no_header=no_header))) == rows
+    assert len(read_table(public_data / name, WarningLog(), ReadOptions(no_header=no_header))) == rows

@@ -7,6 +7,7 @@ import pytest
 from samples import letters
 
 from seuil import SeuilError
+from seuil.errors import WarningLog
 from seuil.io.atomic import replacing
 from seuil.io.reader import read_table
 
@@ -26,7 +27,7 @@ def scored(cli):
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "xlsx", "parquet", "jsonl"])
 def test_evaluate_reads_what_predict_writes_and_cells_are_as_they_came(cli, scored, suffix):
     cli("predict", "m.seuil", "in.csv", "--out", f"out.{suffix}")
-    assert read_table(f"out.{suffix}")["note"].to_list() == NASTY * 15
+    assert read_table(f"out.{suffix}", WarningLog())["note"].to_list() == NASTY * 15
     again = cli(
         "evaluate", f"out.{suffix}", "--target", "kind", "--score-prefix", "p_", "--predicted", "decision", "--json"
     )

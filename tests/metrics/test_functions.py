@@ -11,9 +11,9 @@ from seuil.arrays import Average
 from seuil.messages import AVERAGES
 from seuil.metrics.catalog import CATALOG
 from seuil.metrics.figures import figures_of
-from seuil.metrics.functions import MetricFunction
+from seuil.metrics.functions import MetricAliases, MetricFunction
 
-KEYWORDS = set(inspect.signature(MetricFunction.__call__).parameters)
+KEYWORDS = {*inspect.signature(MetricFunction.__call__).parameters, *MetricAliases.__annotations__} - {"aliases"}
 every_function = pytest.mark.parametrize("name", metrics.__all__)
 
 

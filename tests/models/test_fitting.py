@@ -7,8 +7,8 @@ from sklearn.linear_model import LogisticRegression
 
 from seuil.kernels.descent import sparse_epoch
 from seuil.models.examples import Examples
-from seuil.models.linear import Descent, Ridge
-from seuil.models.mlp import Perceptron, backpropagate
+from seuil.models.linear import LbfgsLearner, SgdLearner
+from seuil.models.mlp import MlpLearner, backpropagate
 from seuil.models.network import Network, average
 
 RNG = np.random.default_rng(0)
@@ -29,8 +29,8 @@ def test_backpropagation_is_the_numerical_gradient(targets, form):
     slopes = [tuple(map(np.zeros_like, layer)) for layer in layers]
 
     def loss():
-        logits = Network(*map(tuple, zip(*layers, strict=True))).logits(X / 4)
-        return Examples(X, targets, 3, weights).loss(ROWS, logits) @ weights / 300
+        logits = Network(*map(tuple, zip(*layers, strict=True))).forward(X / 4)
+        return Examples.of_matrix(X, targets, 3, weights).loss(ROWS, logits) @ weights / 300
 
     assert backpropagate(layers, slopes, form(X / 4), targets, weights) / 300 == pytest.approx(loss())
     for array, slope in zip(sum(layers, ()), sum(slopes, ()), strict=True):
@@ -42,7 +42,7 @@ def test_backpropagation_is_the_numerical_gradient(targets, form):
 
 @pytest.mark.parametrize("targets", [CODES, FLAGS])
 def test_the_sparse_kernel_is_plain_gradient_descent(targets):
-    data, x = Examples(X, targets, 3, np.ones(300)), csr_array(X.astype(np.float32))
+    data, x = Examples.of_matrix(X, targets, 3, np.ones(300)), csr_array(X.astype(np.float32))
     weights, bias, expected, offset = np.zeros((4, 8), np.float32), np.zeros(3, np.float32), np.zeros((4, 3)), 0
     codes = np.array(targets if data.softmax else [], np.int32)
     flags = np.array([[]] if data.softmax else targets, np.uint8)
@@ -54,24 +54,24 @@ def test_the_sparse_kernel_is_plain_gradient_descent(targets):
     assert weights[:, :3] == pytest.approx(expected, abs=1e-3)
 
 
-def test_ridge_finds_scikit_learns_coefficients():
+def test_lbfgs_finds_scikit_learns_coefficients():
     weights = RNG.random(300) * 3
     theirs = LogisticRegression(C=0.5, tol=1e-10, max_iter=1000).fit(X, CODES, weights)
-    ours = Ridge(2.0, 1e-9, 1000).fit(Examples(X, CODES, 3, weights), ROWS, 0)[0]
+    ours = LbfgsLearner(2.0, 1e-9, 1000).fit(Examples.of_matrix(X, CODES, 3, weights), ROWS, 0)[0]
     assert pytest.approx(theirs.coef_, abs=1e-5) == ours.weights[0].T
 
 
 @pytest.mark.parametrize(
-    ("recipe", "form"),
-    [(Ridge(), np.asarray), (Descent(0.1, 30, 0), csr_array), (Perceptron((8,), 60, 0.02), np.asarray)],
+    ("learner", "form"),
+    [(LbfgsLearner(), np.asarray), (SgdLearner(0.1, 30, 0), csr_array), (MlpLearner((8,), 60, 0.02), np.asarray)],
 )
-def test_weights_move_the_fit(recipe, form):
+def test_weights_move_the_fit(learner, form):
     truth = ROWS % 2 == 0
-    data = Examples(form(np.ones((300, 1), np.float32)), truth[:, None], 1, np.where(truth, 9.0, 1.0))
-    assert recipe.fit(data, ROWS, 0)[0].logits(data.features)[0, 0] == pytest.approx(np.log(9), abs=0.15)
+    data = Examples.of_matrix(form(np.ones((300, 1), np.float32)), truth[:, None], 1, np.where(truth, 9.0, 1.0))
+    assert learner.fit(data, ROWS, 0)[0].forward(data.features)[0, 0] == pytest.approx(np.log(9), abs=0.15)
 
 
 @pytest.mark.parametrize("sizes", [(4, 3), (4, 5, 3), (4, 5, 6, 3)])
 def test_an_average_of_networks_is_one_network(sizes):
     members = [Network(*map(tuple, zip(*random_layers(sizes), strict=True))) for _ in range(3)]
-    assert average(members).logits(X) == pytest.approx(np.mean([member.logits(X) for member in members], axis=0))
+    assert average(members).forward(X) == pytest.approx(np.mean([member.forward(X) for member in members], axis=0))

@@ -102,9 +102,11 @@ def test_many_classes_come_worst_first_and_sort_by_keyboard(visit):
     result = seuil.evaluate(*multiclass_scores(3_000, classes=77))
     page = visit(result)
     table = page.locator("table:has([data-sort])")
-    assert table.locator("tbody th").first.inner_text() == str(np.argmin(result.by_class["f1"].values))
+    assert table.locator("tbody th").first.inner_text() == str(
+        np.argmin([own["f1"].value for own in result.per_class.values()])
+    )
     table.locator("[data-sort]").nth(1).press("Enter")
-    assert table.locator("tbody td").first.inner_text() == str(int(result.support.min()))
+    assert table.locator("tbody td").first.inner_text() == str(int(result.confusion.sum(axis=1).min()))
 
 
 def test_every_kind_of_result_has_a_report(visit):
@@ -149,7 +151,7 @@ def test_a_missing_chart_lists_the_others(loan_model):
 @pytest.mark.filterwarnings("ignore::seuil.SeuilWarning")
 def test_the_drawn_boundary_is_where_the_model_changes_its_decision():
     model = seuil.train(loans(), "status", use=["amount", "age"], algorithm="linear", costs="fp=1,fn=3", positive="bad")
-    ends = np.array(model.validation.plane.segments)[:, 0]
+    ends = np.array(model.validation._result.plane.segments)[:, 0]
     chances = model.predict({"amount": ends[:, 0], "age": ends[:, 1]})["p_bad"].to_numpy()
     assert np.median(np.abs(chances - model.rule.threshold)) < 0.002
     with pytest.raises(seuil.SeuilError, match='among "amount", "age"'):

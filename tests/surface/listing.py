@@ -22,7 +22,7 @@ MEMBERS = {
     "Accumulator": "__init__ update merge result",
     "Calibrator": "apply method classes",
     "Classifier": "predict predict_one test validation info save digest task classes positive columns options version "
-    "calibrator rule",
+    "calibrator rule path",
     "Comparison": f"{SHOWN} models differences decisive verdicts",
     "Costs": "__init__ gains from_table",
     "Difference": "value low high p_value p_unadjusted method verdict",

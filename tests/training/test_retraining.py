@@ -4,14 +4,17 @@ import pytest
 from samples import binary_scores, codes, letters, loans
 
 import seuil
+from seuil.errors import WarningLog
 from seuil.io.reader import read_table
+from seuil.persistence import model_file
 
 GROWN = pl.concat([loans(), loans(300, seed=1)]).sample(fraction=1, shuffle=True, seed=0)
 
 
 def parts(model, rows):
-    table = read_table(rows)
-    return model.memory.recognise(model.memory.prints(table, model.target.usable(table)[1]))
+    table = read_table(rows, WarningLog())
+    known_rows, truth = model._fitted.known_rows, model._fitted.target.usable(table, WarningLog())[1]
+    return known_rows.recognise(known_rows.fingerprints(table, truth))
 
 
 def test_like_on_the_same_rows_gives_the_same_model(loan_model, tmp_path):
@@ -35,14 +38,14 @@ def test_like_recognises_rows_that_repeat_by_chance():
     rows = pl.DataFrame({name: rng.choice(["x", "y", "z"], 900) for name in "aby"})
     old = seuil.train(rows[:600], "y", algorithm="linear")
     new = seuil.train(rows, like=old, seed=3)
-    assert set(old.memory.learnt) <= set(new.memory.learnt)
+    assert set(old._fitted.known_rows.learnt) <= set(new._fitted.known_rows.learnt)
     assert new.test(rows).rows == pytest.approx(180, abs=3)
 
 
 def test_new_options_replace_those_that_they_contradict(loan_model):
     assert "costs" not in seuil.train(loans(), like=loan_model, maximize="f1").options
-    assert seuil.train(loans(), like=loan_model, gains="tp=3,fp=-1").objective.costs.negated
-    assert seuil.train(loans(), like=loan_model, without="costs").objective.costs is None
+    assert seuil.train(loans(), like=loan_model, gains="tp=3,fp=-1")._fitted.objective.costs.negated
+    assert seuil.train(loans(), like=loan_model, without="costs")._fitted.objective.costs is None
     with pytest.raises(seuil.SeuilError, match="costs"):
         seuil.train(loans(), like=loan_model, without="cost")
 
@@ -61,7 +64,7 @@ def test_like_over_time_says_that_old_sealed_rows_lie_in_the_past():
 def test_tune_from_keeps_the_network_and_uses_new_rows_alone(loan_model, tmp_path):
     seuil.tune(GROWN, from_=loan_model, costs="fp=5,fn=1").save(tmp_path / "new.seuil")
     tuned = seuil.load(tmp_path / "new.seuil")
-    assert seuil.model_file.to_bytes(tuned.scorer) == seuil.model_file.to_bytes(loan_model.scorer)
+    assert model_file.to_bytes(tuned._fitted.pipeline.scorer) == model_file.to_bytes(loan_model._fitted.pipeline.scorer)
     assert tuned.validation.rows == 300
     assert tuned.rule.threshold > 0.5 > loan_model.rule.threshold
     assert tuned.test(GROWN).rows == tuned.test(loans()).rows == 80
@@ -77,7 +80,7 @@ def test_tune_from_points_to_like_when_no_row_is_new(loan_model):
 
 
 @pytest.mark.parametrize(
-    ("made", "aim"),
+    ("made", "objective"),
     [
         ({"target": "kind", "use": "text"}, {"require": "accuracy_decided>=0.95"}),
         ({"target": "tags", "multilabel": True, "use": "text"}, {"costs": "fp=1,fn=3", "review_cost": 0.3}),
@@ -121,7 +124,7 @@ def test_a_column_that_comes_back_is_named():
 def test_a_new_review_cost_replaces_that_of_a_table():
     table = {"bad": {"bad": 0, "good": 5, "review": 1}, "good": {"bad": 1, "good": 0, "review": 1}}
     old = seuil.train(loans(), "status", costs=table, algorithm="linear")
-    assert seuil.train(loans(), like=old, review_cost=0.2).objective.costs.review == 0.2
+    assert seuil.train(loans(), like=old, review_cost=0.2)._fitted.objective.costs.review == 0.2
 
 
 def test_part_of_the_tuning_rows_is_noticed_even_if_scores_repeat():
@@ -130,7 +133,7 @@ def test_part_of_the_tuning_rows_is_noticed_even_if_scores_repeat():
         return pl.DataFrame({"y": truth, "p": scores.round(3)})
 
     model = seuil.tune(rows(0), "y", score="p")
-    assert model.memory.counted
+    assert model._fitted.known_rows.counted
     (warning,) = (w for w in model.test(rows(0)[:1_000]).warnings if w.code == "overlap_suspected")
     assert warning.values["count"] == 1_000
     assert not any("overlap_suspected" in codes(model.test(rows(seed)[:300])) for seed in range(1, 20))

@@ -5,16 +5,18 @@ from samples import codes, letters, loans
 
 import seuil
 from seuil.persistence import model_file
-from seuil.training import workflow
+from seuil.training import training_data
 
 LOANS = {"target": "status", "positive": "bad", "algorithm": "linear"}
 
 
 def spied_split(monkeypatch, data, **options):
     """The model, and the split that it was trained with."""
-    splits, split_rows = [], workflow.split_rows
+    splits, split_rows = [], training_data.split_rows
     with monkeypatch.context() as patch:
-        patch.setattr(workflow, "split_rows", lambda *arguments: splits.append(split_rows(*arguments)) or splits[0])
+        patch.setattr(
+            training_data, "split_rows", lambda *arguments: splits.append(split_rows(*arguments)) or splits[0]
+        )
         return seuil.train(data, **options), splits[0]
 
 
@@ -27,11 +29,10 @@ def test_sealed_rows_change_nothing(monkeypatch, options):
     corrupt = data.with_columns(
         pl.when(sealed).then(pl.lit("utter rubbish")).otherwise(c).alias(c) for c in data.columns
     )
-    monkeypatch.setattr(workflow, "split_rows", lambda *_: split)
+    monkeypatch.setattr(training_data, "split_rows", lambda *_: split)
     other = seuil.train(corrupt, **options)
     assert len(split.sealed) == pytest.approx(60, abs=2)
-    for part in ("scorer", "calibrator", "rule"):
-        assert model_file.to_bytes(getattr(other, part)) == model_file.to_bytes(getattr(model, part))
+    assert model_file.to_bytes(other._fitted.pipeline) == model_file.to_bytes(model._fitted.pipeline)
     assert other.validation.to_dict()["left_out"] == model.validation.to_dict()["left_out"]
 
 
@@ -80,7 +81,7 @@ def test_large_data_is_validated_on_a_held_out_part():
 
 def test_a_validation_file_is_the_validation():
     model = seuil.train(loans(), validation=loans(90, seed=1).reverse(), test_size=0, **LOANS)
-    assert (model.validation.rows, len(model.memory.learnt)) == (90, 490)
+    assert (model.validation.rows, len(model._fitted.known_rows.learnt)) == (90, 490)
 
 
 def test_auto_picks_the_network_when_a_line_cannot_do():

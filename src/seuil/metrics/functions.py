@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import Any, Protocol
+from typing import Protocol, TypedDict, Unpack
 
 from seuil.arrays import Average, ColumnLike, Label, Scale
 from seuil.errors import SeuilError, check_choice, suggest, warn
@@ -20,11 +20,17 @@ _DEFAULT_SETTINGS = Settings()
 _KEYWORDS = ("answers", "average", "positive", "classes", "weights", "scale", "beta", "k", "sample_weight", "pos_label")
 
 
-class MetricFunction(Protocol):
-    """The signature that every metric shares; `answers` is scores or decisions, as the metric needs.
+class MetricAliases(TypedDict, total=False):
+    """Other names for a metric's arguments: two for `answers`, and scikit-learn's for `weights` and `positive`."""
 
-    The aliases are spelt out, so that an editor offers them and a type checker refuses a misspelt keyword.
-    """
+    scores: ColumnLike | None
+    predicted: ColumnLike | None
+    sample_weight: ColumnLike | None
+    pos_label: Label | None
+
+
+class MetricFunction(Protocol):
+    """The signature that every metric shares; `answers` is scores or decisions, as the metric needs."""
 
     __name__: str
 
@@ -40,10 +46,7 @@ class MetricFunction(Protocol):
         scale: Scale = "probability",
         beta: float = 2.0,
         k: int = 2,
-        scores: ColumnLike | None = None,
-        predicted: ColumnLike | None = None,
-        sample_weight: ColumnLike | None = None,
-        pos_label: Label | None = None,
+        **aliases: Unpack[MetricAliases],
     ) -> float:
         """The metric's value; NaN, with a warning, where it is undefined."""
 
@@ -67,10 +70,9 @@ def metric_function(name: str, *, example_value: float) -> MetricFunction:
         scale: Scale = "probability",
         beta: float = 2.0,
         k: int = 2,
-        **aliases: Any,
+        **aliases: Unpack[MetricAliases],
     ) -> float:
-        answers = aliases.pop(answers_keyword, answers)
-        # scikit-learn's scorers pass their options under these two names.
+        answers = aliases.pop("scores", answers) if answers_keyword == "scores" else aliases.pop("predicted", answers)
         weights = aliases.pop("sample_weight", weights)
         positive = aliases.pop("pos_label", positive)
         if aliases:

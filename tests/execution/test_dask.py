@@ -13,23 +13,24 @@ from distributed import Client
 from samples import assert_same, binary_scores, codes, letters, loans, multiclass_scores, multilabel_scores
 
 import seuil
-from seuil.cluster import connection, parts, rows, sweeping
+from seuil.calibration import fit
+from seuil.execution import dask_cluster, dask_sweeps, tables
 
 NAMES = ["ant", "bee", "cat", "dog"]
 
 
 @pytest.fixture(scope="module")
 def client():
-    with connection.local_cluster(2) as cluster, Client(cluster, set_as_default=False) as client:
+    with dask_cluster.local_cluster(2) as cluster, Client(cluster, set_as_default=False) as client:
         yield client
 
 
 @pytest.fixture(autouse=True)
 def small_pieces(monkeypatch, client):
     """So that a few thousand rows make many pieces and ranges."""
-    monkeypatch.setattr(parts, "CHUNK_CELLS", 3_000)
-    monkeypatch.setattr(sweeping, "RANGE_ROWS", 700)
-    client.run(exec, "from seuil.cluster import sweeping; sweeping.RANGE_ROWS = 700", {})
+    monkeypatch.setattr(tables, "CHUNK_CELLS", 3_000)
+    monkeypatch.setattr(dask_sweeps, "RANGE_ROWS", 700)
+    client.run(exec, "from seuil.execution import dask_sweeps; dask_sweeps.RANGE_ROWS = 700", {})
 
 
 def table(task, count=4_000):
@@ -131,8 +132,12 @@ def test_dask_arrays_and_series(client):
     assert_alike(far.to_dict(), seuil.evaluate(np.array(NAMES)[truth], named).to_dict())
 
 
-@pytest.mark.parametrize("aim", [{"costs": "fp=1,fn=4", "review_cost": 0.4}, {"maximize": "mcc", "prevalence": 0.1}])
-def test_the_best_threshold_is_exact(objective):
+@pytest.mark.parametrize(
+    "objective", [{"costs": "fp=1,fn=4", "review_cost": 0.4}, {"maximize": "mcc", "prevalence": 0.1}]
+)
+@pytest.mark.parametrize("sample", [500, 10_000])
+def test_the_best_threshold_is_exact(objective, sample, monkeypatch):
+    monkeypatch.setattr(fit, "FITTED_SCORES", sample)
     frame = table("binary")
     arrays = {
         "truth": (frame["y"] == "bad").to_numpy(),
@@ -145,8 +150,20 @@ def test_the_best_threshold_is_exact(objective):
     assert_same(far.to_dict(), seuil.choose_rule(**arrays, **objective).to_dict())
 
 
+@pytest.mark.parametrize("weights", [[1.0], [2.5], [0.0, 3.0]])
+def test_equal_weights_allow_a_promise_as_in_memory_and_unequal_ones_do_not(weights):
+    truth, scores = binary_scores(3_000)
+    arrays = {"truth": truth, "scores": scores, "weights": np.resize(weights, 3_000)}
+    lazy = {name: da.from_array(values, chunks=1_000) for name, values in arrays.items()}
+    far, near = (seuil.choose_rule(**given, require="recall>=0.8") for given in (lazy, arrays))
+    assert far.to_dict() == near.to_dict()
+    lazy["weights"] = da.from_array(np.repeat([1.0, 1.0, 2.0], 1_000), chunks=1_000)  # equal within each block
+    with pytest.raises(seuil.SeuilError, match="weights"):
+        seuil.choose_rule(**lazy, require="recall>=0.8")
+
+
 @pytest.mark.parametrize(
-    ("task", "aim"),
+    ("task", "objective"),
     [
         ("binary", {"costs": "fp=1,fn=fee", "weights": "w"}),
         ("binary", {"maximize": "f1", "prevalence": 0.05}),
@@ -155,8 +172,7 @@ def test_the_best_threshold_is_exact(objective):
 )
 def test_tune_equals_one_machine_past_the_calibrators_sample(client, tmp_path, monkeypatch, task, objective):
     write_parts(table(task), tmp_path / "parts")
-    for module in (rows, sys.modules["seuil.calibration.fit"]):
-        monkeypatch.setattr(module, "FITTED_SCORES", 2_000)
+    monkeypatch.setattr(fit, "FITTED_SCORES", 2_000)
     client.run(exec, "from seuil.calibration import fit; fit.FITTED_SCORES = 2_000", {})
     options = {"score_prefix": "p_", "calibration": "temperature", **objective}
     far, near = (seuil.tune(tmp_path / "parts", "y", cluster=cluster, **options) for cluster in (client, None))
@@ -170,7 +186,7 @@ def test_tune_equals_one_machine_past_the_calibrators_sample(client, tmp_path, m
 
 def test_a_promise_from_a_sample_says_so(client, tmp_path, monkeypatch):
     write_parts(table("binary"), tmp_path / "parts")
-    monkeypatch.setattr(rows, "FITTED_SCORES", 2_000)
+    monkeypatch.setattr(fit, "FITTED_SCORES", 2_000)
     client.run(exec, "from seuil.calibration import fit; fit.FITTED_SCORES = 2_000", {})
     model = seuil.tune(tmp_path / "parts", "y", score_prefix="p_", require="recall>=0.9", cluster=client)
     assert "cluster_sampled_rule" in codes(model.validation)
@@ -247,13 +263,14 @@ def test_a_bad_part_is_named(cli, client):
 def test_an_absent_scheduler_or_extra_is_explained(cli, monkeypatch):
     table("binary", 50).write_csv("rows.csv")
     command = ["evaluate", "rows.csv", "--target", "y", "--score-prefix", "p_", "--cluster"]
-    monkeypatch.setattr(connection, "_PATIENCE", 0.3)
+    monkeypatch.setattr(dask_cluster, "_PATIENCE", 0.3)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         assert "No Dask scheduler answers" in cli(*command, f"tcp://127.0.0.1:{closed.getsockname()[1]}", code=2).stderr
-    for name in [name for name in sys.modules if name.startswith("seuil.cluster.")]:
+    for name in [name for name in sys.modules if name.startswith("seuil.execution.dask_")]:
         monkeypatch.delitem(sys.modules, name)
-    monkeypatch.setitem(sys.modules, "dask", None)
+    for name in ("dask", "distributed"):
+        monkeypatch.setitem(sys.modules, name, None)
     assert "[cluster]" in cli(*command, "local", code=2).stderr
 
 

@@ -17,7 +17,9 @@ def test_each_model_keeps_its_rule_and_pays_the_newer_costs(loan_model):
 def test_rows_that_either_model_learnt_are_left_out(loan_model):
     other = seuil.train(loans(), "status", positive="bad", algorithm="linear", seed=1)
     result = seuil.compare_models(loans(), [loan_model, other])
-    assert result.models["model 1"].rows == len(set(loan_model.memory.sealed) & set(other.memory.sealed))
+    assert result.models["model 1"].rows == len(
+        set(loan_model._fitted.known_rows.sealed) & set(other._fitted.known_rows.sealed)
+    )
 
 
 def test_the_order_of_score_columns_changes_nothing():

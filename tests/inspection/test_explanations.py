@@ -4,7 +4,7 @@ import pytest
 from samples import TOPICS, letters, loans
 
 import seuil
-from seuil.classifier.explaining import effects
+from seuil.errors import WarningLog
 from seuil.io.reader import read_table
 
 
@@ -36,9 +36,9 @@ def test_training_records_strong_words_and_suspect_labels(mail_model):
 def test_effects_add_up_to_the_logit(algorithm, slack):
     rows = loans(200).hstack(letters(200)[:, :1])
     model = seuil.train(rows, "status", algorithm=algorithm)
-    table, scorer = read_table(rows), model.scorer
-    totals = [sum(found.values()) for found in effects(scorer, scorer.encoder.read(table), np.ones((200, 1)))]
-    assert np.std(scorer.of_values(scorer.encoder.read(table), model.space) - totals) < slack
+    outcome = model._fitted.run(read_table(rows, WarningLog()), WarningLog())
+    contributions = model._fitted.pipeline.scorer.contributions(outcome.cells, np.ones((200, 1)))
+    assert np.std(outcome.scores - [sum(found.values()) for found in contributions]) < slack
 
 
 def test_a_table_is_explained_by_its_cells(loan_model):

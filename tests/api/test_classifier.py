@@ -2,7 +2,6 @@ import json
 import pickle
 import subprocess
 import sys
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -77,7 +76,7 @@ def test_the_log_counts_other_models_on_the_same_rows(tmp_path, loan_model):
     tested = [seuil.load(tmp_path / name).test(loans()).to_dict() for name in ("a.seuil", "a.seuil", "b.seuil")]
     assert [result["other_models_tested"] for result in tested] == [0, 0, 1]
     assert len((tmp_path / "seuil-tests.log").read_text().splitlines()) == 3
-    loan_model.paths.clear()
+    loan_model.path = None
 
 
 @pytest.mark.parametrize("target", ["status", "job"])
@@ -110,7 +109,7 @@ def rewritten(path, **changes):
     ],
 )
 def test_a_bad_model_file_is_named_for_what_it_is(tmp_path, loan_model, spoil, words):
-    (path := tmp_path / "m.seuil").write_bytes(model_file.to_bytes(loan_model))
+    (path := tmp_path / "m.seuil").write_bytes(model_file.to_bytes(loan_model._fitted))
     spoil(path)
     with pytest.raises(seuil.SeuilError, match=words):
         seuil.load(path)
@@ -118,8 +117,8 @@ def test_a_bad_model_file_is_named_for_what_it_is(tmp_path, loan_model, spoil, w
 
 def test_a_forged_file_cannot_send_a_kernel_out_of_bounds(tmp_path):
     model = seuil.train(letters(), target="kind", use="text")
-    part = model.scorer.encoder.parts[0]
+    part = model._fitted.pipeline.scorer.encoder.parts[0]
     object.__setattr__(part, "slots", part.slots + np.int32(1 << 23))
-    replace(model).save(tmp_path / "m.seuil")
+    model.save(tmp_path / "m.seuil")
     with pytest.raises(seuil.SeuilError, match="damaged"):
         seuil.load(tmp_path / "m.seuil")

@@ -1,0 +1,84 @@
+"""What the encoder of every role of column must do."""
+
+import pickle
+
+import numpy as np
+import pytest
+from samples import letters, loans
+from scipy.sparse import csr_array
+
+from seuil.errors import WarningLog
+from seuil.features.cells import read_cell
+from seuil.features.column_encoder import ColumnEncoder
+from seuil.features.columns import ROLES, Column
+from seuil.features.encoder import Encoder
+from seuil.io.reader import read_table
+from seuil.persistence import model_file
+
+FRAME = loans(120).with_columns(letters(120)["text"])
+NAMES = {"number": "age", "category": "job", "date": "opened", "text": "text"}
+
+
+@pytest.fixture(params=ROLES)
+def column(request):
+    return Column(NAMES[request.param], request.param)
+
+
+@pytest.fixture
+def cells(column):
+    return column.read(read_table(FRAME, WarningLog()))
+
+
+@pytest.fixture
+def part(column, cells):
+    return Encoder.fit([column], [cells], 1).parts[0]
+
+
+def dense(features):
+    return csr_array(features).toarray()
+
+
+def one_cell(column, cell):
+    read = read_cell(column, cell)
+    return [read] if isinstance(read, str) else np.array([read])
+
+
+def test_every_kind_of_encoder_has_a_role_that_is_tested():
+    assert sorted(kind.role for kind in ColumnEncoder.__subclasses__()) == sorted(ROLES)
+
+
+def test_features_are_finite_singles_of_the_stated_width_and_tell_cells_apart(part, cells):
+    features = dense(part.transform(cells))
+    assert (features.shape, features.dtype) == ((120, part.width), np.float32)
+    assert np.isfinite(features).all()
+    assert len(np.unique(features, axis=0)) >= 4
+    assert len(set(part.feature_names)) == part.width
+    assert part.transform(cells[:0]).shape == (0, part.width)
+
+
+def test_one_cell_gets_the_features_and_the_measure_that_it_has_in_a_batch(column, part, cells):
+    for row in (0, 1, 50):
+        alone = one_cell(column, FRAME[column.name][row])
+        assert dense(part.transform(alone))[0] == pytest.approx(dense(part.transform(cells))[row])
+        assert part.measure(alone)[0] == pytest.approx(part.measure(cells)[row], nan_ok=True)
+
+
+def test_an_empty_cell_has_finite_features_and_no_measure(column, part):
+    empty = one_cell(column, None)
+    assert np.isfinite(dense(part.transform(empty))).all()
+    assert np.isnan(part.measure(empty)).all()
+
+
+def test_amounts_by_feature_are_all_given_to_the_column_or_its_words(column, part, cells):
+    features = part.transform(cells[:10])
+    shared_out = Encoder((column,), (part,)).by_column_and_word(features, [cells[:10]])
+    assert [sum(found.values()) for found in shared_out] == pytest.approx(dense(features).sum(axis=1), abs=1e-4)
+
+
+def test_it_comes_back_whole_from_a_file_and_from_a_pickle(part, cells, tmp_path):
+    features = dense(part.transform(cells))
+    (tmp_path / "e.seuil").write_bytes(model_file.to_bytes(part))
+    pickled = pickle.dumps(part)
+    for copy in (model_file.read(tmp_path / "e.seuil", ColumnEncoder), pickle.loads(pickled)):
+        assert (dense(copy.transform(cells)) == features).all()
+    assert len(pickled) < 100_000, "caches stay out"
