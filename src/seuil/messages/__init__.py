@@ -96,7 +96,9 @@ def _with_counts_added(first: Message, later: Message) -> Message:
 @cache
 def catalog(lang: str) -> dict[str, str]:
     """The templates of a language, by code."""
-    return tomllib.loads(Path(__file__).with_name(f"{lang}.toml").read_text(encoding="utf-8"))
+    topics = sorted(Path(__file__).with_name(lang).glob("*.toml"))
+    # Read as one document, so that a code which stands in two topics is an error.
+    return tomllib.loads("\n".join(topic.read_text(encoding="utf-8") for topic in topics))
 
 
 @cache
