@@ -34,6 +34,7 @@ def train(
     label_separator: str | None = None,
     weights: str | None = None,
     groups: str | None = None,
+    id: str | None = None,
     costs: CostsLike | None = None,
     gains: CostsLike | None = None,
     maximize: str | None = None,
@@ -92,6 +93,8 @@ def train(
         A column that says how much each row matters.
     groups
         A column whose equal values mark rows that are split and resampled together.
+    id
+        A column that names each row for good, so that it is known again whatever else is edited.
     costs
         What each outcome costs: a `Costs`, "fp=1,fn=5", a dict, or a table of true classes by actions.
     gains
@@ -165,7 +168,7 @@ def train(
     'bad'
     """
     options = TrainOptions(
-        LabelOptions(target, positive, multilabel, label_separator, weights, groups),
+        LabelOptions(target, positive, multilabel, label_separator, weights, groups, id),
         DecisionOptions(
             costs=costs,
             gains=gains,

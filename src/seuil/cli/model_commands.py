@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     *(o.DATA, o.TARGET, o.MODEL_OUT, o.POSITIVE, o.COSTS),
     *panel("Retraining", option("like", "MODEL", "Reuse a model's options and keep its split.", Path), o.WITHOUT),
     *o.LABELS,
+    *panel("Labels", o.ID),
     *o.OBJECTIVE,
     *panel(
         "Columns and model",
@@ -53,6 +54,7 @@ def train(output: Output, out: Path, **keywords: Any) -> None:
     *panel("Scores", o.SCORE_PREFIX, o.SCALE),
     *panel("A model's own scores", option("from_", "MODEL", "Keep its network and its options.", Path), o.WITHOUT),
     *o.LABELS,
+    *panel("Labels", o.ID),
     *o.OBJECTIVE,
     *panel("Figures", *o.OUTPUT, *o.FIGURES, o.CLUSTER),
     *o.READING,

@@ -69,6 +69,7 @@ SCORE_PREFIX = option("score_prefix", "p_", "Take the columns that start so; the
 SCALE = option("scale", "SCALE", "probability (default), logit, or rank for any score where higher means likelier.")
 WITHOUT = option("without", "OPTION", "An option of that model not to reuse. Repeats.", Repeated)
 THRESHOLD = option("threshold", "T", "A probability, 0.5 by default; with --scale rank, a score.", float)
+ID = option("id", "COL", "Names each row for good, so that it is known again whatever else is edited.")
 BY = option("by", "COL", "Also give the figures for each value of a column.")
 CLUSTER = option("cluster", "local|ADDRESS", "Run on Dask: in local processes, or on the scheduler at an address.")
 LANG = option("lang", "en|fr", "The language of results and messages.")

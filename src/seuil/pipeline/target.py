@@ -26,6 +26,7 @@ class LabelOptions:
     label_separator: str | None = None
     weights: str | None = None
     groups: str | None = None
+    id: str | None = None
 
 
 @stored("target")
