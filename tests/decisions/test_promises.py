@@ -32,8 +32,8 @@ def test_promises_share_the_error_rate():
 
 
 def test_too_few_rows_say_what_can_be_promised_and_what_it_takes():
-    # 20 positives out of 20 give 0.05^(1/20) = 0.860; 0.99 takes 299.
-    with pytest.raises(seuil.SeuilError, match=r"recall>=0\.86\..* about 6\d\d labelled rows"):
+    # 20 positives out of 20 give 0.05^(1/20) = 0.860; 0.99 takes 299, so 598 rows and a margin for luck.
+    with pytest.raises(seuil.SeuilError, match=r"recall>=0\.86\..* about [67]\d\d labelled rows"):
         seuil.choose_rule([0, 1] * 20, np.linspace(0, 1, 40), require="recall>=0.99")
 
 

@@ -89,6 +89,7 @@ def choose_rule(
     maximize: str | None = None,
     require: str | Iterable[str] | None = None,
     rule: RuleMethod = "sweep",
+    capacity: float | str | None = None,
     review_cost: float | None = None,
     review_class: Label | None = None,
     prevalence: Prevalence | None = None,
@@ -121,7 +122,10 @@ def choose_rule(
     require
         Promises about future rows, such as "recall>=0.95".
     rule
-        `sweep` for the best threshold on the rows, or `bayes` for the one that theory gives from the costs.
+        How the threshold is found. `sweep` takes the best on the rows, and `bayes` the one that theory gives from the
+        costs. `auto` leans on the probabilities, and follows the rows as far as they give evidence.
+    capacity
+        The largest share of the rows to flag, such as 0.05 or "5%". Alone, it flags the likeliest rows up to that.
     review_cost
         What it costs to hand a row to a person. Rows go to review when that is cheaper than deciding.
     review_class
@@ -156,6 +160,7 @@ def choose_rule(
         maximize=maximize,
         require=require,
         rule=rule,
+        capacity=capacity,
         review_cost=review_cost,
         review_class=review_class,
         prevalence=prevalence,

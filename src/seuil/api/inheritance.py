@@ -22,14 +22,13 @@ Options = TypeVar("Options", TrainOptions, TuneOptions)
 Keywords = Mapping[str, Any]  # options by name, as a call passes them and as a model keeps them
 
 _NOT_RECORDED = ("data", "validation", "like", "from_", "without", "cluster")
-_OF_THE_TARGET = ("positive", "multilabel", "label_separator", "prevalence", "review_class")
+_OF_THE_TARGET = ("positive", "multilabel", "label_separator", "prevalence", "review_class", "capacity")
 # An option that is given also replaces these.
 _DISPLACES = {
     "costs": ("gains", "maximize"),
     "gains": ("costs", "maximize"),
-    "maximize": ("costs", "gains", "review_cost", "rule"),
+    "maximize": ("costs", "gains", "review_cost"),
     "review_cost": ("maximize",),
-    "require": ("rule",),
     "time": ("ordered",),
     "ordered": ("time",),
     "use": ("ignore",),
@@ -41,7 +40,7 @@ _DISPLACES = {
 def tells_given(function: Function) -> Function:
     """Pass a function, as `_given`, the arguments that its caller wrote. The others reach it untouched.
 
-    From inside, `rule="sweep"` looks the same as no `rule` at all, but only the first overrides an older model's.
+    From inside, `rule="auto"` looks the same as no `rule` at all, but only the first overrides an older model's.
     """
     signature = inspect.signature(function)
     public = signature.replace(parameters=[p for p in signature.parameters.values() if p.name != "_given"])
@@ -59,8 +58,11 @@ def inherited_keywords(old: FittedModel | None, given: Keywords) -> dict[str, An
     """An older model's options, but for those that the given ones replace or contradict. It has the given ones too."""
     if old is None:
         return dict(given)
-    dropped = _dropped(old.options, given)
-    inherited = {name: value for name, value in old.options.items() if name not in dropped}
+    options = dict(old.options)
+    if old.pipeline.rule.notes.get("method") == "sweep":  # also where that was the default, and so went unrecorded
+        options.setdefault("rule", "sweep")
+    dropped = _dropped(options, given)
+    inherited = {name: value for name, value in options.items() if name not in dropped}
     if given.get("review_cost") is not None:  # it replaces the review column of an inherited table
         for name in {"costs", "gains"} & set(inherited):
             inherited[name] = {key: _without_review(row) for key, row in inherited[name].items()}
@@ -109,6 +111,8 @@ def _dropped(old: Keywords, given: Keywords) -> set[str]:
     displaced = {other for name in stated for other in _DISPLACES.get(name, ())}
     if given.get("algorithm") == "mlp":
         displaced.remove("hidden")
+    if old.get("rule") == "bayes" and {"maximize", "require"} & set(stated):
+        displaced.add("rule")
     costs = stated_costs(given.get("costs"), given.get("gains"))
     if costs is not None and costs.has_review_cost:
         displaced.add("review_cost")

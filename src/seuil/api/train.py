@@ -40,7 +40,8 @@ def train(
     maximize: str | None = None,
     beta: float = 2.0,
     require: str | Iterable[str] | None = None,
-    rule: RuleMethod = "sweep",
+    rule: RuleMethod = "auto",
+    capacity: float | str | None = None,
     prevalence: Prevalence | None = None,
     review_cost: float | None = None,
     review_class: Label | None = None,
@@ -106,7 +107,10 @@ def train(
     require
         Promises about future rows, such as "recall>=0.95".
     rule
-        `sweep` for the best threshold on the rows, or `bayes` for the one that theory gives from the costs.
+        How the threshold is found. `sweep` takes the best on the rows, and `bayes` the one that theory gives from the
+        costs. `auto` leans on the probabilities, and follows the rows as far as they give evidence.
+    capacity
+        The largest share of the rows to flag, such as 0.05 or "5%". Alone, it flags the likeliest rows up to that.
     prevalence
         The positive class's share where the model will be used, or a share for each class.
     review_cost
@@ -176,6 +180,7 @@ def train(
             beta=beta,
             require=require,
             rule=rule,
+            capacity=capacity,
             prevalence=prevalence,
             review_cost=review_cost,
             review_class=review_class,

@@ -9,7 +9,8 @@ import numpy as np
 from seuil.arrays import Bools, Floats
 from seuil.decisions.cost_matrix import FLAG, LEAVE, BinaryCostMatrix, CostMatrix
 from seuil.decisions.objective import Objective
-from seuil.decisions.promises import Promise, certified_cuts, refusal
+from seuil.decisions.promises import Promise, certified_cuts
+from seuil.decisions.refusal import refusal
 from seuil.decisions.rules import ActionRule, ConcreteRule, ThresholdRule, decided
 from seuil.decisions.thresholds import Criterion, argmax_ignoring_nan, cost_problem, every_cut, metric_criterion
 from seuil.errors import SeuilError
@@ -28,11 +29,12 @@ def keep_promises(
     rows: RowsWithCosts,
     promise_rows: RowsWithCosts | None,
     objective: Objective,
+    lowest_cut: float | None,
 ) -> ConcreteRule:
     """Choose a rule on `rows`, then move its cuts and widen its review until it keeps the objective's promises.
 
     `best_rule` gives the rule that would be chosen with no promise. The promises are tested on `promise_rows`, or
-    without them on `rows`, and share the risk equally.
+    without them on `rows`, and share the risk equally. No cut goes under `lowest_cut`.
     """
     on_cuts = [promise for promise in objective.promises if promise.metric != "accuracy_decided"]
     on_review = [promise for promise in objective.promises if promise.metric == "accuracy_decided"]
@@ -49,7 +51,8 @@ def keep_promises(
     if on_cuts:
         if isinstance(rule, ActionRule):
             raise SeuilError("promise_needs_binary", promise=str(on_cuts[0]))
-        rule = _with_cuts(rule, _certified_cut_by_label(*cut_rows, on_cuts, risk, objective))
+        cuts = _certified_cut_by_label(*cut_rows, on_cuts, risk, objective, rule, lowest_cut)
+        rule = _with_cuts(rule, cuts)
     if on_review:
         strictest = max(on_review, key=lambda promise: promise.level)
         rule = _widen_review(rule, *review_rows, strictest, risk)
@@ -65,52 +68,72 @@ def _halves(predictions: Predictions, cost_matrix: CostMatrix | None) -> tuple[R
 
 
 def _certified_cut_by_label(
-    predictions: Predictions, cost_matrix: CostMatrix | None, promises: list[Promise], risk: float, objective: Objective
+    predictions: Predictions,
+    cost_matrix: CostMatrix | None,
+    promises: list[Promise],
+    risk: float,
+    objective: Objective,
+    unpromised: ThresholdRule,
+    lowest_cut: float | None,
 ) -> Floats:
-    """The best cut that keeps the promises: the only one, or one for each label. The labels share the risk equally."""
+    """The best cut that keeps the promises: the only one, or one for each label. The labels share the risk equally.
+
+    With `rule="auto"` it is the nearest to that of the `unpromised` rule, so that a few rows do not move it.
+    """
     space = predictions.space
     labels = [predictions] if space.task == "binary" else [predictions.label(k) for k in range(space.size)]
     criterion = None
     if (figure := objective.figure(space)) is not None:
         label_figure = figure if len(labels) == 1 else Figure(figure.metric)
         criterion = metric_criterion(label_figure, Settings(objective.beta))
-    cuts = []
+    chosen = []
     for k, label in enumerate(labels):
-        label_costs = cost_matrix.label(k) if isinstance(cost_matrix, BinaryCostMatrix) else None
-        cuts.append(_best_certified_cut(label, label_costs, promises, risk / len(labels), criterion))
-    return np.array(cuts)
+        cuts, sweep = every_cut(Sweep.of(label.targets, label.given_scores))
+        allowed = _keeping(label, sweep, promises, risk / len(labels))
+        if lowest_cut is not None:
+            allowed &= cuts >= lowest_cut
+            if not allowed.any():
+                raise SeuilError("promise_over_capacity", promises=list(map(str, promises)), share=objective.capacity)
+        if "leans_on" in unpromised.notes:
+            values = -np.abs(sweep.tp + sweep.fp - np.count_nonzero(label.given_scores >= unpromised.cuts[k]))
+        else:
+            label_costs = cost_matrix.label(k) if isinstance(cost_matrix, BinaryCostMatrix) else None
+            values = _merits(label, sweep, label_costs, promises, criterion)
+        candidates = np.flatnonzero(allowed)
+        chosen.append(cuts[candidates[argmax_ignoring_nan(values[candidates])]])
+    return np.array(chosen)
 
 
-def _best_certified_cut(
-    predictions: Predictions,
-    cost_matrix: BinaryCostMatrix | None,
-    promises: list[Promise],
-    risk: float,
-    criterion: Criterion | None,
-) -> float:
-    """Of one score's cuts that keep every promise, the cheapest, or else the best by the criterion."""
-    positive, scores, weights = predictions.targets, predictions.given_scores, predictions.weights
-    cuts, sweep = every_cut(Sweep.of(positive, scores))
-    allowed = np.ones(len(cuts), np.bool_)
+def _keeping(predictions: Predictions, sweep: Sweep, promises: list[Promise], risk: float) -> Bools:
+    """Which of one score's cuts keep every promise."""
+    allowed = np.ones(len(sweep.tp), np.bool_)
     for promise in promises:
         main_start = _main_start(predictions, promise)
         certified = certified_cuts(promise, sweep, risk, main_start)
         if not certified.any():
-            raise refusal(promise, sweep, risk, main_start, len(predictions))
+            rows = Sweep.of(predictions.targets, predictions.given_scores)
+            raise refusal(promise, rows, predictions.scale, risk, main_start)
         allowed &= certified
     if not allowed.any():
         raise SeuilError("promises_conflict", promises=[str(promise) for promise in promises], rows=len(predictions))
+    return allowed
+
+
+def _merits(
+    predictions: Predictions,
+    sweep: Sweep,
+    cost_matrix: BinaryCostMatrix | None,
+    promises: list[Promise],
+    criterion: Criterion | None,
+) -> Floats:
+    """How good each of one score's cuts is on these rows: by its cost, or else by the criterion."""
+    rows = (predictions.targets, predictions.given_scores, predictions.weights)
     if cost_matrix is not None:
-        problem = cost_problem(positive, scores, weights, cost_matrix, LEAVE, FLAG)
-        _, weighted_sweep = every_cut(Sweep.of(problem.positive, problem.scores, problem.weights))
-        values = problem.criterion(weighted_sweep)
-    elif criterion is not None:
-        _, weighted_sweep = every_cut(Sweep.of(positive, scores, weights))
-        values = criterion(weighted_sweep)
-    else:
-        values = _default_criterion(sweep, promises)
-    candidates = np.flatnonzero(allowed)
-    return float(cuts[candidates[argmax_ignoring_nan(values[candidates])]])
+        problem = cost_problem(*rows, cost_matrix, LEAVE, FLAG)
+        return problem.criterion(every_cut(Sweep.of(problem.positive, problem.scores, problem.weights))[1])
+    if criterion is not None:
+        return criterion(every_cut(Sweep.of(*rows))[1])
+    return _default_criterion(sweep, promises)
 
 
 def _default_criterion(sweep: Sweep, promises: list[Promise]) -> Floats:
@@ -138,6 +161,8 @@ def _main_start(predictions: Predictions, promise: Promise) -> float:
 def _with_cuts(rule: ThresholdRule, cuts: Floats) -> ThresholdRule:
     """The rule with other cuts. A review band stretches to reach its new cut; an empty one stays empty."""
     notes = {name: value for name, value in rule.notes.items() if name != "threshold_range"}
+    if notes.get("at_capacity"):
+        notes["at_capacity"] = bool(cuts[0] <= rule.cuts[0])
     if rule.low is None or rule.high is None:
         return replace(rule, cuts=cuts, notes=notes)
     empty = rule.low == rule.high
@@ -157,11 +182,12 @@ def _widen_review(
     if not not_reviewed.any():
         return rule
     right = (predictions.truth == decisions.guess).reshape(rows, -1).all(axis=1)
-    least_margins, sweep = every_cut(Sweep.of(right[not_reviewed], margins[not_reviewed]))
+    by_margin = Sweep.of(right[not_reviewed], margins[not_reviewed])
+    least_margins, sweep = every_cut(by_margin)
     main_start = not_reviewed.sum() / 2
     certified = certified_cuts(promise, sweep, risk, main_start)
     if not certified.any():
-        raise refusal(promise, sweep, risk, main_start, rows)
+        raise refusal(promise, by_margin, "rank" if predictions.scale == "rank" else "logit", risk, main_start)
     # From the rule that reviews the fewest rows.
     candidates = [_with_margin(rule, float(margin)) for margin in least_margins[certified][::-1]]
     if cost_matrix is None or not cost_matrix.reviews:

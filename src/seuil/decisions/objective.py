@@ -13,8 +13,9 @@ from seuil.inputs.space import LabelSpace
 from seuil.metrics.figures import Figure, Settings, find_figure
 from seuil.persistence.schema import stored
 
-# How a threshold is found from costs: by trying every cut on the rows, or from the costs alone by decision theory.
-RuleMethod: TypeAlias = Literal["sweep", "bayes"]
+# How a threshold is found: by trying every cut on the rows, from the costs alone by decision theory, or by weighing
+# the probabilities against the rows.
+RuleMethod: TypeAlias = Literal["auto", "sweep", "bayes"]
 
 
 @stored("objective")
@@ -29,6 +30,8 @@ class Objective:
     review_class: Label | None = None  # a class whose decisions all go to review
     confidence: float = 0.95
     beta: float = 2.0
+    auto: bool = False  # take it from the probabilities, corrected as far as the rows give evidence
+    capacity: float | None = None  # the largest share of the rows that may be flagged
 
     @classmethod
     def of(
@@ -39,6 +42,7 @@ class Objective:
         maximize: str | None = None,
         require: str | Iterable[str] | None = None,
         rule: RuleMethod = "sweep",
+        capacity: float | str | None = None,
         review_cost: float | None = None,
         review_class: Label | None = None,
         beta: float = 2.0,
@@ -54,6 +58,8 @@ class Objective:
             raise SeuilError("options_clash", one=given, other="maximize")
         if rule == "bayes" and (all_costs is None or promises):
             raise SeuilError("bayes_needs_costs")
+        if rule == "bayes" and capacity is not None and all_costs and (all_costs.columns or all_costs.by_array):
+            raise SeuilError("capacity_needs_one_threshold")
         return cls(
             costs=all_costs,
             maximize=maximize,
@@ -62,13 +68,26 @@ class Objective:
             review_class=review_class,
             beta=float(Settings(beta).beta),  # `Settings` checks it
             confidence=check_share(confidence, "confidence"),
+            auto=rule == "auto",
+            capacity=None if capacity is None else check_share(capacity, "capacity"),
         )
+
+    @property
+    def method(self) -> RuleMethod:
+        """How thresholds are found."""
+        return "auto" if self.auto else "bayes" if self.bayes else "sweep"
+
+    @property
+    def reviews(self) -> bool:
+        """Whether it may lead to a rule that sends rows to review."""
+        promised = any(promise.metric == "accuracy_decided" for promise in self.promises)
+        return promised or self.review_class is not None or (self.costs is not None and self.costs.has_review_cost)
 
     @property
     def stated(self) -> bool:
         """Whether any part of the objective depends on which class is positive."""
         costs_by_outcome = self.costs is not None and self.costs.table is None
-        return costs_by_outcome or self.maximize is not None or bool(self.promises)
+        return costs_by_outcome or self.maximize is not None or bool(self.promises) or self.capacity is not None
 
     def figure(self, space: LabelSpace) -> Figure | None:
         """The figure to make best, if there is one. It must be a figure of decisions."""
@@ -82,6 +101,8 @@ class Objective:
     def check(self, space: LabelSpace, *, weighted: bool, grouped: bool, reweighted: bool) -> None:
         """Refuse what the task or the data cannot honour, before any long work."""
         self.figure(space)
+        if self.capacity is not None and space.task != "binary":
+            raise SeuilError("capacity_needs_binary")
         if self.review_class is not None:
             space.find(self.review_class, "review-class")
         for promise in self.promises:

@@ -17,7 +17,6 @@ from seuil.arrays import Bools, Floats
 from seuil.errors import SeuilError
 from seuil.inputs.options import typed_number
 from seuil.inputs.predictions import Predictions
-from seuil.messages import Message, say
 from seuil.metrics.tallies.confusion import Counts
 from seuil.metrics.tallies.sweep import Sweep
 from seuil.persistence.schema import stored
@@ -26,8 +25,6 @@ _DIRECTIONS = {"recall": ">=", "precision": ">=", "specificity": ">=", "fpr": "<
 _STARTS = 4  # the places in a sequence of tests where some of the risk is put in
 _MAIN_SHARE = 0.7  # of the risk, which is put in at the last start
 _SEQUENCE_LENGTH = 300
-_BISECTIONS = 14  # enough for a level to three decimals
-_FEWEST_TRIALS_TO_EXTRAPOLATE = 10
 
 
 @stored("promise")
@@ -90,13 +87,6 @@ def certified_cuts(promise: Promise, sweep: Sweep, risk: float, main_start: floa
     return certified
 
 
-def refusal(promise: Promise, sweep: Sweep, risk: float, main_start: float, rows: int) -> SeuilError:
-    """The error for a promise that no cut keeps, with the best that can be made and the rows that it would take."""
-    best = _best_possible(promise, sweep, risk, main_start)
-    needed = _rows_needed(promise, sweep, risk, rows)
-    return SeuilError("promise_impossible", promise=str(promise), rows=rows, best=best, needed=needed)
-
-
 def promise_counts(promise: Promise, predictions: Predictions) -> Counts:
     """The counts that a promise is tested on, from rows that have their decisions."""
     space, rows = predictions.space, len(predictions)
@@ -141,42 +131,15 @@ def _test_in_sequence(successes: Floats, trials: Floats, floor: float, risk: flo
     risk_put_in = np.bincount(cuts[:_STARTS], risk * shares, len(trials))
     passed = np.zeros(len(trials), np.bool_)
     carried_risk = 0.0
-    for cut in np.unique(cuts):
+    tested = np.unique(cuts)
+    p_values = _upper_tail(successes[tested], trials[tested], floor)
+    for cut, p_value in zip(tested.tolist(), p_values.tolist(), strict=True):
         carried_risk += float(risk_put_in[cut])
-        if carried_risk > 0 and _upper_tail(successes[cut], trials[cut], floor) <= carried_risk:
+        if carried_risk > 0 and p_value <= carried_risk:
             passed[cut] = True
         else:
             carried_risk = 0.0
     return passed
-
-
-def _best_possible(promise: Promise, sweep: Sweep, risk: float, main_start: float) -> Message:
-    """Say the strongest promise on the same rate that these rows can certify, found by bisection."""
-    low, high = 0.0, promise.floor
-    for _ in range(_BISECTIONS):
-        middle = (low + high) / 2
-        if certified_cuts(promise, sweep, risk, main_start, middle).any():
-            low = middle
-        else:
-            high = middle
-    floor = math.floor(low * 1000) / 1000
-    if floor == 0:
-        return say("promise_none")
-    level = round(1 - floor, 3) if promise.metric == "fpr" else floor
-    return say("promise_best", promise=str(Promise(promise.metric, level)))
-
-
-def _rows_needed(promise: Promise, sweep: Sweep, risk: float, rows: int) -> Message:
-    """Say how many rows would certify the promise, if the rates at each cut stayed as they are."""
-    successes, trials = promise.successes(sweep.counts())
-    successes, trials = successes[1:], trials[1:]  # without the cut that flags nothing
-    enough = trials >= min(_FEWEST_TRIALS_TO_EXTRAPOLATE, trials.max())
-    risk_of_one_test = risk if promise.monotone else risk * _MAIN_SHARE
-    for growth in np.geomspace(1.02, 1e6, 400):
-        p_values = _upper_tail(np.floor(successes * growth + 1e-9), np.floor(trials * growth + 1e-9), promise.floor)
-        if (p_values[enough] <= risk_of_one_test).any():
-            return say("promise_rows", rows=math.ceil(rows * growth), have=rows)
-    return say("promise_out_of_reach")
 
 
 def _verdict(promise: Promise, counts: Counts, risk: float) -> dict[str, Any]:

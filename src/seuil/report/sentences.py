@@ -158,6 +158,11 @@ def rule(result: Json) -> list[Message]:
         lines = _label_rule(chosen)
     else:
         lines = _binary_rule(chosen, result)
+    if "capacity" in chosen:
+        code = "rule_at_capacity" if chosen["at_capacity"] else "rule_within_capacity"
+        lines.append(say(code, percent=100 * chosen["capacity"]))
+    if "leans_on" in chosen and not chosen.get("at_capacity"):
+        lines.append(say(f"rule_leans_on_{chosen['leans_on']}"))
     if "review_class" in chosen:
         lines.append(say("rule_review_class", name=chosen["review_class"]))
     if "promises" in chosen:
@@ -167,7 +172,7 @@ def rule(result: Json) -> list[Message]:
         lines.append(
             say(
                 "rule_range",
-                aim=_as_stated(result, chosen["chosen_for"]),
+                metric=_as_stated(result, chosen["chosen_for"]),
                 best=chosen["sweep_threshold"],
                 low=low,
                 high=high,

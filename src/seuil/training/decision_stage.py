@@ -9,10 +9,13 @@ from seuil.arrays import Floats, Label
 from seuil.calibration.calibrator import Calibrator
 from seuil.calibration.fit import METHODS, CalibrationMethod, calibrate
 from seuil.calibration.prevalence import Prevalence, class_shares, corrected, reweighted
+from seuil.decisions.capacity import lowest_cut
 from seuil.decisions.costs import CostsLike
 from seuil.decisions.fit import choose, threshold_problems
 from seuil.decisions.objective import Objective, RuleMethod
+from seuil.decisions.refusal import counted_in
 from seuil.decisions.rules import Rule
+from seuil.decisions.smoothing import Trust
 from seuil.decisions.thresholds import ThresholdProblem
 from seuil.errors import check_choice
 from seuil.inputs.predictions import Predictions
@@ -32,6 +35,7 @@ class DecisionOptions:
     beta: float = 2.0
     require: str | Iterable[str] | None = None
     rule: RuleMethod = "sweep"
+    capacity: float | str | None = None
     prevalence: Prevalence | None = None
     review_cost: float | None = None
     review_class: Label | None = None
@@ -48,6 +52,7 @@ class DecisionOptions:
             maximize=self.maximize,
             require=self.require,
             rule=self.rule,
+            capacity=self.capacity,
             review_cost=self.review_cost,
             review_class=self.review_class,
             beta=self.beta,
@@ -73,6 +78,8 @@ class DecisionStage:
     calibration: str
     prevalence: Floats | None  # each class's share in use
     seed: int
+    # The rows whose share a capacity limits, if they are more than those that choose the rule.
+    all_rows: CostedRows | None = None
 
     @classmethod
     def of(cls, options: DecisionOptions, space: LabelSpace, *, weighted: bool, grouped: bool) -> Self:
@@ -105,8 +112,12 @@ class DecisionStage:
         support = rows.class_weights
         optima = [] if self.objective.promises else rows.exact_optima(partial(self._problems, calibrator, support))
         seen = self.as_seen_by_rule(rows.predictions, calibrator, support)
-        rule = choose(seen, self.objective, rows.cost_matrix, certifying, optima)
-        return rule if optima else rule.with_warnings(*self.sampling_warnings(rows))
+        lowest = self._lowest_cut(self.all_rows or rows, calibrator)
+        curved = calibrator is not None and calibrator.method in ("spline", "isotonic")
+        trust = Trust.CURVE if curved else Trust.PROBABILITIES
+        with counted_in(len(rows) + len(promise_rows or ())):
+            rule = choose(seen, self.objective, rows.cost_matrix, certifying, optima, lowest, trust)
+        return rule if optima and lowest is None else rule.with_warnings(*self.sampling_warnings(rows))
 
     def as_seen_by_rule(
         self, predictions: Predictions, calibrator: Calibrator | None, support: Floats | None = None
@@ -126,9 +137,19 @@ class DecisionStage:
         """A warning if a rule follows its rows, and these are only a sample."""
         objective = self.objective
         by_label = objective.costs is not None and rows.predictions.space.task == "multilabel" and not objective.bayes
-        if rows.population is None or not (objective.promises or objective.maximize or by_label):
+        if rows.population is None or not (objective.promises or objective.maximize or objective.capacity or by_label):
             return []
         return [say("cluster_sampled_rule", sample=len(rows), rows=rows.population.count)]
+
+    def _lowest_cut(self, rows: CostedRows, calibrator: Calibrator | None) -> float | None:
+        """The cut that fills the capacity, if there is one. It holds by weight, and for the number of rows too."""
+        if self.objective.capacity is None:
+            return None
+        seen = self.as_seen_by_rule(rows.predictions, calibrator, rows.class_weights)
+        weightings = [seen.weights]
+        if rows.predictions.weights is not None and rows.population is None:  # a sample's weights stand for rows
+            weightings.append(reweighted(replace(seen, weights=None), self.prevalence).weights)
+        return lowest_cut(seen.given_scores, weightings, self.objective.capacity)
 
     def _certifiable(self, rows: CostedRows) -> CostedRows:
         """The rows that the promises speak of. An outlier is never decided, so it keeps no promise on decided rows."""
