@@ -1,12 +1,17 @@
 """Promises are certified on rows that chose nothing, and the search for settings earns its time."""
 
+import re
+from contextlib import suppress
+from unittest.mock import patch
+
 import numpy as np
 import polars as pl
 import pytest
-from samples import binary_scores, fewest_hits, letters, loans
+from samples import fewest_hits, letters, loans
 from scipy.stats import binom
 
 import seuil
+from seuil.training.decision_validation import fit_out_of_fold
 
 LOANS = {"target": "status", "positive": "bad", "algorithm": "linear"}
 
@@ -30,22 +35,21 @@ def fitting(model):
     return model.validation.to_dict()["model"]
 
 
-def test_train_refuses_a_promise_on_the_quarter_of_rows_kept_for_it():
+def test_train_keeps_a_quarter_of_the_rows_for_a_promise():
     report = seuil.train(loans(), require="recall>=0.7", **LOANS).validation.to_dict()
     split = report["split"]
     assert split["learnt"] + split["promise"] + split["sealed"] == 400
     assert report["rows"] == split["promise"] == pytest.approx((400 - split["sealed"]) / 4, abs=2)
-    with pytest.raises(seuil.SeuilError, match=rf"^{split['promise']} rows cannot support"):
-        seuil.train(loans(), require="recall>=0.999", **LOANS)
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_train_puts_the_threshold_at_the_exact_order_statistic_of_the_kept_rows(seed):
-    model = seuil.train(loans(1_200, seed), require="recall>=0.7", calibration="logistic", **LOANS)
-    report = model.validation.to_dict()
-    found, missed = report["confusion"][model.classes.index("bad")]
-    assert report["rows"] == report["split"]["promise"]
-    assert found == fewest_hits(found + missed, 0.7)
+    with patch("seuil.training.train.fit_out_of_fold", wraps=fit_out_of_fold) as stage:
+        model = seuil.train(loans(1_200, seed), require="recall>=0.7", calibration="logistic", **LOANS)
+    kept = stage.call_args.args[2].predictions
+    decisions = model.rule.apply(model.calibrator.logits(kept.given_scores))[kept.targets]
+    assert len(kept) == model.validation.to_dict()["split"]["promise"]
+    assert (decisions == "bad").sum() == fewest_hits(len(decisions), 0.7)
 
 
 def test_train_learns_nothing_from_the_rows_that_certify():
@@ -72,10 +76,53 @@ def test_a_trained_model_that_overfits_keeps_its_promise_on_fresh_rows():
     assert np.median(recalls) < 0.9, "flagging every row would keep any promise of recall"
 
 
-def test_tune_refuses_a_promise_on_two_thirds_of_its_rows():
-    truth, scores = binary_scores(600)
-    with pytest.raises(seuil.SeuilError, match=r"^400 rows cannot support"):
-        seuil.tune({"y": truth, "score": scores}, "y", score="score", require="recall>=0.999")
+def advised_rows(make, rows):
+    """The rows that a refusal asks for, which it must count as the user does."""
+    with pytest.raises(seuil.SeuilError, match=rf"^{rows} rows cannot support.* in place of these {rows}\.") as refused:
+        make(rows)
+    return int(re.search(r"about ([\d,]+) labelled", str(refused.value))[1].replace(",", ""))
+
+
+@pytest.mark.parametrize("promise", ["recall>=0.97", "fpr<=0.01", "precision>=0.9", "accuracy_decided>=0.97"])
+def test_the_rows_that_a_refusal_asks_for_are_usually_enough_and_a_fifth_of_them_are_not(promise):
+    def works(make, rows):
+        with suppress(seuil.SeuilError):
+            return bool(make(rows))
+        return False
+
+    enough, fifth = [], []
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        logits = 3 * rng.normal(size=20_000) - 1
+        table = pl.DataFrame({"y": rng.logistic(size=20_000) < logits, "z": logits})
+
+        def make(rows, table=table):
+            return seuil.tune(table.head(rows), "y", score="z", scale="logit", calibration="none", require=promise)
+
+        rows = advised_rows(make, 120)
+        enough.append(works(make, rows))
+        fifth.append(works(make, rows // 5))
+    assert sum(enough) >= 6
+    assert sum(fifth) <= 4
+
+
+def test_train_counts_its_advice_in_the_rows_of_the_file():
+    def make(rows):
+        return seuil.train(loans(3_000).head(rows), require="recall>=0.95", **LOANS)
+
+    rows = advised_rows(make, 330)
+    assert 600 < rows < 2_000
+    assert make(rows).rule.to_dict()["promises"] == ["recall>=0.95"]
+
+
+def test_the_cost_in_validation_is_not_flattered_by_the_rule_that_it_chose():
+    """On scores that say nothing, a sweep finds a lucky cut, and only rows that did not choose it show that."""
+    ratios = []
+    for seed in range(20):
+        rows = noisy_table(100, seed, noise=0, gap=0)
+        options = {"costs": "fp=1,fn=1", "rule": "sweep", "calibration": "none", "algorithm": "linear"}
+        ratios.append(seuil.train(rows, "y", test_size=0, **options).validation["cost"].value / 0.5)
+    assert np.mean(ratios) > 0.92
 
 
 def test_in_tune_a_row_fits_the_calibrator_or_certifies_and_never_both():

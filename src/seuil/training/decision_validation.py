@@ -1,6 +1,6 @@
 """The figures of a calibrator and a rule: on given rows, or cross-validated on the rows that chose them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -12,6 +12,7 @@ from seuil.calibration.calibrator import Calibrator
 from seuil.calibration.prevalence import reweighted
 from seuil.decisions.cost_matrix import Decisions
 from seuil.decisions.counts import decision_counts
+from seuil.decisions.refusal import counted_in
 from seuil.decisions.rules import Rule, decided
 from seuil.errors import SeuilError, WarningLog
 from seuil.evaluation.baselines import BaselineRequest
@@ -31,6 +32,8 @@ from seuil.training.decision_stage import DecisionStage
 
 _FOLDS = 5
 _SETTLED_FROM = 100_000  # scores: with so many, picking the method again in each fold changes nothing
+
+Fit = Callable[[DecisionStage, CostedRows], tuple[Calibrator, Rule]]
 
 
 @dataclass(frozen=True)
@@ -56,24 +59,48 @@ def cross_validate(stage: DecisionStage, rows: CostedRows) -> Validation:
     if rows.population is not None:
         found = validate(stage, rows, calibrator, rule, "tuning")
         return replace(found, batch_warnings=[*found.batch_warnings, say("cluster_not_crossed")])
+    return cross_fitted(stage, rows, calibrator, rule, fit_apart, "cross-validation")
+
+
+def cross_fitted(
+    stage: DecisionStage, rows: CostedRows, calibrator: Calibrator, rule: Rule, fit: Fit, sample: Sample
+) -> Validation:
+    """The figures of a calibrator and a rule that these rows chose: `fit` chooses again without each fold in turn."""
     scores = rows.predictions.given_scores
-    inner = replace(stage, calibration=calibrator.method) if scores.size >= _SETTLED_FROM else stage
+    # A capacity reads no label, so it flatters nothing, and holds over all the rows as it does for the final rule.
+    inner = replace(stage, all_rows=stage.all_rows or rows)
+    if scores.size >= _SETTLED_FROM:
+        inner = replace(inner, calibration=calibrator.method)
     folds = assign_folds(rows.predictions, _FOLDS, stage.seed)
     logits, by_fold = np.empty(scores.shape), []
     try:
         for fold in np.unique(folds):
             held_out = rows.take(folds == fold)
-            its_calibrator, its_rule = fit_apart(inner, rows.take(folds != fold))
+            its_calibrator, its_rule = fit(inner, rows.take(folds != fold))
             its_logits = its_calibrator.logits(held_out.predictions.given_scores)
             logits[folds == fold] = its_logits
             by_fold.append(its_rule.decide(its_logits, held_out.cost_matrix))
     except SeuilError as error:  # all the rows could, where four fifths of them cannot
-        found = validate(stage, rows, calibrator, rule, "tuning")
+        found = validate(stage, rows, calibrator, rule, "tuning" if sample == "cross-validation" else sample)
         warnings = (say("not_cross_validated", why=error.message), *found.result.warnings)
         return replace(found, result=replace(found.result, warnings=warnings))
     calibrated = replace(stage.as_seen_by_rule(rows.predictions, calibrator), scores=logits)
     batch = _batch(stage, calibrator, rule, None, rows, calibrated, _in_row_order(by_fold, folds))
-    return _validation(stage, rows, InMemory(batch), calibrator, rule, "cross-validation")
+    return _validation(stage, rows, InMemory(batch), calibrator, rule, sample)
+
+
+def fit_out_of_fold(stage: DecisionStage, out_of_fold: CostedRows, promise_rows: CostedRows | None) -> Validation:
+    """For a trained model: choose on its out-of-fold scores. Any rows set aside for promises give the figures."""
+    if promise_rows is None:
+        return cross_fitted(stage, out_of_fold, *stage.fit(out_of_fold), DecisionStage.fit, "validation")
+    # The share that a capacity limits is that of the final model's scores, which only these rows have.
+    stage = replace(stage, all_rows=promise_rows)
+    calibrator, rule = stage.fit(out_of_fold, promise_rows)
+
+    def certify(inner: DecisionStage, rows: CostedRows) -> tuple[Calibrator, Rule]:
+        return calibrator, inner.fit_rule(out_of_fold, calibrator, rows)
+
+    return cross_fitted(stage, promise_rows, calibrator, rule, certify, "validation")
 
 
 def fit_apart(stage: DecisionStage, rows: CostedRows) -> tuple[Calibrator, Rule]:
@@ -83,7 +110,8 @@ def fit_apart(stage: DecisionStage, rows: CostedRows) -> tuple[Calibrator, Rule]
     if not stage.objective.promises:
         return stage.fit(rows)
     fitted = assign_folds(rows.predictions, 3, stage.seed) == 0
-    calibrator, rule = stage.fit(rows.take(fitted), rows.take(~fitted))
+    with counted_in(len(rows)):
+        calibrator, rule = replace(stage, all_rows=stage.all_rows or rows).fit(rows.take(fitted), rows.take(~fitted))
     return calibrator, rule.with_warnings(*stage.sampling_warnings(rows))
 
 

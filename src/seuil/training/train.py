@@ -7,6 +7,7 @@ import numpy as np
 from seuil import progress
 from seuil.arrays import Floats, Ints
 from seuil.decisions.cost_matrix import CostMatrix
+from seuil.decisions.refusal import counted_in
 from seuil.errors import SeuilError, WarningLog
 from seuil.evaluation.details import TrainingSummary
 from seuil.evaluation.evaluation_result import EvaluationResult
@@ -27,7 +28,7 @@ from seuil.training.column_plan import find_roles
 from seuil.training.costed_rows import CostedRows
 from seuil.training.cross_fit import CrossFit, cross_fit
 from seuil.training.decision_stage import DecisionStage
-from seuil.training.decision_validation import Validation, validate
+from seuil.training.decision_validation import Validation, fit_out_of_fold
 from seuil.training.labelled_rows import LabelledRows
 from seuil.training.options import TrainOptions
 from seuil.training.row_identity import known_training_rows
@@ -47,7 +48,7 @@ def train_model(source: Data, options: TrainOptions, like: FittedModel | None) -
     learnt, space, seed = unsealed.learnt, unsealed.space, options.decisions.seed
 
     fitted = cross_fit(learnt, unsealed.features, unsealed.cells, space, split.folds, options.model, seed)
-    with progress.stage(say("stage_deciding")):
+    with progress.stage(say("stage_deciding")), counted_in(len(data.rows)):
         validation = _fit_decision_stage(fitted, unsealed, warnings)
         pipeline = Pipeline(fitted.scorer, validation.calibrator, validation.rule)
         result = _summarise(validation.result, pipeline, fitted, unsealed, data, split, options)
@@ -118,19 +119,17 @@ def _unsealed(
 
 
 def _fit_decision_stage(fitted: CrossFit, unsealed: _Unsealed, warnings: WarningLog) -> Validation:
-    """Calibrate and choose the rule out of fold. Rows set aside for promises certify them and give the figures."""
-    stage, scorer, space = unsealed.stage, fitted.scorer, unsealed.space
-    out_of_fold = unsealed.costed(fitted.out_of_fold.rows, fitted.out_of_fold.logits)
-    if stage.objective.promises:
-        set_aside = np.arange(len(unsealed.learnt), len(unsealed.rows))
-        cells = scorer.read(unsealed.rows.table.take(set_aside), space, warnings)
-        promise_rows = unsealed.costed(set_aside, scorer.scores(cells, space), scorer.outliers(cells))
-        return validate(stage, promise_rows, *stage.fit(out_of_fold, promise_rows), "validation")
-    calibrator, rule = stage.fit(out_of_fold)
-    if rule.reviews:
-        outliers = scorer.outliers(unsealed.cells, leave_one_out=True)
-        out_of_fold = replace(out_of_fold, outliers=outliers[fitted.out_of_fold.rows])
-    return validate(stage, out_of_fold, calibrator, rule, "validation")
+    """Calibrate and choose the rule out of fold. Rows set aside for promises certify them."""
+    stage, scorer, space, held_out = unsealed.stage, fitted.scorer, unsealed.space, fitted.out_of_fold
+    if not stage.objective.promises:
+        outliers = None
+        if stage.objective.reviews:
+            outliers = scorer.outliers(unsealed.cells, leave_one_out=True)[held_out.rows]
+        return fit_out_of_fold(stage, unsealed.costed(held_out.rows, held_out.logits, outliers), None)
+    set_aside = np.arange(len(unsealed.learnt), len(unsealed.rows))
+    cells = scorer.read(unsealed.rows.table.take(set_aside), space, warnings)
+    promise_rows = unsealed.costed(set_aside, scorer.scores(cells, space), scorer.outliers(cells))
+    return fit_out_of_fold(stage, unsealed.costed(held_out.rows, held_out.logits), promise_rows)
 
 
 def _summarise(
