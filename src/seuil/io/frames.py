@@ -1,7 +1,11 @@
 """Frames of any library, dicts of columns and lists of dicts, as Polars frames. No cell is lost to a type."""
 
+import math
+import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from decimal import Decimal
+from fractions import Fraction
 from os import PathLike
 from typing import Any, TypeAlias
 
@@ -10,6 +14,8 @@ import polars as pl
 
 from seuil.arrays import Array, ColumnLike, DataFrameLike
 from seuil.errors import SeuilError
+
+_LARGEST_FLOAT = int(sys.float_info.max)
 
 # Rows as users give them: a file, a glob or a folder; a frame or a matrix; a dict of columns; or a list of dicts, of
 # documents' paths or of texts.
@@ -47,6 +53,24 @@ def as_frame(data: Any) -> pl.DataFrame:
         raise SeuilError("bad_frame", why=str(error).partition("\n")[0]) from None
 
 
+def within_floats(cell: Any) -> Any:
+    """A cell that is safe to convert. A number too large for a float becomes text, as it would be in a file."""
+    if cell is None or isinstance(cell, str | float):
+        return cell
+    if isinstance(cell, int):
+        # `str` refuses an integer of thousands of digits.
+        return cell if abs(cell) <= _LARGEST_FLOAT else str(Decimal(cell))
+    if isinstance(cell, list | tuple) or (isinstance(cell, np.ndarray) and cell.size != 1):
+        return list(map(within_floats, cell))
+    if isinstance(cell, Decimal) and not cell.is_finite():
+        return math.nan if cell.is_nan() else float(cell)
+    if isinstance(cell, Fraction) and abs(cell) > _LARGEST_FLOAT:
+        return within_floats(int(cell))
+    if isinstance(cell, Decimal | np.longdouble) and math.isinf(cell) and cell not in (math.inf, -math.inf):
+        return str(cell)
+    return cell
+
+
 def _from_pandas(column: Any) -> Any:
     """A pandas column's cells. Unlike the conversion of a whole frame, this survives columns of mixed objects."""
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
@@ -62,7 +86,7 @@ def _series(cells: Any) -> pl.Series:
         raise TypeError("a column must be a list of cells, not one text")
     items = list(map(_plain, cells))
     kinds = {type(cell) for cell in items} - {type(None)}
-    with suppress(pl.exceptions.PolarsError, TypeError, ValueError, OverflowError):
+    with suppress(pl.exceptions.PolarsError, TypeError, ValueError, OverflowError, RuntimeError):
         if kinds == {int, float}:
             return pl.Series([None if cell is None else float(cell) for cell in items])
         if len(kinds) < 2 and dict not in kinds:
@@ -80,7 +104,8 @@ def _plain(cell: Any) -> Any:
     if isinstance(cell, np.generic | np.ndarray):
         cell = cell.tolist()
     if isinstance(cell, set | frozenset | tuple):
-        return list(cell)
+        cell = list(cell)
+    cell = within_floats(cell)
     if isinstance(cell, float) and cell != cell:  # NaN
         return None
     return str(cell) if isinstance(cell, PathLike) else cell

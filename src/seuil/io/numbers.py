@@ -78,7 +78,7 @@ def parse_numbers(table: Table, name: str) -> Parsed:
     if mark:
         table.record_notation(name, mark)
     chosen = comma.fill_null(dot) if mark == "," else dot.fill_null(comma)
-    return Parsed.from_distinct(text, cells, chosen)
+    return Parsed.from_distinct(text, cells, chosen.set(_too_large(cells, chosen), None))
 
 
 def _plain_numbers(table: Table, column: pl.Series) -> pl.Series | None:
@@ -86,11 +86,17 @@ def _plain_numbers(table: Table, column: pl.Series) -> pl.Series | None:
     if column.dtype != pl.String or table.options.decimal == ",":
         return None
     values = column.cast(pl.Float64, strict=False)
-    if values.null_count() != column.null_count():
+    if values.null_count() != column.null_count() or _too_large(column, values).any():
         return None
     if table.separator == ";" and _may_be_grouped(column):
         return None
     return values
+
+
+def _too_large(cells: pl.Series, values: pl.Series) -> pl.Series:
+    """Which cells are written as a finite number that no double can hold: `1e400`, but not `inf`."""
+    infinite = values.is_infinite().fill_null(False)
+    return infinite & cells.str.contains(r"\d") if infinite.any() else infinite
 
 
 def _likely_mark(cells: pl.Series, dot: pl.Series, comma: pl.Series, separator: str | None) -> str | None:

@@ -13,6 +13,7 @@ from seuil.decisions.cost_matrix import build_cost_matrix
 from seuil.errors import SeuilError, suggest
 from seuil.features.cells import read_number
 from seuil.io.document_text import extract
+from seuil.io.frames import within_floats
 from seuil.io.table import name_key
 from seuil.messages import Message
 from seuil.pipeline.fitted_model import FittedModel
@@ -71,8 +72,8 @@ def _with_document(row: Mapping[str, object], name: str, path: os.PathLike[str])
 def _cell(row: Mapping[str, object], name: str) -> object:
     """A row's cell in a column, whose name may differ by case or spacing."""
     if name in row:
-        return row[name]
+        return within_floats(row[name])
     for key, cell in row.items():
         if name_key(str(key)) == name_key(name):
-            return cell
+            return within_floats(cell)
     raise SeuilError("missing_column", source="row", name=name, hint=suggest(name, row))
