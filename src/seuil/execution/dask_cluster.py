@@ -1,8 +1,10 @@
 """Start or join a Dask cluster, and tell its failures in the user's terms."""
 
 import logging
+import multiprocessing
+import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
@@ -17,18 +19,31 @@ from seuil.version import __version__
 _PATIENCE = 5  # seconds, for a scheduler to answer, and again for a worker to join it
 
 
-def local_cluster(workers: int | None = None, memory: str = "auto") -> Any:
-    """Processes of one thread each, which listen on this machine's loopback address alone."""
-    return LocalCluster(
-        n_workers=workers or thread_count(),
-        threads_per_worker=1,
-        memory_limit=memory,
-        env={"POLARS_MAX_THREADS": "1", "SEUIL_THREADS": "1"},
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-        scheduler_kwargs={"dashboard": False},
-        silence_logs=logging.CRITICAL,
-    )
+@contextmanager
+def local_cluster(workers: int | None = None, memory: str = "auto") -> Iterator[Any]:
+    """Processes of one thread each, which listen on this machine's loopback address alone.
+
+    To start a worker, Dask sets variables such as `OMP_NUM_THREADS` in this process, and `multiprocessing` settles on a
+    start method. Both are undone once the workers run, and again at the end, since a dead worker is started anew.
+    """
+    environment, start_method = dict(os.environ), multiprocessing.get_start_method(allow_none=True)
+    with ExitStack() as stack:
+        try:
+            cluster = LocalCluster(
+                n_workers=workers or thread_count(),
+                threads_per_worker=1,
+                memory_limit=memory,
+                env={"POLARS_MAX_THREADS": "1", "SEUIL_THREADS": "1"},
+                host="127.0.0.1",
+                dashboard_address="127.0.0.1:0",
+                scheduler_kwargs={"dashboard": False},
+                silence_logs=logging.CRITICAL,
+            )
+        finally:
+            changed = {name: environment.get(name) for name, _ in os.environ.items() - environment.items()}
+            _restore(changed, start_method)
+        stack.callback(_restore, changed, start_method)
+        yield stack.enter_context(cluster)
 
 
 @contextmanager
@@ -53,6 +68,16 @@ def connected(cluster: Any) -> Iterator[None]:
             raise SeuilError("workers_died") from None
         except CancelledError:
             raise SeuilError("scheduler_lost") from None
+
+
+def _restore(variables: Mapping[str, str | None], start_method: str | None) -> None:
+    """Put back environment variables, None for one that was not set, and the start method of `multiprocessing`."""
+    for name, value in variables.items():
+        if value is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = value
+    multiprocessing.set_start_method(start_method, force=True)
 
 
 def _client(cluster: Any, stack: ExitStack) -> Any:
