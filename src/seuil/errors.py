@@ -1,6 +1,7 @@
 """What seuil raises and warns with, and how it points to the place of a mistake."""
 
 import difflib
+import errno
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -48,6 +49,13 @@ def needing(extra: str) -> Iterator[None]:
         yield
     except ImportError as error:
         raise SeuilError("missing_extra", extra=extra, module=error.name) from None
+
+
+def write_error(path: object, error: OSError) -> SeuilError:
+    """The error for a file, a folder or a stream that could not be written."""
+    why = error.strerror or str(error)
+    is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+    return SeuilError("cannot_write", path=path, why=say("disk_full", why=why) if is_full else why)
 
 
 def suggest(name: object, known: Iterable[object]) -> Message:

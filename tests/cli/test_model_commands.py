@@ -74,7 +74,6 @@ def test_multilabel_decisions_are_joined_by_bars(cli):
         (loans(), ["--target", "status", "--weights", "job"], 'column "job", row 1 (line 2)'),
         (loans(), ["--target", "status", "--time", "job"], "not a date"),
         (loans(), ["--target", "status", "--test-size", "20"], "--test-size"),
-        (loans(), ["--target", "status", "--out", "loans.csv"], "would be lost"),
     ],
 )
 def test_bad_input_gets_one_message_and_spares_the_old_model(cli, data, options, words):

@@ -1,8 +1,11 @@
+import multiprocessing
 import os
 import socket
 import sys
+from copy import deepcopy
 from pathlib import Path
 
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -226,6 +229,48 @@ def test_predict_writes_each_part_once_for_a_model_and_an_input(cli, client, loa
     seuil.train(loans(), like=loan_model, costs="fp=1,fn=1").save("loans.seuil")
     assert "in 4 parts" in cli(*command).stderr
     assert "among the input" in cli(*command[:3], "--out", "parts", *command[5:], code=2).stderr
+
+
+def test_a_cluster_replaces_no_input(cli, client):
+    on_cluster = ("--cluster", client.scheduler.address)
+    Path("parts").mkdir()
+    Path("out").mkdir()
+    rows = letters(60).with_columns(file=pl.Series(f"../{k}.txt" for k in range(60)))
+    for text, file in rows.select("text", "file").rows():
+        Path("parts", file).write_text(text)
+    for name, part in (("a", rows[:30]), ("b", rows[30:])):
+        part.select("file", "kind").write_csv(f"parts/{name}.csv")
+    seuil.train("parts", "kind", documents="file", algorithm="linear").save("out/b.csv")
+    assert "would be lost" in cli("predict", "out/b.csv", "parts", "--out", "out", *on_cluster, code=2).stderr
+    Path("out/b.csv").rename("m.seuil")
+    Path("out/b.csv").hardlink_to("parts/a.csv")
+    assert "would be lost" in cli("predict", "m.seuil", "parts", "--out", "out", *on_cluster, code=2).stderr
+    # Only a worker reads the row that names this document.
+    assert "would be lost" in cli("test", "m.seuil", "parts", "--report", "59.txt", *on_cluster, code=2).stderr
+    assert Path("59.txt").read_text() == rows["text"][59]
+
+
+def test_a_local_cluster_leaves_its_caller_as_it_was(client, monkeypatch):
+    def state():
+        default = Client.current()
+        return dict(os.environ), deepcopy(dask.config.config), default, multiprocessing.get_start_method(True)
+
+    def fail_after_a_restart():
+        with dask_cluster.connected("local"):
+            assert dict(os.environ) == before[0]
+            Client.current().restart()
+            assert dask.delayed(os.getenv)("OMP_NUM_THREADS").compute() == "1"
+            raise ZeroDivisionError
+
+    monkeypatch.setenv("SEUIL_THREADS", "1")
+    monkeypatch.delenv("MKL_NUM_THREADS", raising=False)
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.setenv("PYTHONHASHSEED", "0")
+    with Client(client.scheduler.address):
+        before = state()
+        with pytest.raises(ZeroDivisionError):
+            fail_after_a_restart()
+        assert state() == before
 
 
 def test_a_worker_killed_while_ranking_changes_nothing(client, tmp_path):

@@ -11,6 +11,8 @@ from seuil.api.keywords import ReadingKeywords, read_options
 from seuil.execution.tables import Cluster
 from seuil.io import writer
 from seuil.messages import Message, say
+from seuil.persistence.overwrite_guard import guarding, note_input
+from seuil.pipeline.fitted_model import FittedModel
 from seuil.prediction.parts import predict_parts
 from seuil.prediction.run import PredictionRun, PredictOptions
 
@@ -40,9 +42,19 @@ def write_predictions(
     fitted = model._fitted
     reading_options = read_options(write_predictions, reading, fitted.reading)
     options = PredictOptions(reading_options, top, explain, lang, with_input=True, prefix=prefix)
-    if cluster is not None:
+    with guarding([out]):
+        if model.path is not None:
+            note_input(model.path)
+        if cluster is None:
+            return _write_in_one(fitted, data, options, out, verbatim)
         account, warnings = predict_parts(fitted, data, options, out, verbatim, cluster)
         return Written(warnings, account)
+
+
+def _write_in_one(
+    fitted: FittedModel, data: str | Path, options: PredictOptions, out: Path | None, verbatim: bool
+) -> Written:
+    """Write all the rows to one file or stream."""
     if out is not None:
         writer.check_format(out)
     run = PredictionRun(fitted, options)

@@ -70,6 +70,9 @@ class AnswerTable:
 
     def compare(self, scores: Sequence[str], score_prefixes: Sequence[str], predicted: Sequence[str]) -> Comparison:
         """Compare models. Each column of scores, each prefix and each column of decisions is one."""
+        names = [*dict.fromkeys(scores), *dict.fromkeys(score_prefixes), *dict.fromkeys(predicted)]
+        if shared := [name for name in names if names.count(name) > 1]:
+            raise SeuilError("model_named_twice", name=shared[0])
         models = {name: AnswerOptions(score=name) for name in scores}
         models |= {prefix: AnswerOptions(score_prefix=prefix) for prefix in score_prefixes}
         models |= {name: AnswerOptions(predicted=name) for name in predicted}

@@ -1,18 +1,22 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
 
 import gc
+import os
+import sys
 from typing import Annotated
 
 import typer
 
 from seuil.cli import define, demo, model_commands, score_commands
 from seuil.cli.application import app
-from seuil.cli.session import guarded
+from seuil.cli.process import standard_streams, unwind_on_termination
+from seuil.cli.repeats import RepeatCheckedCommand
+from seuil.cli.session import Output, guarded, reporting_errors
 from seuil.version import __version__
 
 __all__ = ["app", "main"]
 
-app.command()(guarded(demo.demo))
+app.command(cls=RepeatCheckedCommand)(guarded(demo.demo))
 for _command in (
     model_commands.train,
     model_commands.test,
@@ -22,8 +26,8 @@ for _command in (
     score_commands.compare,
     model_commands.tune,
 ):
-    app.command(no_args_is_help=True)(guarded(_command))
-app.command()(guarded(define.define))
+    app.command(cls=RepeatCheckedCommand, no_args_is_help=True)(guarded(_command))
+app.command(cls=RepeatCheckedCommand)(guarded(define.define))
 
 
 def _show_version(asked: bool) -> None:
@@ -42,4 +46,16 @@ def _root(
 def main() -> None:
     """Run the command that the process was given."""
     gc.set_threshold(200_000)  # loading the libraries makes many objects and no garbage
-    app(prog_name="seuil")
+    unwind_on_termination()
+    try:
+        with standard_streams(), reporting_errors(Output()):  # `--help` and `--version` print outside any command
+            app(_arguments(), prog_name="seuil", windows_expand_args=False)
+    except typer.Exit as stop:
+        sys.exit(stop.exit_code)
+
+
+def _arguments() -> list[str]:
+    """The process's arguments, with `~` expanded on Windows, whose shells leave it. A glob stays one argument."""
+    if os.name != "nt":
+        return sys.argv[1:]
+    return [os.path.expanduser(text) if text.startswith(("~/", "~\\")) else text for text in sys.argv[1:]]  # noqa: PTH111

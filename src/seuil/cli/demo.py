@@ -8,7 +8,7 @@ import typer
 from seuil.cli.application import app
 from seuil.cli.options import LANG, option, takes
 from seuil.cli.session import Output
-from seuil.errors import SeuilError
+from seuil.errors import write_error
 from seuil.messages import number, say
 
 _NEW_ROWS = 5
@@ -25,15 +25,15 @@ def demo(output: Output, out: Path = Path("seuil-demo")) -> None:
     try:
         out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise SeuilError("cannot_write", path=out, why=error.strerror) from None
+        raise write_error(out, error) from None
     source = load_breast_cancer()
     frame = pl.DataFrame(source.data, [name.replace(" ", "_") for name in source.feature_names], orient="row")
     names = ("biopsies.csv", "new.csv", "biopsies.seuil", "decisions.csv", "report.html")
     data, new, model, decisions, report = (out / name for name in names)
     with replacing(data) as file:
-        frame.with_columns(diagnosis=source.target_names[source.target])[:-_NEW_ROWS].write_csv(file)
+        file.write(frame.with_columns(diagnosis=source.target_names[source.target])[:-_NEW_ROWS].write_csv().encode())
     with replacing(new) as file:
-        frame[-_NEW_ROWS:].write_csv(file)
+        file.write(frame[-_NEW_ROWS:].write_csv().encode())
     output.tell(say("demo_intro", path=data))
     for command in (
         ["train", data, "--target", "diagnosis", "--positive", "malignant", "--costs", "fp=1,fn=10", "--out", model],

@@ -1,12 +1,13 @@
 """What every command shares: results on stdout; progress, warnings and errors on stderr."""
 
+import errno
 import functools
 import io
 import json
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,17 +15,18 @@ from typing import Any
 import typer
 
 from seuil import progress
-from seuil.errors import SeuilError, check_choice
+from seuil.errors import SeuilError, check_choice, write_error
+from seuil.io.atomic import is_standard_output, reserve_destination
 from seuil.messages import LANGUAGES, Message, say
+from seuil.persistence.overwrite_guard import guarding
 
-_INPUTS = ("data", "model", "like", "from_", "validation", "costs", "gains")
+_WRITE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @dataclass(frozen=True)
 class Output:
     """Where and how a command speaks. It also listens to progress."""
 
-    inputs: list[object]
     json: bool = False
     asked_lang: str | None = None
     report: Path | None = None
@@ -37,10 +39,8 @@ class Output:
         return lang if lang in LANGUAGES else "en"
 
     def reserve(self, path: Path) -> None:
-        """Refuse, before long work, a file that cannot be written or that the command reads."""
-        from seuil.io.atomic import check_destination
-
-        check_destination(path, self.inputs)
+        """Refuse, before long work, a file that cannot be written. The command is stopped if it reads that file."""
+        reserve_destination(path)
 
     def tell(self, message: Message, colour: str | None = None) -> None:
         """One line on stderr."""
@@ -92,25 +92,44 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(**options: Any) -> None:
         given = {name: value for name, value in options.items() if value is not None}
-        named = [given[name] for name in _INPUTS if name in given]
-        inputs = [path for value in named for path in (value if isinstance(value, list) else [value])]
         shown = (given.pop("json", False), given.pop("lang", None), given.pop("report", None))
-        output = Output(inputs, *shown, examples=not given.pop("no_examples", False))
+        output = Output(*shown, examples=not given.pop("no_examples", False))
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="backslashreplace")
-        try:
+        with reporting_errors(output), guarding(), progress.listening(output), ExitStack() as stack:
             check_choice("lang", output.asked_lang or "en", LANGUAGES)
-            if output.report is not None:
-                output.reserve(output.report)
-                if "out" in given and given["out"].resolve() == output.report.resolve():
+            out, report = given.get("out"), output.report
+            if report is not None:
+                output.reserve(report)
+                if out is not None and os.path.realpath(out) == os.path.realpath(report) != os.devnull:
                     raise SeuilError("options_clash", one="out", other="report")
-            with progress.listening(output):
-                command(output, **given)
-        except (SeuilError, MemoryError) as error:
-            output.tell(
-                say("error", text=error.message if isinstance(error, SeuilError) else say("out_of_memory")), "red"
-            )
-            raise typer.Exit(2) from None
+            # A file that is sent to standard output has it to itself.
+            if any(isinstance(value, Path) and is_standard_output(value) for value in (report, *given.values())):
+                stack.enter_context(redirect_stdout(sys.stderr))
+            command(output, **given)
 
     return run
+
+
+@contextmanager
+def reporting_errors(output: Output) -> Iterator[None]:
+    """Turn a user's mistake, or a lack of memory or of disk space, into one message and exit 2."""
+    try:
+        yield
+    except BrokenPipeError:  # the reader has had enough, and Typer exits without a word
+        raise
+    except (SeuilError, MemoryError, OSError) as error:
+        with suppress(OSError):  # stderr may be what cannot be written
+            output.tell(say("error", text=_explanation(error)), "red")
+        raise typer.Exit(2) from None
+
+
+def _explanation(error: SeuilError | MemoryError | OSError) -> Message:
+    if isinstance(error, SeuilError):
+        return error.message
+    if isinstance(error, MemoryError):
+        return say("out_of_memory")
+    if error.errno in _WRITE_ERRORS:
+        return write_error(error.filename or say("the_output"), error).message
+    return say("system_error", why=str(error))

@@ -16,6 +16,7 @@ from seuil.io.document_text import extract, is_document
 from seuil.io.sources import is_table, named_files
 from seuil.io.table import ReadOptions, Table
 from seuil.messages import Message, say
+from seuil.persistence.overwrite_guard import note_input
 from seuil.persistence.schema import stored
 
 PATH, LABEL, TEXT = "path", "label", "text"
@@ -112,6 +113,8 @@ def _resolve_path(cell: str, folder: Path | None) -> Path:
 
 
 def _extract_all(paths: Sequence[Path]) -> list[str | Message]:
+    for path in filter(is_document, paths):  # here, since other processes may read them
+        note_input(path)
     results: Any = map(extract, paths)
     if sum(path.suffix.lower() not in (".txt", ".md") for path in paths) >= _MIN_PARALLEL_DOCUMENTS:
         from joblib import Parallel, delayed

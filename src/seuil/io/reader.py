@@ -18,6 +18,7 @@ from seuil.io.parquet import parquet_batches, parquet_columns, read_parquet
 from seuil.io.records import looks_like_json, read_records
 from seuil.io.sources import OLE_SIGNATURE, opened, source_name, start_of, table_parts, text_blocks
 from seuil.io.table import Notation, ReadOptions, Table, as_text, column_names, name_key
+from seuil.persistence.overwrite_guard import note_input
 
 Wanted = Callable[[str], bool]  # whether to read the column of that name
 _SAMPLE_ROWS = 2_000
@@ -71,6 +72,8 @@ def find_parts(path: Path, options: ReadOptions, warnings: WarningLog) -> tuple[
         warnings.add("files_skipped", source=blank.source, names=[file.name for file in others])
     if files == [path]:
         return [Part(files[0])], blank
+    for file in files:  # now, since the last may be opened much later, or by a worker
+        note_input(file)
     depth = _depth_before_wildcard(path)
     return [Part(file, _partition_keys(file.parts[depth:-1])) for file in files], blank
 

@@ -13,8 +13,10 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, cast
 
-from seuil.errors import SeuilError, suggest
+from seuil.errors import SeuilError, suggest, write_error
 from seuil.io.limits import check_expansion
+from seuil.messages import say
+from seuil.persistence.overwrite_guard import note_input
 
 STANDARD_INPUT = Path("-")
 BLOCK_BYTES = 1 << 22
@@ -67,13 +69,12 @@ def table_parts(path: Path) -> tuple[list[Path], list[Path]]:
 def opened(path: Path) -> Iterator[IO[bytes]]:
     """A file's content, decompressed and seekable."""
     source = source_name(path)
+    note_input(Path("/dev/stdin") if path == STANDARD_INPUT else path)
     try:
         with ExitStack() as stack:
             file: IO[bytes] = sys.stdin.buffer if path == STANDARD_INPUT else stack.enter_context(path.open("rb"))
             if path == STANDARD_INPUT or not path.is_file():  # a pipe cannot be rewound
-                copy = stack.enter_context(tempfile.TemporaryFile())
-                shutil.copyfileobj(file, copy)
-                file = copy
+                file = stack.enter_context(_copy_of(file))
             if start_of(file).startswith(_GZIP_SIGNATURE):
                 packed = os.fstat(file.fileno()).st_size
                 file = cast(IO[bytes], gzip.GzipFile(fileobj=file, mode="rb"))
@@ -86,6 +87,25 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
         raise SeuilError("damaged_file", source=source, kind="gzip") from None
     except OSError as error:
         raise SeuilError("cannot_read", path=source, why=error.strerror or str(error)) from None
+
+
+@contextmanager
+def writing_temporary_files() -> Iterator[None]:
+    """Around writes to the system's temporary folder: name that folder if they fail."""
+    try:
+        yield
+    except OSError as error:
+        raise write_error(say("temporary_files", folder=tempfile.tempdir or "TMPDIR"), error) from None
+
+
+def _copy_of(stream: IO[bytes]) -> IO[bytes]:
+    """What a stream gives, in a temporary file."""
+    with writing_temporary_files(), ExitStack() as on_failure:
+        copy = on_failure.enter_context(tempfile.TemporaryFile())
+        shutil.copyfileobj(stream, copy)
+        copy.flush()
+        on_failure.pop_all()
+    return copy
 
 
 def start_of(file: IO[bytes]) -> bytes:

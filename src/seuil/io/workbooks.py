@@ -3,15 +3,19 @@
 import io
 import math
 import tempfile
+import traceback
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import polars as pl
 from xlsxwriter import Workbook
+from xlsxwriter.exceptions import FileCreateError
 
 from seuil.errors import SeuilError
+from seuil.io.sources import writing_temporary_files
 
 # Excel's own limits.
 _MAX_ROWS = 1_048_576
@@ -27,27 +31,39 @@ _DATE_FORMATS = {date: "yyyy-mm-dd", datetime: "yyyy-mm-dd hh:mm:ss"}
 def write_workbook(frames: Iterable[pl.DataFrame], file: BinaryIO, path: Path) -> None:
     """Write frames one under the other in one sheet, below a frozen header."""
     content = io.BytesIO()
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        Workbook(content, {"constant_memory": True, "tmpdir": folder}) as book,
-    ):
+    with writing_temporary_files(), tempfile.TemporaryDirectory() as folder:
+        # Not in a `with`, which would pack the whole workbook after a failure too.
+        book = Workbook(content, {"constant_memory": True, "tmpdir": folder})
         sheet = book.add_worksheet()
-        sheet.freeze_panes(1, 0)
-        styles = {kind: book.add_format({"num_format": pattern}) for kind, pattern in _DATE_FORMATS.items()}
-        row = 0
-        for frame in frames:
-            rows = frame.rows()
-            if row == 0:
-                rows.insert(0, tuple(frame.columns))
-            if row + len(rows) > _MAX_ROWS or frame.width > _MAX_COLUMNS or _longest_text(frame) > _MAX_CHARACTERS:
-                raise SeuilError("too_large_for_excel", path=path, rows=_MAX_ROWS, characters=_MAX_CHARACTERS)
-            sheet.set_column(0, frame.width - 1, _COLUMN_WIDTH)
-            for cells in rows:
-                for column, cell in enumerate(cells):
-                    if cell is not None:
-                        _write_cell(sheet, row, column, cell, styles)
-                row += 1
+        try:
+            _fill_sheet(book, sheet, frames, path)
+            book.close()
+        except FileCreateError as error:
+            cause = error.args[0]
+            traceback.clear_frames(cause.__traceback__)  # they hold an open archive, which must close before `content`
+            raise cause from None
+        finally:
+            with suppress(OSError):
+                sheet.row_data_fh.close()  # Windows removes no file that is open
     file.write(content.getbuffer())
+
+
+def _fill_sheet(book: Any, sheet: Any, frames: Iterable[pl.DataFrame], path: Path) -> None:
+    sheet.freeze_panes(1, 0)
+    styles = {kind: book.add_format({"num_format": pattern}) for kind, pattern in _DATE_FORMATS.items()}
+    row = 0
+    for frame in frames:
+        rows = frame.rows()
+        if row == 0:
+            rows.insert(0, tuple(frame.columns))
+        if row + len(rows) > _MAX_ROWS or frame.width > _MAX_COLUMNS or _longest_text(frame) > _MAX_CHARACTERS:
+            raise SeuilError("too_large_for_excel", path=path, rows=_MAX_ROWS, characters=_MAX_CHARACTERS)
+        sheet.set_column(0, frame.width - 1, _COLUMN_WIDTH)
+        for cells in rows:
+            for column, cell in enumerate(cells):
+                if cell is not None:
+                    _write_cell(sheet, row, column, cell, styles)
+            row += 1
 
 
 def _longest_text(frame: pl.DataFrame) -> int:

@@ -10,7 +10,7 @@ from typing import BinaryIO, TextIO
 import polars as pl
 
 from seuil.errors import SeuilError
-from seuil.io.atomic import replacing
+from seuil.io.atomic import is_standard_output, replacing
 from seuil.io.formulas import escaped
 from seuil.io.numbers import decimal_mark
 from seuil.io.table import Table
@@ -41,9 +41,11 @@ def write_table(frames: Iterable[pl.DataFrame], path: Path, like: Table, *, verb
                 file.write(frame.with_columns(pl.col(pl.Binary).bin.encode("hex")).write_ndjson().encode())
         else:
             separator = "\t" if suffix == ".tsv" else _separator(like)
-            if separator == ";":  # Excel, which is where such files go, reads UTF-8 only behind a byte-order mark
+            # Excel, which is where such files go, reads UTF-8 only behind a byte-order mark.
+            if separator == ";" and not is_standard_output(path):
                 file.write(codecs.BOM_UTF8)
-            file.writelines(_delimited(frames, like, separator, verbatim))
+            for content in _delimited(frames, like, separator, verbatim):
+                file.write(_for_terminal(content).encode() if file.isatty() else content)
 
 
 def write_stream(frames: Iterable[pl.DataFrame], stream: TextIO, like: Table, *, verbatim: bool = False) -> None:
@@ -51,11 +53,16 @@ def write_stream(frames: Iterable[pl.DataFrame], stream: TextIO, like: Table, *,
     stream.flush()
     for content in _delimited(frames, like, _separator(like), verbatim):
         if stream.isatty():
-            lines = content.decode().split("\n")
-            stream.write("\n".join("\t".join(map(printable, line.split("\t"))) for line in lines))
+            stream.write(_for_terminal(content))
         else:
             stream.buffer.write(content)
     stream.flush()
+
+
+def _for_terminal(content: bytes) -> str:
+    """Delimited text with its control characters spelt out, but for tabs and line ends."""
+    lines = content.decode().split("\n")
+    return "\n".join("\t".join(map(printable, line.split("\t"))) for line in lines)
 
 
 def _separator(like: Table) -> str:

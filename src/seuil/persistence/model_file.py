@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
 
 from seuil.arrays import Array
 from seuil.errors import SeuilError
 from seuil.persistence.format_1 import with_format_1_names
 from seuil.persistence.migrations import FORMAT, migrated
+from seuil.persistence.overwrite_guard import note_input
 from seuil.persistence.record import Record, rewritten
 from seuil.persistence.schema import from_records, to_records
 from seuil.version import __version__
@@ -22,6 +23,7 @@ from seuil.version import __version__
 Stored = TypeVar("Stored")
 
 _FIRST_RELEASE = "0.1.0"
+_LENGTH_BYTES = 8  # a safetensors file starts with the length of its JSON header
 
 
 def to_bytes(value: object) -> bytes:
@@ -40,19 +42,21 @@ def digest_of(value: object) -> str:
 
 def read(path: Path, kind: type[Stored]) -> Stored:
     """The value in a file, or an error that tells a foreign file from a damaged or a newer one."""
+    note_input(path)
     try:
-        with path.open("rb") as file:
+        with path.open("rb") as file:  # only once, since it may be a pipe
             start = file.read(64)
+            if b'{"__metadata__":{"seuil"' not in start:
+                raise SeuilError("foreign_model", path=path)
+            content = start + file.read()
     except OSError as error:
         raise SeuilError("cannot_read", path=path, why=error.strerror) from None
-    if b'{"__metadata__":{"seuil"' not in start:
-        raise SeuilError("foreign_model", path=path)
     try:
-        with safe_open(path, framework="numpy") as stored:
-            header = json.loads(stored.metadata()["seuil"])
-            if header["format"] > FORMAT:
-                raise SeuilError("newer_model", path=path, version=header.get("version"), mine=__version__)
-            arrays = {name: stored.get_tensor(name) for name in stored.keys()}  # noqa: SIM118
+        header_end = _LENGTH_BYTES + int.from_bytes(content[:_LENGTH_BYTES], "little")
+        header = json.loads(json.loads(content[_LENGTH_BYTES:header_end])["__metadata__"]["seuil"])
+        if header["format"] > FORMAT:
+            raise SeuilError("newer_model", path=path, version=header.get("version"), mine=__version__)
+        arrays = load(content)
         if _checksum(header["body"], arrays) != header["digest"]:
             raise ValueError("the content does not match its digest")
         records = migrated(_from_json(json.loads(header["body"]), arrays), header["format"])

@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from seuil import progress
-from seuil.errors import SeuilError, WarningLog, needing
+from seuil.errors import SeuilError, WarningLog, needing, write_error
 from seuil.execution.batches import OnDask, Position
 from seuil.execution.tables import Cluster, PartReader
 from seuil.io.reader import Part
@@ -17,6 +17,7 @@ from seuil.io.sources import is_table, named_files
 from seuil.io.writer import FORMATS, write_table
 from seuil.messages import Message, say
 from seuil.persistence import model_file
+from seuil.persistence.overwrite_guard import check_output
 from seuil.pipeline.fitted_model import FittedModel
 from seuil.pipeline.new_rows import documents_in
 from seuil.prediction.run import PredictionRun, PredictionTotals, PredictOptions
@@ -47,15 +48,17 @@ def predict_parts(
         for folder in {writer.ledger, *(path.parent for path in outputs.values())}:
             folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise SeuilError("cannot_write", path=out, why=error.strerror) from None
+        raise write_error(out, error) from None
 
     missing = [(part, outputs[part.path]) for part in files if not writer.is_done(part, outputs[part.path])]
     totals = PredictionTotals(notes=tuple(warnings))
-    if missing:
-        with connected(cluster), progress.stage(say("stage_predicting")):
-            totals += OnDask.of(missing).reduce(writer.write).state or PredictionTotals()
     written = set(outputs.values())
-    _remove_leftovers(written)
+    try:
+        if missing:
+            with connected(cluster), progress.stage(say("stage_predicting")):
+                totals += OnDask.of(missing).reduce(writer.write).state or PredictionTotals()
+    finally:
+        _remove_leftovers(written)
     told = totals.warnings(model)
     if strays := [str(file.relative_to(out)) for file in named_files(out) if is_table(file) and file not in written]:
         told.append(say("stray_outputs", path=out, names=strays))
@@ -87,7 +90,10 @@ class _PartWriter:
         first = next(batches, (self.reader.head, self.no_rows))
         frames = (frame.drop(dict(part.keys), strict=False) for _, frame in chain([first], batches))
         write_table(frames, path, first[0], verbatim=self.verbatim)
-        self._mark(source, path).touch()
+        try:
+            self._mark(source, path).touch()
+        except OSError as error:
+            raise write_error(self.ledger, error) from None
         return run.totals
 
     def is_done(self, part: Part, path: Path) -> bool:
@@ -107,6 +113,8 @@ def _outputs(data: Path, files: list[Part], out: Path) -> dict[Path, Path]:
     inside = data.is_dir() and out.resolve().is_relative_to(root.resolve())
     if inside or any(path.resolve() in inputs for path in outputs.values()):
         raise SeuilError("out_among_inputs", path=out)
+    for path in outputs.values():
+        check_output(path)
     if len(set(outputs.values())) < len(outputs):
         raise SeuilError("outputs_collide", path=out)
     return outputs
@@ -132,7 +140,7 @@ def _output(path: Path) -> Path:
 
 
 def _remove_leftovers(outputs: set[Path]) -> None:
-    """Remove what a killed worker left half written."""
+    """Remove what a worker that was killed or stopped left half written."""
     names = {(path.parent, path.name[:100]) for path in outputs}
     for folder in {path.parent for path in outputs}:
         for leftover in folder.glob(".*.????????.tmp"):
