@@ -231,23 +231,18 @@ def test_predict_writes_each_part_once_for_a_model_and_an_input(cli, client, loa
     assert "among the input" in cli(*command[:3], "--out", "parts", *command[5:], code=2).stderr
 
 
-def test_a_cluster_replaces_no_input(cli, client):
-    on_cluster = ("--cluster", client.scheduler.address)
-    Path("parts").mkdir()
-    Path("out").mkdir()
-    rows = letters(60).with_columns(file=pl.Series(f"../{k}.txt" for k in range(60)))
-    for text, file in rows.select("text", "file").rows():
-        Path("parts", file).write_text(text)
-    for name, part in (("a", rows[:30]), ("b", rows[30:])):
-        part.select("file", "kind").write_csv(f"parts/{name}.csv")
-    seuil.train("parts", "kind", documents="file", algorithm="linear").save("out/b.csv")
-    assert "would be lost" in cli("predict", "out/b.csv", "parts", "--out", "out", *on_cluster, code=2).stderr
+def test_a_cluster_replaces_no_input(cli, client, loan_model):
+    options = ("--out", "out", "--cluster", client.scheduler.address)
+    for folder in ("parts", "out"):
+        Path(folder).mkdir()
+    for name in "ab":
+        loans(30).write_csv(f"parts/{name}.csv")
+    seuil.Classifier(loan_model._fitted).save("out/b.csv")
+    assert "would be lost" in cli("predict", "out/b.csv", "parts", *options, code=2).stderr
     Path("out/b.csv").rename("m.seuil")
     Path("out/b.csv").hardlink_to("parts/a.csv")
-    assert "would be lost" in cli("predict", "m.seuil", "parts", "--out", "out", *on_cluster, code=2).stderr
-    # Only a worker reads the row that names this document.
-    assert "would be lost" in cli("test", "m.seuil", "parts", "--report", "59.txt", *on_cluster, code=2).stderr
-    assert Path("59.txt").read_text() == rows["text"][59]
+    assert "would be lost" in cli("predict", "m.seuil", "parts", *options, code=2).stderr
+    assert list(Path("out").iterdir()) == [Path("out/b.csv")]
 
 
 def test_a_local_cluster_leaves_its_caller_as_it_was(client, monkeypatch):

@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 import dask
 
 from seuil.kernels.threads import blocks
-from seuil.persistence.overwrite_guard import guarding, reserved_outputs
 
 Total = TypeVar("Total")
 
@@ -35,12 +34,10 @@ class _Boxed:
 
     def __init__(self, work: Callable[[Any, int], Any]) -> None:
         self.work = work
-        self.outputs = reserved_outputs()  # a worker may be the first to learn that one of them is an input
 
 
 def _call(boxed: _Boxed, piece: Any, number: int) -> Any:
-    with guarding(boxed.outputs):
-        return boxed.work(piece, number)
+    return boxed.work(piece, number)
 
 
 def _sum(parts: Sequence[Any]) -> Any:

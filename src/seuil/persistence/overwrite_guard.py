@@ -62,12 +62,6 @@ def reserve_output(path: Path) -> None:
         files.outputs[file] = path
 
 
-def reserved_outputs() -> list[Path]:
-    """The announced outputs, for `guarding` the same work in another process."""
-    files = _current.get()
-    return [] if files is None else [path.absolute() for path in files.outputs.values()]
-
-
 def _file_id(path: Path) -> _FileId | None:
     """What a regular file has in common with its links. None for a pipe, a device, a folder, or nothing."""
     try:
