@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-_GRACE = 5  # seconds, for the clean-up after a signal
+_GRACE = 10  # seconds, for the clean-up after a signal; Dask waits 4 for a busy worker
 
 
 def unwind_on_termination() -> None:
