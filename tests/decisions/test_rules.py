@@ -133,3 +133,10 @@ def test_thresholds_by_label_beat_one_half_on_new_rows():
 def test_a_bad_objective_is_named(options, words):
     with pytest.raises(seuil.SeuilError, match=words):
         seuil.choose_rule(*multiclass_scores(50, 3), **options)
+
+
+def test_probabilities_given_to_a_classifiers_rule_are_warned_of():
+    truth, scores = binary_scores(300)
+    model = seuil.tune({"y": truth, "p": scores}, "y", score="p", costs="fp=1,fn=3")
+    with pytest.warns(seuil.SeuilWarning, match="takes logits"):
+        model.rule.apply(scores)

@@ -98,3 +98,10 @@ def test_a_file_can_fill_only_the_classes_that_are_expected(loan_model, tmp_path
     assert model_file.read(tmp_path / "m.seuil", seuil.Calibrator).method == loan_model.calibrator.method
     with pytest.raises(seuil.SeuilError, match="damaged"):
         model_file.read(tmp_path / "m.seuil", seuil.Rule)
+
+
+def test_a_kind_of_model_that_this_version_lacks_is_named_and_not_called_damage(loan_model, tmp_path, monkeypatch):
+    loan_model.save(tmp_path / "model.seuil")
+    monkeypatch.delitem(schema._BY_TAG, "calibrator")
+    with pytest.raises(seuil.SeuilError, match=r'"calibrator".*Upgrade'):
+        seuil.load(tmp_path / "model.seuil")

@@ -19,12 +19,13 @@ from seuil.inputs.scores import new_scores
 from seuil.inputs.space import LabelSpace
 from seuil.kernels.threads import blocks, spread
 from seuil.links import class_log_odds, logit, sigmoid, softmax
-from seuil.messages import Message
+from seuil.messages import Message, say
 from seuil.persistence.schema import stored
 
 # The probability that none reaches: the threshold of a rule that flags no row.
 NEVER = float(np.nextafter(1.0, 2.0))
 
+_FEWEST_TO_SUSPECT = 10  # logits, all from 0 to 1, of being probabilities
 _BLOCK_ROWS = 1 << 17  # what one thread takes at a time
 _TIE_TOLERANCE = 1e-12  # a review must be cheaper than deciding by more than rounding explains
 
@@ -35,11 +36,16 @@ class Rule(ABC):
     Get one from `seuil.choose_rule`, or as a classifier's `rule`. For yes/no questions it holds each score against a
     threshold. Among classes that compete, it takes the likeliest class or the action of least expected cost.
 
+    `apply`, `review` and `to_dict` are for users. The other methods serve seuil itself, on arrays that it has checked.
+
     Attributes
     ----------
     threshold
         The probability from which a row is flagged, or the score if the scale is `rank`. In multilabel, a dict by
         label. None when classes compete.
+    scale
+        What `apply` and `review` take: `probability`, `logit` or `rank`. A classifier's rule takes calibrated logits,
+        though its `threshold` reads as a probability: to decide rows, use the classifier's `predict`.
 
     Examples
     --------
@@ -170,6 +176,8 @@ class Rule(ABC):
             raise SeuilError("rule_needs_costs")
         warnings: list[Message] = []
         checked, _ = new_scores(scores, self.space, self.scale, warnings)
+        if self.scale == "logit" and checked.size >= _FEWEST_TO_SUSPECT and 0 <= checked.min() <= checked.max() <= 1:
+            warnings.append(say("rule_takes_logits"))
         warn(warnings)
         return self.decide(checked)
 

@@ -17,7 +17,7 @@ from seuil.persistence.format_1 import with_format_1_names
 from seuil.persistence.migrations import FORMAT, migrated
 from seuil.persistence.overwrite_guard import note_input
 from seuil.persistence.record import Record, rewritten
-from seuil.persistence.schema import from_records, to_records
+from seuil.persistence.schema import UnknownTagError, from_records, to_records
 from seuil.version import __version__
 
 Stored = TypeVar("Stored")
@@ -61,6 +61,8 @@ def read(path: Path, kind: type[Stored]) -> Stored:
             raise ValueError("the content does not match its digest")
         records = migrated(_from_json(json.loads(header["body"]), arrays), header["format"])
         value: Stored = from_records(records, kind)
+    except UnknownTagError as error:
+        raise SeuilError("unknown_part", path=path, part=error.args[0], mine=__version__) from None
     except (SafetensorError, ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
         if isinstance(error, SeuilError) and error.message.code == "newer_model":
             raise

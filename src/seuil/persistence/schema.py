@@ -55,6 +55,10 @@ _BY_TAG: dict[str, _Entry] = {}
 _BY_CLASS: dict[type, _Entry] = {}
 
 
+class UnknownTagError(LookupError):
+    """A record of a kind that this version does not have, such as a later version's kind of model."""
+
+
 def stored(tag: str, /, **keys: str) -> Callable[[Kind], Kind]:
     """Let a dataclass be written to model files and pickles, under a tag and not under its name.
 
@@ -107,6 +111,8 @@ def from_records(value: Any, hint: Any) -> Any:
         if typing.is_typeddict(origin):
             origin, inner = dict, (str, Any)
         if isinstance(value, Record):
+            if value.tag not in _BY_TAG:
+                raise UnknownTagError(value.tag)
             entry = _BY_TAG[value.tag]
             if isinstance(origin, type) and issubclass(entry.kind, origin):
                 given = {entry.attributes[key]: item for key, item in value.fields.items()}
