@@ -44,6 +44,16 @@ def test_on_few_calibrated_rows_it_costs_about_what_theory_does(shape, review):
     assert cost["auto"] < 0.995 * cost["sweep"]
 
 
+def test_on_some_rows_and_probabilities_that_are_somewhat_off_it_beats_both_others():
+    def cost(rule, seed):
+        truth, logits = calibrated(400, seed)
+        flagged = auto(truth, logits + 0.8, costs="fp=1,fn=10", rule=rule).apply(GRID + 0.8)
+        return np.where(flagged, expit(-GRID), 10 * expit(GRID)).mean()
+
+    found, *others = (np.mean([cost(rule, seed) for seed in range(20)]) for rule in ("auto", "sweep", "bayes"))
+    assert found < 0.985 * min(others)
+
+
 @pytest.mark.parametrize("rows", [4_000, 60_000])
 def test_many_rows_overrule_probabilities_that_are_wrong(rows):
     truth, logits = calibrated(rows, 0)
