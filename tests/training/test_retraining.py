@@ -7,14 +7,14 @@ import seuil
 from seuil.errors import WarningLog
 from seuil.io.reader import read_table
 from seuil.persistence import model_file
+from seuil.pipeline.recognition import recognise
 
 GROWN = pl.concat([loans(), loans(300, seed=1)]).sample(fraction=1, shuffle=True, seed=0)
 
 
 def parts(model, rows):
     table = read_table(rows, WarningLog())
-    known_rows, truth = model._fitted.known_rows, model._fitted.target.usable(table, WarningLog())[1]
-    return known_rows.recognise(known_rows.fingerprints(table, truth))
+    return recognise(model._fitted, table, model._fitted.target.usable(table, WarningLog())[1])[0]
 
 
 def test_like_on_the_same_rows_gives_the_same_model(loan_model, tmp_path):

@@ -41,7 +41,11 @@ def _plain_hashes(column: pl.Series) -> Hashes:
         return np.where(np.isnan(values), np.inf, values).view(np.uint64)
     if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
         return hash_texts([str(cell) for cell in column.to_list()])
-    texts = column.cast(pl.String).fill_null("")
+    return text_hashes(column.cast(pl.String).fill_null(""))
+
+
+def text_hashes(texts: pl.Series) -> Hashes:
+    """A hash of each text of a series that has no null."""
     ends = texts.str.len_bytes().to_numpy().cumsum(dtype=np.int64)
     return hash_pieces(texts.str.join("").item().encode(), ends)
 
@@ -59,4 +63,15 @@ def numbered(hashes: Hashes, ties: Array | None = None) -> Hashes:
     order: Ints = np.lexsort((hashes,) if ties is None else (ties, hashes))
     repeats = np.empty(len(hashes), np.uint64)
     repeats[order] = np.arange(len(hashes)) - hashes[order].searchsorted(hashes[order])
-    return mix(hashes + mix(repeats))
+    return nth_repeat(hashes, repeats)
+
+
+def nth_repeat(hashes: Hashes, repeats: Array) -> Hashes:
+    """The fingerprint of each row, given how many equal rows come before it."""
+    return mix(hashes + mix(repeats.astype(np.uint64)))
+
+
+def occurrences(values: Array) -> Ints:
+    """For each value, how many times it occurs."""
+    counts = pl.DataFrame({"value": values}).select(pl.len().over("value"))
+    return counts.to_series().to_numpy().astype(np.int64)

@@ -1,9 +1,8 @@
 """The final evaluation, on rows that played no part in any choice. It is one workflow, in memory or on Dask."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 import polars as pl
@@ -19,22 +18,23 @@ from seuil.evaluation.baselines import BaselineRequest
 from seuil.evaluation.decided_rows import DecidedRows
 from seuil.evaluation.evaluation_result import EvaluationResult
 from seuil.evaluation.options import EvaluationOptions
-from seuil.execution.batches import Position, add_by_key, add_present
+from seuil.execution.batches import add_by_key
 from seuil.execution.evaluate import DecidedBatch, evaluate_batches
 from seuil.execution.tables import Cluster, Tables, tables_on_cluster
-from seuil.inputs.label_counts import LabelCounts
 from seuil.inputs.labels import Labels, read_labels
 from seuil.inputs.predictions import Predictions
 from seuil.inspection.boundary import boundary_plane
 from seuil.inspection.mistakes import with_mistakes
 from seuil.inspection.test_log import TestedRows, TestLog, sketch_of
-from seuil.inspection.test_rows import TestRows, new_classes, scored_against_truth
+from seuil.inspection.test_rows import TestRows, new_classes, scored_against_truth, warn_of_seal
+from seuil.inspection.test_survey import Survey
 from seuil.io.frames import Data
 from seuil.io.reader import only
 from seuil.io.table import ReadOptions, Table, as_text
 from seuil.messages import say
 from seuil.metrics.tallies.confusion import Counts
 from seuil.pipeline.fitted_model import FittedModel, table_cost_matrix
+from seuil.pipeline.known_rows import KnownRows
 from seuil.pipeline.new_rows import documents_in, labelled_table
 
 _HELD_ROWS = 2_000_000  # that one process takes over from a cluster
@@ -56,21 +56,20 @@ class TestOptions:
 def final_test(model: FittedModel, data: Data, options: TestOptions) -> EvaluationResult:
     """Survey the rows, leave out those that made the model, decide and evaluate the others, and log the test."""
     with _tables(model, data, options) as tables:
-        read = partial(_read_rows, model, tables.on_dask)
-        rows = tables.map_labelled(model.target, partial(read, model.space.classes), as_written=True)
-        with progress.stage(say("stage_labels")):
-            survey = rows.reduce(partial(_survey, model)).state
-        if survey is None:
-            raise SeuilError("no_labels", place=tables.place(*model.target.columns).whole())
         warnings = WarningLog()
-        if tables.on_dask and model.known_rows.counted:  # such rows are told apart by their order in the whole table
-            if survey.labels.total[0] <= _HELD_ROWS:
-                return final_test(model, data, replace(options, cluster=None))
+        with progress.stage(say("stage_labels")):
+            knowing = model
+            if tables.on_dask and model.known_rows.counted:  # such rows are told apart by their order in the table
+                knowing = replace(model, known_rows=KnownRows.none())
+            survey = Survey.of(knowing, tables)
+        if knowing is model:
+            warn_of_seal(model, survey.seal, tables.head, tables.source, warnings)
+        elif survey.labels.total[0] <= _HELD_ROWS:
+            return final_test(model, data, replace(options, cluster=None))
+        else:
             warnings.add("cluster_overlap")
         plan = _plan(model, tables, survey, options, warnings)
-        if tables.on_dask:  # each pass reads the parts again, and now it can spell their labels alike
-            rows = tables.map_labelled(model.target, partial(read, plan.spellings))
-        tested = rows.map(plan.tested_rows)
+        tested = survey.rows(plan.spellings).map(plan.tested_rows)
         decided_rows = tested.map(plan.decide)
         found = evaluate_batches(decided_rows, options.figures, plan.baselines, model.target.groups is not None)
 
@@ -80,7 +79,9 @@ def final_test(model: FittedModel, data: Data, options: TestOptions) -> Evaluati
         warnings.add("cluster_no_examples")
     elif not plan.new_classes:
         result = _with_examples(result, model, whole.table, whole_decided.rows.predictions, options.boundary)
-    result = as_test_result(result, model, plan.left_out, found.totals.promises)
+    result = as_test_result(
+        result, model, plan.left_out, survey.seal.holds and survey.counts.used > 0, found.totals.promises
+    )
     if options.log is not None:
         # A cluster's cells are never at hand together, so its rows are logged by their fingerprints alone.
         cells = pl.DataFrame({"sketch": found.totals.sketch}) if whole is None else whole.table.frame
@@ -95,9 +96,12 @@ def promise_tallies(model: FittedModel, predictions: Predictions) -> dict[Promis
 
 
 def as_test_result(
-    result: EvaluationResult, model: FittedModel, left_out: int, promises: Mapping[Promise, Counts]
+    result: EvaluationResult, model: FittedModel, left_out: int, sealed: bool, promises: Mapping[Promise, Counts]
 ) -> EvaluationResult:
-    """Add to figures the rows that they are of, the model's rule and costs, and the verdict on its promises."""
+    """Add to figures the rows that they are of, the model's rule and costs, and the verdict on its promises.
+
+    `sealed` says that rows which made the model were found, and that none of the others is in doubt.
+    """
     checked = verdicts(promises, result.confidence)
     broken = [say("promise_broken", **verdict) for verdict in checked if verdict["verdict"] == "broken"]
     warnings = [*broken, *result.warnings]
@@ -106,7 +110,7 @@ def as_test_result(
     own_costs = None if model.objective.costs is None else model.objective.costs.to_dict()
     return replace(
         result,
-        sample="sealed test" if left_out and len(model.known_rows.sealed) else "test",
+        sample="sealed test" if sealed and left_out and len(model.known_rows.sealed) else "test",
         learnt_rows_left_out=left_out,
         rule=model.pipeline.rule.to_dict(),
         costs=result.costs or own_costs,
@@ -123,45 +127,12 @@ def _tables(model: FittedModel, data: Data, options: TestOptions) -> Iterator[Ta
         return
     target, costs = model.target, model.objective.costs
     needed = [*model.columns, *model.inputs, *target.columns, target.weights, target.groups, options.by]
-    needed += [column.name for column in model.known_rows.columns]
+    needed += model.known_rows.column_names
     needed += costs.columns if costs else []
     with tables_on_cluster(data, options.reading, only(needed), options.cluster) as tables:
         if documents_in(model, tables.head):
             raise SeuilError("cluster_needs_files")
         yield tables
-
-
-def _read_rows(
-    model: FittedModel, part: bool, spellings: Sequence[Label], table: Table, warnings: WarningLog
-) -> TestRows:
-    table, truth, _ = model.target.usable(table, warnings, spellings)
-    if part and model.known_rows.counted:
-        return TestRows(table, truth, np.zeros(len(table), np.uint64), np.zeros(len(table), np.bool_), False)
-    return TestRows.recognised(model, table, truth, warnings)
-
-
-@dataclass(frozen=True)
-class _Survey:
-    """What the first pass adds up."""
-
-    labels: LabelCounts
-    unseen_labels: LabelCounts | None  # of the rows that did not make the model
-    met: Bools  # which of the rows that made it are there
-    same_file: bool  # whether some batch is, by itself, a file that made it
-
-    def __add__(self, other: "_Survey") -> "_Survey":
-        unseen = add_present(self.unseen_labels, other.unseen_labels)
-        return _Survey(self.labels + other.labels, unseen, self.met | other.met, self.same_file or other.same_file)
-
-
-def _survey(model: FittedModel, rows: TestRows, _: Position) -> _Survey:
-    weights = model.target.row_weights(rows.table)
-    unseen = np.flatnonzero(~rows.seen)
-    unseen_labels = None
-    if len(unseen):
-        unseen_labels = LabelCounts.of(rows.truth.take(unseen), None, None if weights is None else weights[unseen])
-    met = np.isin(model.known_rows.used, rows.fingerprints[rows.seen])
-    return _Survey(LabelCounts.of(rows.truth, None, weights), unseen_labels, met, rows.same_file)
 
 
 @dataclass(frozen=True)
@@ -190,9 +161,9 @@ class _Plan:
     def tested_rows(self, rows: TestRows, warnings: WarningLog) -> TestRows | None:
         """Leave out the rows that made the model, or warn that they are scored."""
         if self.left_out:
-            return None if rows.seen.all() else rows.take(np.flatnonzero(~rows.seen))
-        if rows.seen.any():
-            warnings.add("learnt_rows_scored", source=rows.table.source, count=int(rows.seen.sum()))
+            return None if rows.known.seen.all() else rows.unseen()
+        if count := rows.known.counts.used:
+            warnings.add("learnt_rows_scored", source=rows.table.source, count=count)
         return rows
 
     def decide(self, rows: TestRows, warnings: WarningLog) -> DecidedBatch[_Totals]:
@@ -210,7 +181,7 @@ class _Plan:
             found = replace(found, predictions=decisions_alone, scored=_known_part(model, predictions, scored.known))
         elif calibrator.method != "none":
             found = replace(found, uncalibrated=replace(predictions, scores=outcome.scores, scale=calibrator.scale))
-        return DecidedBatch(found, _Totals(promise_tallies(model, plain), sketch_of(rows.fingerprints)))
+        return DecidedBatch(found, _Totals(promise_tallies(model, plain), sketch_of(rows.known.fingerprints)))
 
     def _slices(self, table: Table) -> Labels | None:
         if self.by is None:
@@ -220,16 +191,19 @@ class _Plan:
         return slices
 
 
-def _plan(model: FittedModel, tables: Tables, survey: _Survey, options: TestOptions, warnings: WarningLog) -> _Plan:
-    known_rows, own = model.known_rows, [str(name) for name in model.space.classes]
-    same_file = survey.same_file
-    if not same_file and not known_rows.counted:  # the batches may be that file together
-        same_file = known_rows.recognise(known_rows.used[survey.met]).same_file
+def _plan(model: FittedModel, tables: Tables, survey: Survey, options: TestOptions, warnings: WarningLog) -> _Plan:
+    own, followers = [str(name) for name in model.space.classes], survey.counts.of_used_groups
     all_labels = tested = tables.respelt(survey.labels, own, warnings)
-    if same_file and not options.all_rows:
+    if not options.all_rows and (survey.seal.same_file or (followers and survey.unseen_labels is not None)):
         if survey.unseen_labels is None:
+            if survey.seal.doubtful_ids:
+                raise SeuilError("only_learnt_ids", source=tables.source, names=list(survey.seal.doubtful_ids))
             raise SeuilError("nothing_sealed", source=tables.source)
         tested = tables.respelt(survey.unseen_labels, own, warnings)
+        if followers:
+            warnings.add("learnt_groups_left_out", source=tables.source, count=followers)
+    elif followers:
+        warnings.add("learnt_groups_scored", source=tables.source, count=followers)
     new = new_classes(model, tested.sides[0].names, tables.place(*model.target.columns))
     space = model.space if model.space.task == "binary" else replace(model.space, classes=(*own, *new))
     weights = tested.amounts(space)[2]

@@ -20,12 +20,13 @@ from seuil.inputs.predictions import Predictions
 from seuil.inputs.space import LabelSpace
 from seuil.inspection.final_test import as_test_result, promise_tallies
 from seuil.inspection.test_log import TestedRows, TestLog, sketch_of
-from seuil.inspection.test_rows import TestRows, of_known_classes, scored_against_truth
+from seuil.inspection.test_rows import of_known_classes, scored_against_truth, warn_of_seal
 from seuil.io.frames import Data
 from seuil.io.table import ReadOptions, as_text, name_key
 from seuil.messages import say
 from seuil.pipeline.fitted_model import FittedModel, table_cost_matrix
 from seuil.pipeline.new_rows import documents_in, labelled_table
+from seuil.pipeline.recognition import recognise
 
 _DECISIVE = {"binary": "roc_auc", "multiclass": "accuracy", "multilabel": "f1_micro"}
 
@@ -53,8 +54,16 @@ def compare_fitted(models: Mapping[str, FittedModel], data: Data, options: Compa
         if not all(map(table.has, model.inputs)) and (documents := documents_in(model, table)):
             table = documents.readable(table, warnings)
     table, truth, _ = last.target.usable(table, warnings, last.space.classes)
-    recognised = {name: TestRows.recognised(model, table, truth, warnings) for name, model in models.items()}
+    recognised, sealed = {}, True
+    for name, model in models.items():
+        recognised[name], seal = recognise(model, table, truth)
+        warn_of_seal(model, seal, table, table.source, warnings)
+        sealed &= seal.holds
     seen = np.any([own.seen for own in recognised.values()], axis=0)
+    used = np.any([own.learnt | own.tuned for own in recognised.values()], axis=0)
+    if followers := int((seen & ~used).sum()):
+        warnings.add("learnt_groups_left_out", source=table.source, count=followers)
+    sealed &= bool(used.any())
     rows = np.flatnonzero(of_known_classes(last, table, truth, ~seen, warnings))
     if not len(rows):
         raise SeuilError("nothing_to_compare", source=table.source)
@@ -79,7 +88,7 @@ def compare_fitted(models: Mapping[str, FittedModel], data: Data, options: Compa
         result = evaluate_answers(DecidedRows(predictions[name], None, cost_matrix, slices), figures)
         result = replace(result, by=table.find(options.by) if options.by else None)
         promises = promise_tallies(model, plain)
-        results[name] = as_test_result(result, replace(model, prevalence=None), int(seen.sum()), promises)
+        results[name] = as_test_result(result, replace(model, prevalence=None), int(seen.sum()), sealed, promises)
         if name in options.logs:
             logged = TestedRows(table.source, table.frame, sketch_of(recognised[name].fingerprints[rows]))
             options.logs[name].record(model, logged, result, warnings, digests)

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
 
 import numpy as np
 
-from seuil.arrays import Array, Bools, Hashes, Ints, Label
+from seuil.arrays import Array, Bools, Label
 from seuil.decisions.cost_matrix import Decisions
 from seuil.errors import Place, SeuilError, WarningLog
 from seuil.inputs.gather import scaled_weights
@@ -15,6 +14,7 @@ from seuil.inputs.predictions import Predictions
 from seuil.io.table import Table
 from seuil.pipeline.fitted_model import FittedModel
 from seuil.pipeline.pipeline import Outcome
+from seuil.pipeline.recognition import Recognised, Seal
 
 
 @dataclass(frozen=True)
@@ -23,32 +23,23 @@ class TestRows:
 
     table: Table
     truth: Labels | LabelSets
-    fingerprints: Hashes
-    seen: Bools  # the rows that helped to make the model
-    same_file: bool  # whether the table is a file that made it, or a grown one
+    known: Recognised
 
-    @classmethod
-    def recognised(cls, model: FittedModel, table: Table, truth: Labels | LabelSets, warnings: WarningLog) -> Self:
-        """Look for a model's own rows in a table, and warn where that cannot be done for sure."""
-        known_rows = model.known_rows
-        if not known_rows.columns:
-            warnings.add("overlap_unknown")
-        if absent := known_rows.absent(table):
-            warnings.add("overlap_unchecked", source=table.source, names=absent)
-            known_rows = replace(known_rows, columns=tuple(c for c in known_rows.columns if c.name not in absent))
-        fingerprints = known_rows.fingerprints(table, truth)
-        known = known_rows.recognise(fingerprints)
-        seen = known.learnt | known.tuned
-        if known.same_file and known_rows.counted and not (seen | known.sealed).all():
-            warnings.add("overlap_ambiguous", source=table.source)
-        if known.suspected:
-            warnings.add("overlap_suspected", source=table.source, count=known.suspected)
-        return cls(table, truth, fingerprints, seen, known.same_file)
+    def unseen(self) -> "TestRows":
+        """The rows that can test the model."""
+        rows = np.flatnonzero(~self.known.seen)
+        return TestRows(self.table.take(rows), self.truth.take(rows), self.known.take(rows))
 
-    def take(self, rows: Ints) -> Self:
-        """Some of the rows."""
-        table, truth = self.table.take(rows), self.truth.take(rows)
-        return replace(self, table=table, truth=truth, fingerprints=self.fingerprints[rows], seen=self.seen[rows])
+
+def warn_of_seal(model: FittedModel, seal: Seal, head: Table, source: str, warnings: WarningLog) -> None:
+    """Say where a model's own rows could not be told for sure from those of a table, whose columns `head` has."""
+    if not model.known_rows.columns:
+        warnings.add("overlap_unknown")
+    if not seal.same_file and (absent := model.known_rows.absent(head)):
+        warnings.add("overlap_unchecked", source=source, names=absent)
+    if seal.ambiguous:
+        warnings.add("overlap_ambiguous", source=source)
+    seal.warn(source, warnings)
 
 
 @dataclass(frozen=True)

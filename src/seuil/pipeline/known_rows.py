@@ -1,34 +1,26 @@
-"""Which rows a model learnt from, and which were sealed: fingerprints, from which no row can be read back."""
+"""What a model keeps of the rows that made it: fingerprints of whole rows, match keys and a census, but no cell."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from seuil.arrays import Bools, Hashes
+from seuil.arrays import Hashes
 from seuil.features.columns import Column
-from seuil.features.fingerprints import cell_hashes, numbered, row_hashes
+from seuil.features.fingerprints import row_hashes
+from seuil.features.tolerant_cells import FINEST, CellReader
 from seuil.inputs.labels import Labels, LabelSets
 from seuil.io.table import Table
 from seuil.kernels.hashing import hash_texts
 from seuil.persistence.schema import stored
-
-
-@dataclass(frozen=True)
-class Recognised:
-    """For each row, the part that it played; and whether the data are a file that made the model, or a grown one."""
-
-    learnt: Bools
-    sealed: Bools
-    tuned: Bools
-    same_file: bool
-    suspected: int = 0  # rows that seem to have made the model, where they cannot be told one by one
+from seuil.pipeline.census import Census
+from seuil.pipeline.match_keys import MatchKey, Part
 
 
 @stored("known_rows")
 @dataclass(frozen=True)
 class KnownRows:
-    """The fingerprints of the rows that made a model."""
+    """The rows that made a model. A model of format 1 has their fingerprints alone."""
 
     columns: tuple[Column, ...]  # whose cells make a fingerprint
     counted: bool  # equal rows are mere coincidence, so they are also told apart by label and by count
@@ -36,6 +28,10 @@ class KnownRows:
     sealed: Hashes
     tuned: Hashes  # rows that chose only the calibrator and the rule
     novelty: float = 0.0  # if `counted`: the chance that a new row equals none of those, by Good and Turing's estimate
+    folded: bool = False  # whether fingerprints set the case and spelling of cells aside
+    keys: tuple[MatchKey, ...] = ()
+    training_census: Census | None = None
+    tuning_census: Census | None = None
 
     @classmethod
     def none(cls) -> "KnownRows":
@@ -43,52 +39,39 @@ class KnownRows:
         empty = np.zeros(0, np.uint64)
         return cls((), False, empty, empty, empty)
 
+    def without_tuned(self) -> "KnownRows":
+        """What is known of the training file alone."""
+        keys = tuple(key for key in self.keys if key.part != "tuned")
+        return replace(self, tuned=self.tuned[:0], keys=keys, tuning_census=None)
+
     @property
-    def used(self) -> Hashes:
-        """The fingerprints of all the rows that helped to make the model."""
-        return np.concatenate([self.learnt, self.tuned])
+    def by_part(self) -> dict[Part, Hashes]:
+        """The fingerprints of each part."""
+        return {"learnt": self.learnt, "tuned": self.tuned, "sealed": self.sealed}
 
-    def fingerprints(self, table: Table, truth: Labels | LabelSets) -> Hashes:
-        """Each row's fingerprint."""
-        if not self.columns:
-            return np.zeros(len(table), np.uint64)
-        return fingerprints(column_hashes(self.columns, table), truth if self.counted else None)
-
-    def recognise(self, prints: Hashes) -> Recognised:
-        """What the model knows of the rows that have these fingerprints."""
-        learnt, sealed, tuned = (np.isin(prints, known) for known in (self.learnt, self.sealed, self.tuned))
-        if not self.counted:
-            most_learnt = 2 * len(np.unique(prints[learnt])) > len(self.learnt)
-            most_tuned = 2 * len(np.unique(prints[tuned])) > len(self.tuned)
-            return Recognised(learnt, sealed & ~learnt, tuned, most_learnt or most_tuned)
-        # Among few possible rows, any large sample holds most of them: then only nearly all of them will do.
-        training_file = 100 * (learnt.sum() + sealed.sum()) > 99 * (len(self.learnt) + len(self.sealed))
-        tuning_file = 100 * tuned.sum() > 99 * len(self.tuned)
-        if not (training_file or tuning_file):
-            none = np.zeros(len(prints), np.bool_)
-            return Recognised(none, none, none, False, self._beyond_chance(int((learnt | tuned).sum()), len(prints)))
-        sealed &= training_file
-        return Recognised(learnt & training_file, sealed, tuned & tuning_file & ~sealed, True)
+    @property
+    def column_names(self) -> list[str]:
+        """Every column that helps to recognise a row."""
+        of_keys = [column for key in self.keys for column in key.columns]
+        return list(dict.fromkeys(column.name for column in (*self.columns, *of_keys)))
 
     def absent(self, table: Table) -> list[str]:
-        """The columns that it knows rows by and that a table lacks."""
-        return [column.name for column in self.columns if not table.has(column.name)]
+        """The columns of the fingerprints, or of the groups, that a table lacks."""
+        of_groups = [key.columns[0] for key in self.keys if key.kind == "group"]
+        return list(dict.fromkeys(c.name for c in (*self.columns, *of_groups) if not table.has(c.name)))
 
-    def _beyond_chance(self, matches: int, rows: int) -> int:
-        """About how many of the rows are not new, when far more of them match than new rows would by chance."""
-        excess = matches - rows * (1 - self.novelty)
-        noise = np.sqrt(self.novelty * rows * (1 + 2 * rows / (len(self.learnt) + len(self.tuned))))
-        return round(excess / self.novelty) if excess > 3 * noise + 1 else 0
+    def patterns(self, reader: CellReader, truth: Labels | LabelSets) -> Hashes:
+        """A hash of each row, with its label if rows are `counted`. Unless they are, it is the row's fingerprint."""
+        columns = [column for column in self.columns if reader.table.has(column.name)]
+        if not columns:
+            return np.zeros(len(reader.table), np.uint64)
+        cells = column_hashes(columns, reader, self.folded)
+        return row_hashes([*cells, label_hashes(truth)] if self.counted else cells)
 
 
-def column_hashes(columns: Sequence[Column], table: Table) -> list[Hashes]:
+def column_hashes(columns: Sequence[Column], reader: CellReader, folded: bool = False) -> list[Hashes]:
     """The hashes of the cells of some columns."""
-    return [cell_hashes(column.name, column.read(table)) for column in columns]
-
-
-def fingerprints(cells: Sequence[Hashes], truth: Labels | LabelSets | None) -> Hashes:
-    """Each row's fingerprint, from the hashes of its cells. With `truth`, equal rows are told apart."""
-    return row_hashes(cells) if truth is None else numbered(row_hashes([*cells, label_hashes(truth)]))
+    return [reader.cells(column, FINEST).hashes if folded else reader.exact(column) for column in columns]
 
 
 def label_hashes(truth: Labels | LabelSets) -> Hashes:

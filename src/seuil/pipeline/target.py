@@ -32,13 +32,14 @@ class LabelOptions:
 @stored("target")
 @dataclass(frozen=True)
 class Target:
-    """One column of labels or of label lists, or a 0/1 column for each label; and the rows' weights and groups."""
+    """One column of labels or of label lists, or a 0/1 column for each label; and the rows' weights, groups and ids."""
 
     columns: tuple[str, ...]
     multilabel: bool = False
     separator: str | None = None
     weights: str | None = None
     groups: str | None = None
+    id: str | None = None
 
     @classmethod
     def find(cls, table: Table, options: LabelOptions, warnings: WarningLog) -> Self:
@@ -53,7 +54,10 @@ class Target:
         )
         weights = None if options.weights is None else table.find(options.weights)
         groups = None if options.groups is None else table.find(options.groups)
-        target = cls(columns, multilabel, separator, weights, groups)
+        row_id = None if options.id is None else table.find(options.id)
+        if row_id in columns:
+            raise SeuilError("id_is_target", name=row_id)
+        target = cls(columns, multilabel, separator, weights, groups, row_id)
         if multilabel and len(columns) == 1:
             return replace(target, separator=label_lists(table, columns, separator, warnings)[1])
         return target

@@ -14,7 +14,7 @@ from seuil.features.fingerprints import cell_hashes, distinctive, numbered, row_
 from seuil.inputs.folds import positions, strata
 from seuil.kernels.hashing import mix
 from seuil.models.search import Fold
-from seuil.pipeline.known_rows import Recognised
+from seuil.pipeline.recognition import Recognised
 
 _FOLDS = 5
 _HELD_OUT_FROM = 12_000  # unsealed rows
@@ -50,14 +50,14 @@ class Identity:
 def identify(
     columns: Sequence[tuple[Column, Flaw | None, Values]],
     truth: Array,
-    groups: Ints | None,
+    groups: Sequence[Ints | None],
     times: Floats | None,
     seed: int,
 ) -> Identity:
-    """Rows stay together if they share a group or a text, or are the same record twice."""
+    """Rows stay together if they share a code in any of `groups`, or a text, or are the same record twice."""
     cells = [cell_hashes(column.name, values) for column, _, values in columns]
     content = [hashes for hashes, (_, flaw, _) in zip(cells, columns, strict=True) if flaw is None] or cells
-    links: list[Array] = [] if groups is None else [groups]
+    links: list[Array] = [codes for codes in groups if codes is not None]
     if distinctive(content):
         links.append(row_hashes(content))
     for hashes, (column, _, values) in zip(cells, columns, strict=True):
@@ -92,7 +92,7 @@ def split_rows(
         rows, sealed = _seal_new(identity, classes, rows, test_size, old)
     too_few = SeuilError("cannot_split", rows=len(classes), units=int(identity.units.max()) + 1)
     if test_size and not len(sealed):
-        raise SeuilError("nothing_to_seal") if old is not None and old.learnt.any() else too_few
+        raise SeuilError("nothing_to_seal") if old is not None and old.seen.any() else too_few
     rows, promise = _set_aside(identity, classes, rows, _PROMISE_SHARE if promised else 0.0)
     if validation is None:
         folds, method = _folds(identity, classes, rows)
@@ -124,8 +124,7 @@ def _folds(identity: Identity, classes: Ints, rows: Ints) -> tuple[list[Fold], s
 
 def _seal_new(identity: Identity, classes: Ints, rows: Ints, share: float, old: Recognised) -> tuple[Ints, Ints]:
     """A new row follows the old ones of its unit; only the others are split. A share of 0 opens the old seal too."""
-    used = old.learnt | old.tuned
-    unsealed = np.isin(identity.units, identity.units[used]) & ~old.sealed
+    unsealed = np.isin(identity.units, identity.units[old.seen]) & ~old.sealed
     sealed = np.isin(identity.units, identity.units[old.sealed]) & ~unsealed
     new_rows = rows[~(unsealed | sealed)[rows]]
     _, newly_sealed = _set_aside(identity, classes, new_rows, share)

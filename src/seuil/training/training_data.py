@@ -8,13 +8,14 @@ from seuil.inputs.options import listed
 from seuil.io.documents import LABEL, PATH, TEXT, Documents, document_table, holds_documents
 from seuil.io.frames import Data
 from seuil.io.reader import read_table, stack_tables
-from seuil.io.table import Table
+from seuil.io.table import Table, name_key
 from seuil.pipeline.fitted_model import FittedModel
+from seuil.pipeline.recognition import Recognised, recognise
 from seuil.pipeline.target import Target
 from seuil.training.column_plan import ColumnPlan, find_roles, plan_columns
 from seuil.training.labelled_rows import LabelledRows
 from seuil.training.options import TrainOptions
-from seuil.training.row_identity import check_recognisable
+from seuil.training.row_identity import check_model_columns, row_ids, warn_of_ids
 from seuil.training.row_times import row_times
 from seuil.training.split import Split, identify, split_rows
 
@@ -38,7 +39,7 @@ def read_training_data(
     ignore = options.columns.ignore if like is None else _still_ignored(like, table, options.columns.ignore)
     target = Target.find(table, replace(options.labels, target=target_name), warnings)
     time = None if options.split.time is None else table.find(options.split.time)
-    jobs = {target.weights: "weights", target.groups: "groups", time: "time"}
+    jobs = {target.id: "id", target.weights: "weights", target.groups: "groups", time: "time"}
     reserved = {name: job for name, job in jobs.items() if name} | dict.fromkeys(target.columns, "target")
     plan = plan_columns(table, reserved, ignore, options.columns.use, options.columns.type, documents)
 
@@ -60,8 +61,9 @@ def split_training_data(
     rows, times = data.rows, data.times
     roles = find_roles(rows.table, data.plan)
     columns = [(column, flaw, column.read(rows.table)) for column, flaw in roles if flaw != "unsupported"]
-    identity = identify(columns, rows.truth, rows.groups, times, options.decisions.seed)
-    old = None if like is None else like.known_rows.recognise(like.known_rows.fingerprints(rows.table, rows.labels))
+    warn_of_ids(rows, warnings)
+    identity = identify(columns, rows.truth, [rows.groups, row_ids(rows)], times, options.decisions.seed)
+    old = None if like is None else _old_parts(like, rows, warnings)
     promised = bool(options.decisions.objective.promises)
     split = split_rows(identity, rows.truth, options.split.sealed_share, promised, data.from_validation_file, old)
     if old is not None and times is not None:
@@ -69,6 +71,18 @@ def split_training_data(
         if earlier:
             warnings.add("sealed_in_the_past", count=earlier)
     return split
+
+
+def _old_parts(old: FittedModel, rows: LabelledRows, warnings: WarningLog) -> Recognised:
+    """The part that each row played in an older model, with a warning if some of its rows cannot be told."""
+    recognised, seal = recognise(old, rows.table, rows.labels)
+    source = rows.table.source
+    if not seal.holds:
+        warnings.add("old_split_lost", source=source, unknown=seal.unknown)
+    elif not seal.same_file and (absent := old.known_rows.absent(rows.table)):
+        warnings.add("overlap_unchecked", source=source, names=absent)
+    seal.warn_of_ids(source, warnings)
+    return recognised
 
 
 def _read(
@@ -89,8 +103,9 @@ def _read(
 
 
 def _still_ignored(old: FittedModel, table: Table, ignore: ColumnNames | None) -> ColumnNames:
-    """Refuse what cannot be retrained. Give `ignore` without the old model's ignored columns that have since gone."""
+    """Refuse what cannot be retrained. Give `ignore` without the old model's columns that have since gone."""
     if not old.pipeline.scorer.features:
         raise SeuilError("like_needs_training")
-    check_recognisable(old, table)
-    return [name for name in listed(ignore) if table.has(str(name)) or name not in listed(old.options.get("ignore"))]
+    check_model_columns(old, table, [str(name) for name in listed(ignore)])
+    former = {name_key(str(name)) for name in (*old.inputs, *listed(old.options.get("ignore")))}
+    return [name for name in listed(ignore) if table.has(str(name)) or name_key(str(name)) not in former]

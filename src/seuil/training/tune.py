@@ -26,6 +26,7 @@ from seuil.pipeline.fitted_model import FittedModel, table_cost_matrix
 from seuil.pipeline.known_rows import KnownRows
 from seuil.pipeline.new_rows import labelled_table
 from seuil.pipeline.pipeline import Pipeline
+from seuil.pipeline.recognition import recognise
 from seuil.pipeline.scorers import ColumnScorer, Scorer
 from seuil.pipeline.target import Target
 from seuil.training.costed_rows import CostedRows, costed_rows
@@ -33,7 +34,7 @@ from seuil.training.decision_stage import DecisionStage
 from seuil.training.decision_validation import Validation, cross_validate
 from seuil.training.labelled_rows import LabelledRows
 from seuil.training.options import TuneOptions
-from seuil.training.row_identity import check_recognisable, known_tuning_rows
+from seuil.training.row_identity import check_model_columns, known_tuning_rows, warn_of_ids, with_tuning_rows
 
 _FEW_ROWS = 200
 
@@ -69,6 +70,7 @@ def _tune_table(tables: Tables, answers: AnswerOptions, options: TuneOptions) ->
     rows, scorer = rows.in_order_of(space), ColumnScorer(columns.names, scale)
     scores = scorer.scores(scorer.read(rows.table, space, warnings), space)
     stage, validation = _fit(rows, scores, space, scale, None, options)
+    warn_of_ids(rows, warnings)
     known_rows = known_tuning_rows(rows, [Column(name, "number") for name in columns.names])
     return _model(scorer, stage, validation, target, options, known_rows, warnings)
 
@@ -107,7 +109,8 @@ def _tune_trained(old: FittedModel, data: Data, options: TuneOptions) -> FittedM
         "model": trained["model"],
     }
     result = replace(validation.result, training=training, number_effects=old.validation.number_effects)
-    known_rows = replace(old.known_rows, tuned=np.unique(fingerprints))
+    warn_of_ids(rows, warnings)
+    known_rows = with_tuning_rows(old, rows, fingerprints)
     model = _model(scorer, stage, replace(validation, result=result), rows.target, options, known_rows, warnings)
     return replace(model, reading=old.reading, documents=old.documents)
 
@@ -117,12 +120,12 @@ def _fresh_rows(
 ) -> tuple[LabelledRows, Hashes]:
     """The rows of known classes that a model has not used, nor any of their groups; and their fingerprints."""
     table = labelled_table(old, data, options.reading, warnings)
-    check_recognisable(old, table)
+    check_model_columns(old, table)
     target = Target.find(table, options.labels, warnings)
     table, labels, _ = target.usable(table, warnings, old.space.classes)
-    fingerprints = old.known_rows.fingerprints(table, labels)
-    known = old.known_rows.recognise(fingerprints)
-    used, groups = known.learnt | known.sealed, target.row_groups(table)
+    # Rows that only tuned the old model may serve again, since its calibrator and rule are replaced.
+    known, seal = recognise(replace(old, known_rows=old.known_rows.without_tuned()), table, labels)
+    used, groups, fingerprints = known.seen | known.sealed, target.row_groups(table), known.fingerprints
     if groups is not None:
         used = np.isin(groups, groups[used])
     if used.all():
@@ -132,8 +135,9 @@ def _fresh_rows(
     rows = LabelledRows(table, target, labels, target.row_weights(table), groups).take(fresh).without_empty_classes()
     if len(rows.labels.names) < (1 if target.multilabel else 2):
         raise SeuilError("nothing_to_tune", source=table.source)
-    if known.suspected:
-        warnings.add("overlap_suspected", source=table.source, count=known.suspected)
+    if not seal.same_file and (absent := old.known_rows.absent(table)):
+        warnings.add("overlap_unchecked", source=table.source, names=absent)
+    seal.warn(table.source, warnings)
     if used.any():
         warnings.add("used_rows_left_out", source=table.source, count=int(used.sum()))
     if len(fresh) < min(_FEW_ROWS, old.validation.rows):
