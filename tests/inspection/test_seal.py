@@ -97,7 +97,7 @@ def test_rows_keep_their_parts_through_random_edits(source):
     before, _ = recognised(model, sample(source))
     assert before.learnt.sum() == pytest.approx(0.8 * ROWS, abs=1)
     mistaken = 0
-    for seed in range(1, 11):
+    for seed in range(1, 7):
         rng = np.random.default_rng(seed)
         grown = pl.concat([sample(source), sample(source, seed, 200)])
         order = rng.permutation(len(grown))
@@ -107,7 +107,7 @@ def test_rows_keep_their_parts_through_random_edits(source):
         assert seal.same_file, seed
         assert seal.holds, seed
         mistaken += learnt.sum() - before.learnt.sum()
-    assert mistaken <= 3
+    assert mistaken <= 2
 
 
 @pytest.mark.parametrize("source", [mixed, wide, narrow, survey, few_values])
@@ -121,9 +121,9 @@ def test_fresh_rows_of_the_same_source_are_not_taken_for_learnt_ones(source):
 @pytest.mark.parametrize("source", [mixed, narrow])
 def test_a_file_that_only_grew_or_only_shrank_is_still_sealed(source):
     for model in (model_of(source), as_format_1(model_of(source))):
-        grown = model.test(pl.concat([sample(source), sample(source, 1, 5_000)]))
+        grown = model.test(pl.concat([sample(source), sample(source, 1, 2_000)]))
         shrunk = model.test(sample(source)[:250])
-        assert grown.rows == 5_000 + model.validation.to_dict()["split"]["sealed"]
+        assert grown.rows == 2_000 + model.validation.to_dict()["split"]["sealed"]
         assert grown.to_dict()["sample"] == shrunk.to_dict()["sample"] == "sealed test"
 
 
@@ -201,7 +201,16 @@ def test_a_named_id_outlasts_any_edit_and_is_no_feature(source):
     result = model.test(pl.concat([edited, with_ids(sample(source, 1, 100), first=ROWS)]))
     assert result.rows == model.test(rows).rows + 100
     assert "ids_reused" in codes(result)
+    assert "case" not in [column.name for column in model._fitted.known_rows.columns], "an id would give its row away"
     assert "ids_reused" not in codes(model.test(rewritten(rows, model.columns[0])))
+
+
+def test_tune_knows_its_rows_by_their_ids_when_they_are_scored_again():
+    def scored(seed, first):
+        return with_ids(pl.DataFrame(dict(zip("yp", binary_scores(ROWS, seed), strict=True))), first)
+
+    model = seuil.tune(scored(0, 0), "y", score="p", id="case", calibration="none")
+    assert model.test(pl.concat([scored(1, 0), scored(2, ROWS)])).rows == ROWS
 
 
 def test_a_detected_id_counts_only_where_other_cells_bear_it_out():

@@ -55,10 +55,18 @@ class KnownRows:
         of_keys = [column for key in self.keys for column in key.columns]
         return list(dict.fromkeys(column.name for column in (*self.columns, *of_keys)))
 
+    @property
+    def counted_id(self) -> Column | None:
+        """If rows are `counted` and all had a named id: its column, which tells them apart better than any count."""
+        keys = [key for key in self.keys if key.kind == "id"]
+        rows = len(self.learnt) + len(self.tuned) + len(self.sealed)
+        complete = self.counted and keys and sum(key.hashes.count for key in keys) >= rows
+        return keys[0].columns[0] if complete else None
+
     def absent(self, table: Table) -> list[str]:
-        """The columns of the fingerprints, or of the groups, that a table lacks."""
-        of_groups = [key.columns[0] for key in self.keys if key.kind == "group"]
-        return list(dict.fromkeys(c.name for c in (*self.columns, *of_groups) if not table.has(c.name)))
+        """The columns that a table lacks, among those of the fingerprints, the named ids and the groups."""
+        named = [key.columns[0] for key in self.keys if key.kind in ("id", "group")]
+        return list(dict.fromkeys(c.name for c in (*self.columns, *named) if not table.has(c.name)))
 
     def patterns(self, reader: CellReader, truth: Labels | LabelSets) -> Hashes:
         """A hash of each row, with its label if rows are `counted`. Unless they are, it is the row's fingerprint."""

@@ -60,15 +60,12 @@ class _Linker:
     def __init__(self, model: FittedModel, matches: RowMatches) -> None:
         self.tags, firsts = np.unique(matches.matched.tags, return_index=True)
         self.parts = matches.exact_parts[firsts]
+        self._exact = self.parts != UNKNOWN
         self.fingerprints = matches.matched.fingerprints[firsts]
         self.stored = np.array([len(model.known_rows.by_part[part]) for part in PARTS])
         self.found = np.array([len(np.unique(self.fingerprints[self.parts == part])) for part in range(len(PARTS))])
         self.doubtful_ids: dict[str, int] = {}
         self._suspicions: list[tuple[Ints, float]] = []  # rows that hit a weak key, and how many chance explains
-        self._evidence = np.zeros(len(self.tags))  # for each row, the bits of all the keys that it hits
-        for key, hits in zip(model.known_rows.keys, matches.hits, strict=True):
-            if key.kind != "group":
-                self._evidence[self.rows_of(hits.tags)] -= np.log2(key.chance * self.stored.sum())
 
     def rows_of(self, tags: Hashes) -> Ints:
         """The numbers of the rows that have these tags."""
@@ -94,10 +91,6 @@ class _Linker:
             return
         room = key.hashes.repeats() - np.bincount(places[owners], minlength=key.hashes.count)
         free = unknown & (room[places] > 0)
-        # Of rows that vie for one hash, its owner is the one that the other keys speak for most.
-        strongest = np.full(key.hashes.count, -np.inf)
-        np.maximum.at(strongest, places[free], self._evidence[rows[free]])
-        free &= (self._evidence[rows] == strongest[places]) | (room[places] > 1)
 
         # Training rows cannot show that cells coincide less than once among them. Only in a table that is known to
         # hold those rows is a lower estimate good enough.
@@ -111,10 +104,13 @@ class _Linker:
             self.parts[rows[free]] = part
         if key.kind == "cells" and part != SEALED:
             self._suspicions.append((np.unique(rows[free]), hits.probes * room.clip(min=0).sum() * cautious))
-        taken, unlikely = unknown & ~free, hits.probes * key.hashes.count * key.chance < _UNLIKELY
-        copied = _is_believed(key, hits, taken, key.hashes.count, None if edited and unlikely else cautious)
-        if copied and self._is_borne_out(key, hits, taken, steady):
-            self.parts[rows[taken]] = part
+        copies = unknown & ~free
+        if not _is_believed(key, hits, copies, key.hashes.count, cautious):
+            # Where rows were edited, a record that came twice may have been edited once.
+            unlikely = edited and hits.probes * key.hashes.count * key.chance < _UNLIKELY
+            copies &= np.isin(places, places[owners & self._exact[rows]]) if unlikely else False
+        if copies.any() and self._is_borne_out(key, hits, copies, steady):
+            self.parts[rows[copies]] = part
 
     def _is_borne_out(self, key: MatchKey, hits: KeyHits, chosen: Bools, steady: bool) -> bool:
         """Whether some hits on an identifier are the same rows, rather than other rows under the same ids.

@@ -106,7 +106,7 @@ class Seal:
         if linkage.resembles and not (same_file or lost):
             missing = len(known.learnt) + len(known.tuned) - int(linkage.found[[LEARNT, TUNED]].sum())
             lost = min(missing, counts.unknown) > 0
-        ambiguous = same_file and known.counted and counts.unknown > 0 and not lost
+        ambiguous = same_file and known.counted and known.counted_id is None and counts.unknown > 0 and not lost
         return cls(same_file, missing, counts.unknown, lost, linkage.suspected, ambiguous, linkage.doubtful_ids)
 
     @property

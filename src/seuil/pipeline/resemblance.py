@@ -11,6 +11,7 @@ from seuil.arrays import Floats, Ints
 from seuil.features.columns import Column
 from seuil.features.fingerprints import occurrences
 from seuil.features.numeric import NumberEncoder
+from seuil.features.profiles import ColumnProfile
 from seuil.features.tolerant_cells import CellReader, decimals_in_use
 from seuil.inputs.labels import Labels, LabelSets
 from seuil.pipeline.census import Census, is_evenly_spaced
@@ -26,61 +27,100 @@ _SINGLE_ERROR = 1.2e-7
 
 
 @dataclass(frozen=True)
+class _NumberColumn:
+    """What a model shows of a column of numbers. Its quantiles are cells of learnt rows."""
+
+    column: Column
+    quantiles: Floats
+    profile: ColumnProfile
+
+
+@dataclass(frozen=True)
+class _NumberCounts:
+    """How the cells of a column of numbers fall against what a model shows of it."""
+
+    found: Ints  # how often each quantile is there, as far as the cells' decimals tell
+    chance: float  # that the cell of an unrelated row is there
+    gridded: int  # the rows of the batches in which the numbers fill a grid
+    rounded: bool  # whether the cells are written with other decimals than the quantiles
+    profile_counts: Ints
+
+    @classmethod
+    def of(cls, own: _NumberColumn, reader: CellReader) -> Self:
+        """The counts of one batch."""
+        cells = reader.values(own.column) if reader.table.has(own.column.name) else np.zeros(0)
+        values = np.sort(cells[~np.isnan(cells)])
+        decimals = decimals_in_use(values[:: 1 + len(values) // 1_000])
+        reach = 0.5 * 10.0**-decimals + _SINGLE_ERROR * np.abs(own.quantiles)
+        found = values.searchsorted(own.quantiles + reach, "right") - values.searchsorted(own.quantiles - reach)
+        chance = ((occurrences(values) > 1).sum() + 2) / (len(values) + 2)  # as Good and Turing estimate it
+        gridded = len(reader.table) if is_evenly_spaced(values) else 0
+        return cls(found, chance, gridded, decimals != decimals_in_use(own.quantiles), own.profile.count(cells))
+
+    def __add__(self, other: "_NumberCounts") -> "_NumberCounts":
+        return _NumberCounts(
+            self.found + other.found,
+            self.chance + other.chance,
+            self.gridded + other.gridded,
+            self.rounded or other.rounded,
+            self.profile_counts + other.profile_counts,
+        )
+
+    def could_hold(self, own: _NumberColumn, alike: bool) -> bool:
+        """Whether the cells could be the learnt ones and a few more, which may be known to be `alike`."""
+        if 2 * (self.found == 0).sum() > len(self.found):
+            return False
+        counted, looked_at = own.profile.counts.T
+        shares = (counted + 1) / (looked_at + 2)
+        more_counted, more = (self.profile_counts - own.profile.counts).T
+        slack = 1 + 3.5 * np.sqrt(np.abs(more) * shares * (1 - shares))
+        return self.rounded or not alike or bool((np.abs(more_counted - shares * more) <= slack).all())
+
+
+@dataclass(frozen=True)
 class Resemblance:
     """Sums over a table, which add up over its batches."""
 
     rows: int
     classes: Ints  # the rows of each class of the model
     censuses: tuple[Floats, ...]  # the sums for each census that the model has
-    # An encoder's quantiles are cells of learnt rows. For each column that has some, how often each is found here.
-    quantiles: tuple[Ints, ...]
-    chances: Floats  # for each of those columns, the chance that an unrelated cell is found here
-    gridded: Ints  # for each of them, the rows of the batches in which its numbers fill a grid
+    numbers: tuple[_NumberCounts, ...]
 
     @classmethod
     def of(cls, model: FittedModel, reader: CellReader, truth: Labels | LabelSets) -> Self:
         """The sums of one batch."""
         labels = label_hashes(truth)
         censuses = tuple(census.sums(reader, labels) for census in _censuses(model))
-        quantiles, chances, gridded = [], [], []
-        for column, edges in _quantiles(model):
-            values = reader.values(column) if reader.table.has(column.name) else np.zeros(0)
-            values = np.sort(values[~np.isnan(values)])
-            reach = 0.5 * 10.0 ** -decimals_in_use(values[:: 1 + len(values) // 1_000]) + _SINGLE_ERROR * np.abs(edges)
-            quantiles.append(values.searchsorted(edges + reach, "right") - values.searchsorted(edges - reach))
-            chances.append(((occurrences(values) > 1).sum() + 2) / (len(values) + 2))  # as Good and Turing estimate it
-            gridded.append(len(labels) if is_evenly_spaced(values) else 0)
-        classes = _class_counts(model, truth)
-        return cls(len(labels), classes, censuses, tuple(quantiles), np.array(chances), np.array(gridded, np.int64))
+        numbers = tuple(_NumberCounts.of(own, reader) for own in _number_columns(model))
+        return cls(len(labels), _class_counts(model, truth), censuses, numbers)
 
     def __add__(self, other: "Resemblance") -> "Resemblance":
         return Resemblance(
             self.rows + other.rows,
             self.classes + other.classes,
             tuple(map(add, self.censuses, other.censuses)),
-            tuple(map(add, self.quantiles, other.quantiles)),
-            self.chances + other.chances,
-            self.gridded + other.gridded,
+            tuple(map(add, self.numbers, other.numbers)),
         )
 
     def is_close(self, model: FittedModel) -> bool:
         """Whether the table is closer to a file that made the model than other rows of the same source would be."""
-        if self._has_the_quantiles():
-            return True
         for census, sums in zip(_censuses(model), self.censuses, strict=True):
             level = _SAME_SIZE_ALARMS if self.rows == census.rows else _FALSE_ALARMS
             if abs(self.rows - census.rows) <= census.rows / 10 and census.p_value(sums, self.rows) < level:
                 return True
-        # One column may have been changed. Two that lack most of their quantiles are those of other rows.
-        refuted = sum((found == 0).mean() > 0.5 for found in self.quantiles) > 1
-        return not refuted and (self._has_training_sizes(model) or self._has_tuning_sizes(model))
+        if self._has_the_quantiles() or self._has_tuning_sizes(model):
+            return True
+        # One column may have been changed. Two that differ from the learnt cells are those of other rows.
+        pairs = zip(self.numbers, _number_columns(model), strict=True)
+        differing = sum(not counts.could_hold(own, _is_split_at_random(model)) for counts, own in pairs)
+        return differing < 2 and self._has_training_sizes(model)
 
     def _has_the_quantiles(self) -> bool:
         """Whether more quantiles are found exactly once than chance explains, in one column or in all together."""
         tests = [
-            (int((found == 1).sum()), len(found), min(chance, _ONCE))
-            for found, chance, gridded in zip(self.quantiles, self.chances, self.gridded, strict=True)
-            if 2 * gridded < self.rows
+            (int((own.found == 1).sum()), len(own.found), min(own.chance, _ONCE))
+            for own in self.numbers
+            if 2 * own.gridded < self.rows
         ]
         if not tests:
             return False
@@ -111,8 +151,8 @@ class Resemblance:
         counts = np.array([training["class_counts"][str(name)] for name in model.space.classes])
         expected = counts * split["sealed"] / unsealed
         # Only a plain split of two classes is sure to seal the same share of each.
-        even = model.space.task == "binary" and not {"time", "groups", "ordered"} & set(model.options)
-        slack = 2.0 if even else 2 + 4 * np.sqrt(expected)
+        even = model.space.task == "binary" and _is_split_at_random(model)
+        slack = 1.5 if even else 2 + 4 * np.sqrt(expected)
         return bool((np.abs(self.classes - counts - expected) <= slack).all())
 
 
@@ -121,16 +161,22 @@ def _censuses(model: FittedModel) -> list[Census]:
     return [census for census in (known.training_census, known.tuning_census) if census is not None]
 
 
-def _quantiles(model: FittedModel) -> list[tuple[Column, Floats]]:
+def _is_split_at_random(model: FittedModel) -> bool:
+    """Whether rows were sealed one by one, and so are like the learnt ones."""
+    return model.target.groups is None and not (model.options.get("time") or model.options.get("ordered"))
+
+
+def _number_columns(model: FittedModel) -> list[_NumberColumn]:
+    """Those that have the most quantiles."""
     scorer = model.pipeline.scorer
     if not isinstance(scorer, ModelScorer):
         return []
     found = [
-        (column, np.unique(np.concatenate([part.edges, profile.below, profile.above])))
+        _NumberColumn(column, np.unique(np.concatenate([part.edges, profile.below, profile.above])), profile)
         for column, part, profile in zip(scorer.features, scorer.encoder.parts, scorer.profiles, strict=True)
         if isinstance(part, NumberEncoder) and len(part.edges)
     ]
-    return sorted(found, key=lambda pair: -len(pair[1]))[:_MOST_COLUMNS]
+    return sorted(found, key=lambda own: -len(own.quantiles))[:_MOST_COLUMNS]
 
 
 def _class_counts(model: FittedModel, truth: Labels | LabelSets) -> Ints:

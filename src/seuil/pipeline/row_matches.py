@@ -82,6 +82,8 @@ class RowLookup:
         known = model.known_rows
         self._exact: ExactMatches = exact_matches(known, known.patterns(self._reader, truth))
         tags = self._exact.fingerprints
+        if known.counted_id is not None and table.has(known.counted_id.name):
+            self._exact = ExactMatches(tags, np.full(len(tags), UNKNOWN, np.int8))
         for key in known.keys:
             if key.kind not in ("cells", "group") and key.fits(table):
                 tags = mix(tags + key_hashes(self._reader, key.columns, key.precision))

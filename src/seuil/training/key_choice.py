@@ -18,7 +18,7 @@ Block = tuple[Column, ...]
 
 _SAMPLE = 10_000  # rows on which keys are tried
 _COMMON = 2.0**-5  # a row that a new one equals with a greater chance is not known by that key
-_OFTEN = 2.0**-8  # where the other columns coincide more often than this, only a text tells rows apart
+_OFTEN = 2.0**-8  # cells that new rows share with training rows more often than this do not tell rows apart well
 _NAME_BITS = 16  # ids and groups: a stranger's matches with a chance of 2 to the minus this
 _WITNESS_BITS = 3  # what a witness's cells must tell, so that its hash of 2 bits leaves most guesses wrong
 _WITNESS_CLASHES = 0.25
@@ -45,11 +45,6 @@ class _Trial:
     rare: Bools  # the rows that it is kept for
     chance: float  # that a new row has the same cells as one of those
 
-    @property
-    def is_useful(self) -> bool:
-        """Whether the key is worth keeping."""
-        return bool(self.rare.any()) and self.chance <= _COMMON
-
 
 @dataclass(frozen=True)
 class KeyMaker:
@@ -68,7 +63,7 @@ class KeyMaker:
             sorted(columns, key=lambda column: column.name), rows, budget
         ):
             trial = self._try(block, precision, rows)
-            if trial.is_useful:
+            if trial.rare.any() and trial.chance <= _COMMON:
                 # Clashes of hashes are made twice as likely as equal cells, so that most guesses that match are wrong.
                 clashes = max(2 * trial.chance, 2.0**-budget.bits)
                 hashes = key_hashes(self.reader, block, precision)
@@ -109,33 +104,35 @@ class KeyMaker:
             if len(blocks) >= 3 and all(self._try(block, precision, rows).chance <= 16 * sure for block in blocks):
                 return [(block, precision) for block in blocks]
         whole = tuple(columns)
-        plan = [(whole, precision) for precision in self._precisions(whole, rows, sure, most=4)]
+        naming, hinting = self._precisions(whole, rows, sure)
+        plan = [(whole, precision) for precision in naming + hinting]
         for hand in self._dealt(columns, budget.blocks):
             if block := tuple(column for column in columns if column not in hand):
-                plan += [(block, precision) for precision in self._precisions(block, rows, sure, budget.precisions)]
+                naming, _ = self._precisions(block, rows, sure)
+                plan += [(block, precision) for precision in naming[: budget.precisions]]
         for column in columns:  # where only a text tells rows apart, a corrected one is known by either end
             rest = tuple(other for other in columns if other != column)
             if column.role == "text" and (not rest or self._try(rest, FINEST, rows).chance > _OFTEN):
                 plan += [((column,), replace(FINEST, letters=letters)) for letters in (_TEXT_ENDS, -_TEXT_ENDS)]
         return list(dict.fromkeys(plan))
 
-    def _precisions(self, block: Block, rows: int, sure: float, most: int) -> list[Precision]:
-        """The coarsest precision that tells rows apart as well as any; then the same within two decimals, and so on.
+    def _precisions(self, block: Block, rows: int, sure: float) -> tuple[list[Precision], list[Precision]]:
+        """The precisions at which a block names its rows, finest first; and the next, which only hints at them.
 
-        The coarser ones serve a file that was rounded further: they name its rows, or at least show that it was.
+        The first is the coarsest that does as well as any. The others are for files rounded to 2, 1 or 0 decimals.
         """
-        trials = [self._try(block, precision, rows) for precision in PRECISIONS]
-        chosen: list[Precision] = []
+        trials = {precision: self._try(block, precision, rows) for precision in PRECISIONS}
+        most_rows = trials[FINEST].rare.sum()
+        clear = [p for p, trial in trials.items() if trial.chance <= _OFTEN and trial.rare.sum() >= 0.9 * most_rows]
+        naming: list[Precision] = []
         for decimals in (FINEST.decimals, 2, 1, 0):
-            within = [(p, trial) for p, trial in zip(PRECISIONS, trials, strict=True) if p.decimals <= decimals]
-            best = within[-1][1]
-            if not best.is_useful:
-                useful = [p for p, trial in zip(PRECISIONS, trials, strict=True) if trial.is_useful]
-                chosen += useful[:1]
-                break
+            within = [precision for precision in PRECISIONS if precision.decimals <= decimals]
+            if naming and within[-1] not in clear:
+                return list(dict.fromkeys([*naming, *clear[:1]])), within[-1:]
+            best = trials[within[-1]]
             chance, rare = max(sure, 2 * best.chance), 0.999 * best.rare.sum()
-            chosen.append(next(p for p, trial in within if trial.chance <= chance and trial.rare.sum() >= rare))
-        return list(dict.fromkeys(chosen))[:most]
+            naming.append(next(p for p in within if trials[p].chance <= chance and trials[p].rare.sum() >= rare))
+        return list(dict.fromkeys(naming)), []
 
     def witness_blocks(self, columns: Sequence[Column]) -> tuple[list[Block], Precision]:
         """A few small blocks of columns, and the coarsest precision that gives the most of them."""

@@ -32,7 +32,7 @@ def known_training_rows(
         return [name for name, why in left_out.items() if why in reasons]
 
     content = [*features, *(infer_column(rows.table, name)[0] for name in left_out_as("time"))]
-    names = [infer_column(rows.table, name)[0] for name in left_out_as("id", "identifier", "groups")]
+    names = [infer_column(rows.table, name)[0] for name in left_out_as("identifier", "groups")]
     return _known_rows(
         rows, {"learnt": split.unsealed, "sealed": split.sealed}, content, names, left_out_as("identifier")
     )
@@ -42,8 +42,7 @@ def known_tuning_rows(rows: LabelledRows, columns: Sequence[Column]) -> KnownRow
     """For rows that all served to choose. Past a million, fingerprints would dwarf the model, and none is kept."""
     if len(rows) > _MOST_TUNING_ROWS:
         return KnownRows.none()
-    names = [] if rows.target.id is None else [_name_column(rows.target.id)]
-    return _known_rows(rows, {"tuned": np.arange(len(rows))}, columns, names, [])
+    return _known_rows(rows, {"tuned": np.arange(len(rows))}, columns, [], [])
 
 
 def with_tuning_rows(old: FittedModel, rows: LabelledRows, fingerprints: Hashes) -> KnownRows:
@@ -98,7 +97,7 @@ def _known_rows(
     reader, columns = CellReader(rows.table), list(content)
     cells = column_hashes(columns, reader)
     counted = not distinctive(cells) and not any(column.role == "text" for column in columns)
-    if counted:
+    if counted and rows.target.id is None:  # a named id tells rows apart by its own key, which ties no cell to it
         columns += names
         counted = not distinctive([*cells, *column_hashes(names, reader)])
     known = replace(KnownRows.none(), columns=tuple(columns), counted=counted, folded=counted)
