@@ -38,6 +38,10 @@ def narrow(rng, rows):
     return {name: rng.normal(0, 30, rows) for name in "abc"}
 
 
+def measures(rng, rows):
+    return {f"x{k}": rng.normal(size=rows).round(3) for k in range(8)}
+
+
 def survey(rng, rows):
     return {f"q{k}": rng.choice(["Yes", "No", "Maybe", "Déjà vu"], rows) for k in range(20)}
 
@@ -110,7 +114,7 @@ def test_rows_keep_their_parts_through_random_edits(source):
     assert mistaken <= 2
 
 
-@pytest.mark.parametrize("source", [mixed, wide, narrow, survey, few_values])
+@pytest.mark.parametrize("source", [mixed, wide, narrow, measures, survey, few_values])
 def test_fresh_rows_of_the_same_source_are_not_taken_for_learnt_ones(source):
     for seed, rows in enumerate([20, 100, ROWS, ROWS, ROWS, 400], start=1):
         known, seal = recognised(model_of(source), sample(source, seed, rows))
@@ -125,6 +129,11 @@ def test_a_file_that_only_grew_or_only_shrank_is_still_sealed(source):
         shrunk = model.test(sample(source)[:250])
         assert grown.rows == 2_000 + model.validation.to_dict()["split"]["sealed"]
         assert grown.to_dict()["sample"] == shrunk.to_dict()["sample"] == "sealed test"
+
+
+def test_a_number_that_was_rounded_to_the_edge_of_a_step_is_tried_on_both_sides():
+    rows, model = rewritten(sample(measures), "x0").with_columns(pl.col(pl.Float64).round(2)), model_of(measures)
+    assert (recognised(model, rows)[0].learnt == recognised(model, sample(measures))[0].learnt).all()
 
 
 def test_edited_copies_beside_their_originals_are_left_out():
