@@ -81,7 +81,14 @@ def answer_tables(
 ) -> Iterator[Tables]:
     """The columns that the options name, in memory or on a cluster."""
     labels = options.labels
-    names = [*listed(labels.target), labels.weights, labels.groups, options.by, *(costs.columns if costs else ())]
+    names = [
+        *listed(labels.target),
+        labels.weights,
+        labels.groups,
+        labels.id,
+        options.by,
+        *(costs.columns if costs else ()),
+    ]
     names += [name for answers in models for name in (*listed(answers.score), answers.predicted)]
     wanted = only(names, [answers.score_prefix for answers in models if answers.score_prefix is not None])
     if options.cluster is None:
