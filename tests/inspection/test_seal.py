@@ -67,7 +67,7 @@ def recognised(model, rows):
 
 def as_format_1(model):
     """The model with the fingerprints alone."""
-    known_rows = replace(model._fitted.known_rows, keys=(), training_census=None, tuning_census=None)
+    known_rows = replace(model._fitted.known_rows, keys=(), training_means=None, tuning_means=None)
     return seuil.Classifier(replace(model._fitted, known_rows=known_rows))
 
 
@@ -177,7 +177,7 @@ def test_fingerprints_alone_tell_that_the_seal_is_lost(source, edit, new_rows):
     assert recognised(model, sample(source, 2, ROWS + 1))[1].holds
 
 
-def test_rounded_scores_are_told_by_their_census():
+def test_rounded_scores_are_told_by_their_means():
     truth, scores = binary_scores(1_500)
     model = seuil.tune({"y": truth, "p": scores}, "y", score="p", calibration="none")
     assert "seal_lost" in codes(model.test({"y": truth, "p": scores.round(2)}))

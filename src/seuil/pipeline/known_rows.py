@@ -1,4 +1,4 @@
-"""What a model keeps of the rows that made it: fingerprints of whole rows, match keys and a census, but no cell."""
+"""What a model keeps of the rows that made it: fingerprints of whole rows, match keys and means, but no cell."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,7 +13,7 @@ from seuil.inputs.labels import Labels, LabelSets
 from seuil.io.table import Table
 from seuil.kernels.hashing import hash_texts
 from seuil.persistence.schema import stored
-from seuil.pipeline.census import Census
+from seuil.pipeline.column_means import ColumnMeans
 from seuil.pipeline.match_keys import MatchKey, Part
 
 
@@ -30,8 +30,8 @@ class KnownRows:
     novelty: float = 0.0  # if `counted`: the chance that a new row equals none of those, by Good and Turing's estimate
     folded: bool = False  # whether fingerprints set the case and spelling of cells aside
     keys: tuple[MatchKey, ...] = ()
-    training_census: Census | None = None
-    tuning_census: Census | None = None
+    training_means: ColumnMeans | None = None
+    tuning_means: ColumnMeans | None = None
 
     @classmethod
     def none(cls) -> "KnownRows":
@@ -42,7 +42,7 @@ class KnownRows:
     def without_tuned(self) -> "KnownRows":
         """What is known of the training file alone."""
         keys = tuple(key for key in self.keys if key.part != "tuned")
-        return replace(self, tuned=self.tuned[:0], keys=keys, tuning_census=None)
+        return replace(self, tuned=self.tuned[:0], keys=keys, tuning_means=None)
 
     @property
     def by_part(self) -> dict[Part, Hashes]:

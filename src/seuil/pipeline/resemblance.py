@@ -14,7 +14,7 @@ from seuil.features.numeric import NumberEncoder
 from seuil.features.profiles import ColumnProfile
 from seuil.features.tolerant_cells import CellReader, decimals_in_use
 from seuil.inputs.labels import Labels, LabelSets
-from seuil.pipeline.census import Census, is_evenly_spaced
+from seuil.pipeline.column_means import ColumnMeans, is_evenly_spaced
 from seuil.pipeline.fitted_model import FittedModel
 from seuil.pipeline.known_rows import label_hashes
 from seuil.pipeline.scorers import ModelScorer
@@ -83,30 +83,30 @@ class Resemblance:
 
     rows: int
     classes: Ints  # the rows of each class of the model
-    censuses: tuple[Floats, ...]  # the sums for each census that the model has
+    sums_by_file: tuple[Floats, ...]  # the sums for each file whose means the model has
     numbers: tuple[_NumberCounts, ...]
 
     @classmethod
     def of(cls, model: FittedModel, reader: CellReader, truth: Labels | LabelSets) -> Self:
         """The sums of one batch."""
         labels = label_hashes(truth)
-        censuses = tuple(census.sums(reader, labels) for census in _censuses(model))
+        sums_by_file = tuple(means.sums(reader, labels) for means in _stored_means(model))
         numbers = tuple(_NumberCounts.of(own, reader) for own in _number_columns(model))
-        return cls(len(labels), _class_counts(model, truth), censuses, numbers)
+        return cls(len(labels), _class_counts(model, truth), sums_by_file, numbers)
 
     def __add__(self, other: "Resemblance") -> "Resemblance":
         return Resemblance(
             self.rows + other.rows,
             self.classes + other.classes,
-            tuple(map(add, self.censuses, other.censuses)),
+            tuple(map(add, self.sums_by_file, other.sums_by_file)),
             tuple(map(add, self.numbers, other.numbers)),
         )
 
     def is_close(self, model: FittedModel) -> bool:
         """Whether the table is closer to a file that made the model than other rows of the same source would be."""
-        for census, sums in zip(_censuses(model), self.censuses, strict=True):
-            level = _SAME_SIZE_ALARMS if self.rows == census.rows else _FALSE_ALARMS
-            if abs(self.rows - census.rows) <= census.rows / 10 and census.p_value(sums, self.rows) < level:
+        for means, sums in zip(_stored_means(model), self.sums_by_file, strict=True):
+            level = _SAME_SIZE_ALARMS if self.rows == means.rows else _FALSE_ALARMS
+            if abs(self.rows - means.rows) <= means.rows / 10 and means.p_value(sums, self.rows) < level:
                 return True
         if self._has_the_quantiles() or self._has_tuning_sizes(model):
             return True
@@ -130,17 +130,17 @@ class Resemblance:
         return bool(least < _FALSE_ALARMS / len(tests))
 
     def _has_tuning_sizes(self, model: FittedModel) -> bool:
-        """Without a census: whether the table has as many rows of each class as those that the model was tuned on."""
+        """Without stored means: whether each class has as many rows as among those that tuned the model."""
         known, validation = model.known_rows, model.validation
-        if known.tuning_census is not None or not len(known.tuned) or self.rows != validation.rows:
+        if known.tuning_means is not None or not len(known.tuned) or self.rows != validation.rows:
             return False
         reweighted = model.target.weights is not None or model.prevalence is not None
         return reweighted or np.array_equal(self.classes, validation.support)
 
     def _has_training_sizes(self, model: FittedModel) -> bool:
-        """Without a census: whether the table has as many rows as the training file, and classes that fit its split."""
+        """Without stored means: whether the table has the training file's size, and classes that fit its split."""
         known, training = model.known_rows, model.validation.training
-        if known.training_census is not None or not len(known.learnt):
+        if known.training_means is not None or not len(known.learnt):
             return False
         if training is None or "split" not in training:  # the model has been tuned since
             return self.rows == len(known.learnt) + len(known.sealed)
@@ -156,9 +156,9 @@ class Resemblance:
         return bool((np.abs(self.classes - counts - expected) <= slack).all())
 
 
-def _censuses(model: FittedModel) -> list[Census]:
+def _stored_means(model: FittedModel) -> list[ColumnMeans]:
     known = model.known_rows
-    return [census for census in (known.training_census, known.tuning_census) if census is not None]
+    return [means for means in (known.training_means, known.tuning_means) if means is not None]
 
 
 def _is_split_at_random(model: FittedModel) -> bool:

@@ -11,7 +11,7 @@ from seuil.features.columns import Column, infer_column
 from seuil.features.fingerprints import distinctive, numbered, occurrences
 from seuil.features.tolerant_cells import CellReader
 from seuil.io.table import Table, name_key
-from seuil.pipeline.census import Census
+from seuil.pipeline.column_means import ColumnMeans
 from seuil.pipeline.fitted_model import FittedModel
 from seuil.pipeline.known_rows import KnownRows, column_hashes, label_hashes
 from seuil.pipeline.match_keys import MatchKey, Part
@@ -52,10 +52,10 @@ def with_tuning_rows(old: FittedModel, rows: LabelledRows, fingerprints: Hashes)
     detected = [key.columns[0].name for key in kept if key.kind in ("code", "numbering") and key.fits(rows.table)]
     names = {*detected, old.target.id, old.target.groups} - {column.name for column in old.pipeline.scorer.features}
     content = [column for column in known.columns if column.name not in names and rows.table.has(column.name)]
-    census = Census.of(reader, content, label_hashes(rows.labels))
+    means = ColumnMeans.of(reader, content, label_hashes(rows.labels))
     maker = KeyMaker(reader, fingerprints, {"tuned": np.arange(len(rows))})
     keys = _keys(maker, rows, content, list(dict.fromkeys(detected)), kept)
-    return replace(known, tuned=np.unique(fingerprints), keys=(*kept, *keys), tuning_census=census)
+    return replace(known, tuned=np.unique(fingerprints), keys=(*kept, *keys), tuning_means=means)
 
 
 def row_ids(rows: LabelledRows) -> Ints | None:
@@ -109,9 +109,9 @@ def _known_rows(
         novelty = float((occurrences(patterns[next(iter(parts.values()))]) == 1).mean())
     learnt, tuned, sealed = (np.unique(prints[parts.get(part, order[:0])]) for part in known.by_part)
     keys = _keys(KeyMaker(reader, prints, parts), rows, content, identifiers, [])
-    census = Census.of(reader, content, label_hashes(rows.labels))
+    means = ColumnMeans.of(reader, content, label_hashes(rows.labels))
     known = replace(known, learnt=learnt, tuned=tuned, sealed=sealed, novelty=novelty, keys=tuple(keys))
-    return replace(known, tuning_census=census) if "tuned" in parts else replace(known, training_census=census)
+    return replace(known, tuning_means=means) if "tuned" in parts else replace(known, training_means=means)
 
 
 def _keys(

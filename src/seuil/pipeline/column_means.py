@@ -17,9 +17,9 @@ _MOST_COLUMNS = 24
 _FARTHEST = 1e150
 
 
-@stored("census")
+@stored("column_means")
 @dataclass(frozen=True)
-class Census:
+class ColumnMeans:
     """For some columns and then for the labels: the mean of a score of each cell, which rounding hardly moves.
 
     Two samples of one source have means that differ by sampling error. Far closer means are those of the same rows.
@@ -39,7 +39,7 @@ class Census:
 
     @classmethod
     def of(cls, reader: CellReader, columns: Sequence[Column], labels: Hashes) -> Self:
-        """The census of a table, given the hashes of its labels."""
+        """The means of a table, given the hashes of its labels."""
         columns = sorted(columns, key=lambda column: column.name)[:_MOST_COLUMNS]
         scales = [_scale(reader, column) for column in columns]
         scores = [_scores(reader, column, scale) for column, scale in zip(columns, scales, strict=True)]
