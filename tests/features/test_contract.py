@@ -8,10 +8,16 @@ from samples import letters, loans
 from scipy.sparse import csr_array
 
 from seuil.errors import WarningLog
+from seuil.features.calendar import CalendarEncoder
+from seuil.features.categories import CategoryEncoder
 from seuil.features.cells import read_cell
 from seuil.features.column_encoder import ColumnEncoder
 from seuil.features.columns import ROLES, Column
+from seuil.features.cycles import PHASES
 from seuil.features.encoder import Encoder
+from seuil.features.level import Forecast, LevelEncoder
+from seuil.features.numeric import DateEncoder, NumberEncoder
+from seuil.features.text import TextEncoder
 from seuil.io.reader import read_table
 from seuil.persistence import model_file
 
@@ -19,9 +25,17 @@ FRAME = loans(120).with_columns(letters(120)["text"])
 NAMES = {"number": "age", "category": "job", "date": "opened", "text": "text"}
 
 
-@pytest.fixture(params=ROLES)
-def column(request):
-    return Column(NAMES[request.param], request.param)
+KINDS = [NumberEncoder, CategoryEncoder, DateEncoder, TextEncoder, LevelEncoder, CalendarEncoder]
+
+
+@pytest.fixture(params=KINDS)
+def kind(request):
+    return request.param
+
+
+@pytest.fixture
+def column(kind):
+    return Column(NAMES[kind.role], kind.role)
 
 
 @pytest.fixture
@@ -30,8 +44,12 @@ def cells(column):
 
 
 @pytest.fixture
-def part(column, cells):
-    return Encoder.fit([column], [cells], 1).parts[0]
+def part(kind, column, cells):
+    if kind not in (LevelEncoder, CalendarEncoder):
+        return Encoder.fit([column], [cells], 1).parts[0]
+    earlier = cells[cells < np.nanquantile(cells, 0.7)]  # so that some cells lie past the end
+    level = LevelEncoder.fit(earlier, NumberEncoder.fit(earlier, 8), Forecast("trend"), seasonal=kind.role == "date")
+    return level if kind is LevelEncoder else CalendarEncoder.fit(earlier, level, list(PHASES))
 
 
 def dense(features):
@@ -44,7 +62,8 @@ def one_cell(column, cell):
 
 
 def test_every_kind_of_encoder_has_a_role_that_is_tested():
-    assert sorted(kind.role for kind in ColumnEncoder.__subclasses__()) == sorted(ROLES)
+    assert set(ColumnEncoder.__subclasses__()) == set(KINDS)
+    assert {kind.role for kind in KINDS} == set(ROLES)
 
 
 def test_features_are_finite_singles_of_the_stated_width_and_tell_cells_apart(part, cells):

@@ -56,6 +56,14 @@ class Term(TypedDict):
     effect: float
 
 
+class DateUse(TypedDict):
+    """What a model takes from a date, or from a number that runs with time."""
+
+    column: str
+    cycles: list[str]  # among `month`, `day_of_month`, `weekday` and `hour`
+    level: str  # `feature`, `unused`, or what later rows get: `average`, `recent` or `trend`
+
+
 class FitSummary(TypedDict):
     """What was fitted, and what it was preferred to."""
 
@@ -65,6 +73,7 @@ class FitSummary(TypedDict):
     validation_loss: dict[str, float]
     loss_curve: list[float]
     strongest: dict[str, list[Term]]
+    dates: NotRequired[list[DateUse]]  # absent from the models of format 1
 
 
 class SplitSizes(TypedDict):

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import polars as pl
@@ -33,6 +33,8 @@ _IDENTIFIER_NAME = re.compile(
 class Column:
     """A column, and how to read it."""
 
+    required: ClassVar[bool] = True  # whether new rows must have it
+
     name: str
     role: Role
     order: DateOrder | None = None
@@ -61,6 +63,26 @@ class Column:
         if self.role == "number":
             return parse_numbers(table, self.name)
         return parse_dates(table, self.name, self.order)[0]
+
+
+@stored("time_column")
+@dataclass(frozen=True)
+class TimeColumn(Column):
+    """The column that put the training rows in order of time. New rows may lack it, and then its cells are missing."""
+
+    required = False
+
+    def read(self, table: Table) -> Values:
+        """Its cells, all missing if the table has no such column or if it cannot be read."""
+        return self.read_checked(table, WarningLog())
+
+    def read_checked(self, table: Table, warnings: WarningLog) -> Values:
+        """Its cells; or, with a warning, missing ones if the table has no such column or if it cannot be read."""
+        try:
+            return super().read_checked(table, warnings)
+        except SeuilError:
+            warnings.add("time_column_missing", name=self.name)
+            return np.full(len(table), np.nan)
 
 
 def _finite(values: Floats) -> Floats:

@@ -54,6 +54,12 @@ class NumberEncoder(ColumnEncoder):
         means = _ramps(known[:: max(1, len(known) // 20_000)], edges).mean(axis=0)
         return cls(float(body.mean()), spread, edges, means, gaps)
 
+    @classmethod
+    def of_step(cls, values: Floats, low: float, high: float) -> Self:
+        """An encoder that tells only the values up to `low` from those from `high` on."""
+        known, edges = values[~np.isnan(values)], np.array([low, high])
+        return cls(high, np.inf, edges, _ramps(known, edges).mean(axis=0), len(known) < len(values))
+
     @property
     def width(self) -> int:
         """How many features it gives."""

@@ -38,7 +38,7 @@ def explanations(pipeline: Pipeline, table: Table, outcome: Outcome) -> pl.Serie
     else:
         toward = _toward(guess, pipeline.space)
     columns = pipeline.scorer.features
-    written = [None if column.role == "text" else as_text(table[column.name]).fill_null("∅") for column in columns]
+    written = [None if column.role == "text" else _as_written(table, column.name) for column in columns]
 
     def label(row: int, position: int, word: str | None) -> str:
         name, cells = columns[position].name, written[position]
@@ -50,6 +50,11 @@ def explanations(pipeline: Pipeline, table: Table, outcome: Outcome) -> pl.Serie
         shown = [f"{label(row, *key)} ({amount:+.2f})" for key, amount in largest if abs(amount) >= _LEAST_SHOWN]
         lines.append("; ".join(shown))
     return pl.Series("explanation", lines, pl.String)
+
+
+def _as_written(table: Table, name: str) -> pl.Series:
+    """A column's cells as text. The time column may be absent, and then they are all empty."""
+    return as_text(table[name]).fill_null("∅") if table.has(name) else pl.repeat("∅", len(table), eager=True)
 
 
 def strongest_terms(scorer: ModelScorer, cells: Cells, truth: Array, space: LabelSpace) -> StrongestTerms:

@@ -128,6 +128,7 @@ def _tables(model: FittedModel, data: Data, options: TestOptions) -> Iterator[Ta
     target, costs = model.target, model.objective.costs
     needed = [*model.columns, *model.inputs, *target.columns, target.weights, target.groups, options.by]
     needed += model.known_rows.column_names
+    needed += [column.name for column in model.pipeline.scorer.features]
     needed += costs.columns if costs else []
     with tables_on_cluster(data, options.reading, only(needed), options.cluster) as tables:
         if documents_in(model, tables.head):

@@ -54,7 +54,8 @@ def documents_in(model: FittedModel, table: Table) -> Documents | None:
 
 def _documents_alone(model: FittedModel) -> Documents:
     """Any model of one text can read documents."""
-    if len(model.columns) != 1 or [column.role for column in model.pipeline.scorer.features] != ["text"]:
+    roles = [column.role for column in model.pipeline.scorer.features if column.required]
+    if len(model.columns) != 1 or roles != ["text"]:
         raise SeuilError("documents_for_table", names=model.columns)
     text = model.columns[0]
     return model.documents or Documents(f"{PATH}_" if text == PATH else PATH, text)

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from seuil.arrays import Floats, Ints, Scale
-from seuil.errors import Place, SeuilError, WarningLog
+from seuil.errors import Place, SeuilError, WarningLog, warn
+from seuil.features import calendar  # noqa: F401  (enters its encoders in the schema, so that their files open)
 from seuil.features.cells import read_cell, read_number
 from seuil.features.columns import Column, Values
 from seuil.features.encoded_rows import EncodedRows
@@ -20,6 +21,7 @@ from seuil.inputs.space import LabelSpace
 from seuil.io.numbers import strict_numbers
 from seuil.io.table import Table
 from seuil.kernels.threads import blocks, serial_blas, spread
+from seuil.messages import say
 from seuil.models import algorithms  # noqa: F401  (enters each kind of predictor in the schema, so that its files open)
 from seuil.models.interface import Predictor
 from seuil.persistence.schema import stored
@@ -38,7 +40,7 @@ class Scorer(ABC):
     @property
     @abstractmethod
     def column_names(self) -> list[str]:
-        """The columns that it reads."""
+        """The columns that it cannot do without."""
 
     @abstractmethod
     def read(self, table: Table, space: LabelSpace, warnings: WarningLog) -> Cells:
@@ -96,7 +98,7 @@ class ModelScorer(Scorer):
 
     @property
     def column_names(self) -> list[str]:
-        return [column.name for column in self.encoder.columns]
+        return [column.name for column in self.encoder.columns if column.required]
 
     @property
     def features(self) -> tuple[Column, ...]:
@@ -113,7 +115,7 @@ class ModelScorer(Scorer):
         return self.encoder.read(table, warnings)
 
     def read_row(self, cell_of: Callable[[str], Any], space: LabelSpace) -> Cells:
-        cells = (read_cell(column, cell_of(column.name)) for column in self.encoder.columns)
+        cells = (_cell(column, cell_of) for column in self.encoder.columns)
         return [[cell] if isinstance(cell, str) else np.array([cell]) for cell in cells]
 
     def scores(self, cells: Cells, space: LabelSpace) -> Floats:
@@ -129,7 +131,8 @@ class ModelScorer(Scorer):
         return logits[:, 0] if space.task == "binary" else logits
 
     def outliers(self, cells: Cells, leave_one_out: bool = False) -> Ints:
-        return outlier_codes(self.encoder.parts, self.profiles, cells, leave_one_out)
+        required = slice(len(self.column_names))  # the time column comes last, and makes no row unusual
+        return outlier_codes(self.encoder.parts[required], self.profiles[required], cells[required], leave_one_out)
 
     def profile_counts(self, cells: Cells) -> list[Ints]:
         counts = []
@@ -143,6 +146,17 @@ class ModelScorer(Scorer):
         rows = EncodedRows(self.encoder, cells)
         for span in blocks(len(toward), _EXPLAINED_AT_ONCE):
             yield from self.predictor.contributions(rows.take(span), toward[span])
+
+
+def _cell(column: Column, cell_of: Callable[[str], Any]) -> float | str:
+    """One row's cell. That of a column which is not required counts as missing if it is absent or cannot be read."""
+    try:
+        return read_cell(column, cell_of(column.name))
+    except SeuilError:
+        if column.required:
+            raise
+        warn([say("time_column_missing", name=column.name)])
+        return np.nan
 
 
 @stored("column_scorer")

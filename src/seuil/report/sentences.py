@@ -107,7 +107,13 @@ def model(result: Json) -> list[Message]:
     rivals = [say("rival_loss", name=name, loss=loss) for name, loss in losses.items() if loss is not None]
     if len(rivals) > 1:
         lines.append(say("model_rivals", rivals=rivals))
-    return lines
+    return lines + [_date_use(use) for use in fitted.get("dates", ())]
+
+
+def _date_use(use: Json) -> Message:
+    """What a model takes from a date, or from a number that runs with time."""
+    cycles, level = [say(f"cycle_{cycle}") for cycle in use["cycles"]], say(f"level_{use['level']}")
+    return say("date_use_with_cycles" if cycles else "date_use", name=use["column"], cycles=cycles, level=level)
 
 
 def costs(result: Json) -> list[Message]:

@@ -22,6 +22,7 @@ class ColumnPlan:
     roles: dict[str, Role]
     wanted: set[str]  # named in `use` or `type`, so kept even if they look like identifiers
     set_aside: dict[str, str]  # with the reason
+    time: str | None = None  # the time column, unless the options keep the model from learning from it
 
     @property
     def paths(self) -> list[str]:
@@ -57,7 +58,8 @@ def plan_columns(
     candidates = [name for name in table.frame.columns if name not in aside]
     if not candidates:
         raise SeuilError("no_features", source=table.source)
-    return ColumnPlan(candidates, roles, {*used, *roles}, aside)
+    time = next((name for name, job in reserved.items() if job == "time" and name not in ignored), None)
+    return ColumnPlan(candidates, roles, {*used, *roles}, aside, None if used else time)
 
 
 def find_roles(table: Table, plan: ColumnPlan) -> list[tuple[Column, Flaw | None]]:

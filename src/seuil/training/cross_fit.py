@@ -9,6 +9,7 @@ import numpy as np
 from seuil import progress
 from seuil.arrays import Floats, Ints
 from seuil.errors import SeuilError
+from seuil.evaluation.details import DateUse
 from seuil.features.columns import Column
 from seuil.features.encoded_rows import EncodedRows
 from seuil.features.encoder import Encoder
@@ -20,6 +21,7 @@ from seuil.models.examples import Examples
 from seuil.models.mlp import layer_sizes
 from seuil.models.search import Fold, fit_final, search
 from seuil.pipeline.scorers import Cells, ModelScorer
+from seuil.training.date_features import Timeline, with_date_features
 from seuil.training.labelled_rows import LabelledRows
 from seuil.training.options import ModelOptions
 
@@ -37,6 +39,8 @@ class CrossFit:
     """The final scorer, the out-of-fold logits that stand for it, and how it was chosen."""
 
     scorer: ModelScorer
+    cells: Cells  # of the scorer's features, in the learnt rows
+    dates: list[DateUse]
     out_of_fold: OutOfFold
     algorithm: str
     settings: dict[str, Any]
@@ -52,6 +56,7 @@ def cross_fit(
     folds: Sequence[Fold],
     options: ModelOptions,
     seed: int,
+    timeline: Timeline | None = None,
 ) -> CrossFit:
     """Encode the columns, search for the best algorithm and settings on the folds, and fit those on every row."""
     if options.embeddings and all(column.role != "text" for column in columns):
@@ -60,7 +65,8 @@ def cross_fit(
         encoder = Encoder.fit(columns, cells, space.outputs, str(options.embeddings) if options.embeddings else None)
         if not encoder.width:
             raise SeuilError("no_features", source=rows.table.source)
-        examples = _examples(rows, EncodedRows(encoder, cells), space)
+        examples, dates = with_date_features(_examples(rows, EncodedRows(encoder, cells), space), timeline)
+        encoder, cells = examples.inputs.encoder, examples.inputs.cells
         spaces = search_spaces(examples, options.algorithm, layer_sizes(options.hidden))
     steps = 1 + sum(1 + len(own.directions) for own in spaces.values())
     with progress.stage(say("stage_fitting"), steps) as advance:
@@ -71,6 +77,8 @@ def cross_fit(
     logits = final.held_out_logits[:, 0] if space.task == "binary" else final.held_out_logits
     return CrossFit(
         ModelScorer(encoder, final.predictor, tuple(map(ColumnProfile.fit, encoder.parts, cells))),
+        cells,
+        dates,
         OutOfFold(np.concatenate([fold.held_out for fold in folds]), logits),
         best.algorithm,
         asdict(best.learner) | {"members": best.members},  # type: ignore[call-overload]  # learners are dataclasses

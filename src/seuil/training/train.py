@@ -27,11 +27,13 @@ from seuil.training.checks import class_counts, data_warnings
 from seuil.training.column_plan import find_roles
 from seuil.training.costed_rows import CostedRows
 from seuil.training.cross_fit import CrossFit, cross_fit
+from seuil.training.date_features import Timeline
 from seuil.training.decision_stage import DecisionStage
 from seuil.training.decision_validation import Validation, fit_out_of_fold
 from seuil.training.labelled_rows import LabelledRows
 from seuil.training.options import TrainOptions
 from seuil.training.row_identity import known_training_rows
+from seuil.training.row_times import time_column
 from seuil.training.split import Split
 from seuil.training.training_data import TrainingData, read_training_data, split_training_data
 
@@ -47,7 +49,8 @@ def train_model(source: Data, options: TrainOptions, like: FittedModel | None) -
     unsealed = _unsealed(data, split, options, like, warnings)
     learnt, space, seed = unsealed.learnt, unsealed.space, options.decisions.seed
 
-    fitted = cross_fit(learnt, unsealed.features, unsealed.cells, space, split.folds, options.model, seed)
+    timeline = _timeline(data, split, learnt)
+    fitted = cross_fit(learnt, unsealed.features, unsealed.cells, space, split.folds, options.model, seed, timeline)
     with progress.stage(say("stage_deciding")), counted_in(len(data.rows)):
         validation = _fit_decision_stage(fitted, unsealed, warnings)
         pipeline = Pipeline(fitted.scorer, validation.calibrator, validation.rule)
@@ -118,6 +121,13 @@ def _unsealed(
     return _Unsealed(rows, learnt, space, stage, cost_matrix, features, cells, left_out)
 
 
+def _timeline(data: TrainingData, split: Split, learnt: LabelledRows) -> Timeline | None:
+    """When the learnt rows happened, if that is known."""
+    if data.times is None:
+        return None
+    return Timeline(data.times[split.learnt], split.folds, time_column(learnt.table, data.plan.time))
+
+
 def _fit_decision_stage(fitted: CrossFit, unsealed: _Unsealed, warnings: WarningLog) -> Validation:
     """Calibrate and choose the rule out of fold. Rows set aside for promises certify them."""
     stage, scorer, space, held_out = unsealed.stage, fitted.scorer, unsealed.space, fitted.out_of_fold
@@ -145,11 +155,12 @@ def _summarise(
     learnt, space, held_out = unsealed.learnt, unsealed.space, unsealed.learnt.take(fitted.out_of_fold.rows)
     calibrated = unsealed.stage.as_seen_by_rule(held_out.beside(fitted.out_of_fold.logits, space), pipeline.calibrator)
     result = with_mistakes(result, calibrated, held_out.table, [*data.plan.paths, *fitted.scorer.column_names])
-    strongest = strongest_terms(fitted.scorer, unsealed.cells, learnt.truth, space)
+    strongest = strongest_terms(fitted.scorer, fitted.cells, learnt.truth, space)
     plane = boundary_plane(pipeline, learnt.table, learnt.truth, options.columns.boundary, strongest.number_effects)
+    roles: dict[str, str] = {column.name: column.role for column in fitted.scorer.features}
     training: TrainingSummary = {
-        "columns": {column.name: column.role for column in unsealed.features},
-        "left_out": unsealed.left_out,
+        "columns": roles,
+        "left_out": {name: why for name, why in unsealed.left_out.items() if name not in roles},
         "class_counts": dict(
             zip(map(str, space.classes), class_counts(unsealed.rows.truth, space).tolist(), strict=True)
         ),
@@ -167,6 +178,7 @@ def _summarise(
             "validation_loss": fitted.held_out_losses,
             "loss_curve": fitted.training_losses[:: max(1, len(fitted.training_losses) // _CURVE_POINTS)],
             "strongest": strongest.by_class,
+            "dates": fitted.dates,
         },
     }
     times = None if data.times is None else data.times[split.learnt]
