@@ -1,20 +1,29 @@
 """Texts and tables to features."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.multiclass import type_of_target
+from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, validate_data
 
 from seuil.arrays import Array, ColumnLike, ColumnNames, Matrix
 from seuil.errors import Place, SeuilError, WarningLog, warn
+from seuil.estimators.targets import read_target
+from seuil.features.encoded_rows import EncodedRows
 from seuil.features.encoder import Encoder
 from seuil.features.text import TextEncoder
 from seuil.inputs.columns import as_array, column_names, is_missing
 from seuil.inputs.options import check_whole
 from seuil.io.reader import read_table
 from seuil.io.table import Table
+from seuil.models.examples import Examples
+from seuil.training.clocks import find_clocks
 from seuil.training.column_plan import ColumnRoles, find_roles, plan_columns
+from seuil.training.date_features import with_date_features
+
+_MOST_CLASSES = 100  # whole numbers with more values than this are taken for a quantity
 
 
 class TextVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -116,14 +125,16 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         X
             A frame or an array.
         y
-            Ignored; pipelines pass it.
+            If these are classes, they show what recurs in each date, and whether its level lasts. Without them, a date
+            gets every cycle, and later rows get the level of the last ones.
         """
         warnings = WarningLog()
         table = self._table(X, warnings, reset=True)
         found = find_roles(table, plan_columns(table, {}, self.ignore, None, self.type))
         columns = [column for column, flaw in found if flaw is None] or [column for column, _ in found]
         self.roles_ = {column.name: column.role for column in columns}
-        self.encoder_ = Encoder.fit(columns, [column.read_checked(table, warnings) for column in columns], 1)
+        cells = [column.read_checked(table, warnings) for column in columns]
+        self.encoder_ = _with_dates_for(y, EncodedRows(Encoder.fit(columns, cells, 1), cells))
         self._names = table.frame.columns
         warn(warnings)
         return self
@@ -146,8 +157,13 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def get_feature_names_out(self, input_features: ColumnLike | None = None) -> Array:
         """Each feature as its column, then its category or its number within the column."""
         check_is_fitted(self)
+        given = self._names if input_features is None else np.asarray(input_features, object).tolist()
+        expected = list(getattr(self, "feature_names_in_", given))
+        if input_features is not None and (len(given) != self.n_features_in_ or given != expected):
+            raise SeuilError("other_input_features", count=self.n_features_in_, names=self._names)
+        names = dict(zip(self._names, given, strict=True))
         pairs = zip(self.encoder_.columns, self.encoder_.parts, strict=True)
-        return np.array([f"{c.name}_{v}" for c, part in pairs for v in part.feature_names], object)
+        return np.array([f"{names[c.name]}_{v}" for c, part in pairs for v in part.feature_names], object)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -157,10 +173,30 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def _table(self, data: Any, warnings: WarningLog, *, reset: bool) -> Table:
         if column_names(data) is None:
-            data = check_array(data, dtype=None, ensure_all_finite=False)
+            # NumPy would turn a list's numbers, and its NaN, into text if there is text beside them.
+            data = check_array(data, dtype=object if isinstance(data, list) else None, ensure_all_finite=False)
         validate_data(self, data, reset=reset, skip_check_array=True)
-        by_position = isinstance(data, np.ndarray) and not reset
-        return read_table(dict(zip(self._names, data.T, strict=True)) if by_position else data, warnings)
+        table = read_table(data, warnings)
+        if reset or (column_names(data) is not None and set(table.frame.columns) == set(self._names)):
+            return table
+        # One side has no names, so columns go by position, as everywhere in scikit-learn.
+        return replace(table, frame=table.frame.rename(dict(zip(table.frame.columns, self._names, strict=True))))
+
+
+def _with_dates_for(y: Any, rows: EncodedRows) -> Encoder:
+    """The rows' encoder, with dates and clocks as `train` would encode them for these labels, if they are classes."""
+    columns = rows.encoder.columns
+    if y is None or not (any(column.role == "date" for column in columns) or find_clocks(columns, rows.cells, None)):
+        return rows.encoder
+    if not 2 <= len(np.unique(as_array(y, Place("y")).astype(str))) <= _MOST_CLASSES:
+        return rows.encoder
+    if type_of_target(y) not in ("binary", "multiclass", "multilabel-indicator"):
+        return rows.encoder
+    space, _, truth = read_target(y)
+    check_consistent_length(rows.cells[0], truth)
+    targets = (truth == 1)[:, None] if space.task == "binary" else truth
+    examples, _ = with_date_features(Examples(rows, targets, space.outputs, np.ones(len(truth))), None)
+    return examples.inputs.encoder
 
 
 def _texts(values: Any) -> list[str]:

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from seuil.arrays import Array, ColumnLike, Floats, Ints, Matrix
 from seuil.calibration.calibrator import by_class
 from seuil.errors import SeuilError
-from seuil.estimators.targets import Features, Seed, read_target, read_weights
+from seuil.estimators.targets import Features, Seed, draw_seed, read_target, read_weights
 from seuil.inputs.options import check_share, check_whole, number_in
 from seuil.kernels.threads import serial_blas, spread
 from seuil.links import logit
@@ -157,7 +157,9 @@ class _NetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         from seuil.report.specs import as_altair
         from seuil.report.words import Words
 
-        rows, axes = np.asarray(X, np.float64), list(features)
+        check_is_fitted(self)
+        given = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
+        rows, axes = given.toarray() if issparse(given) else given, list(features)
         if (grid := grid_over(rows[:, axes])) is None:
             raise SeuilError("bad_plane")
         at, nodes = np.median(rows, axis=0), np.column_stack([side.ravel() for side in np.meshgrid(*grid)])
@@ -174,6 +176,9 @@ class _NetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _rows(self, points: Floats, features: Any, at: Any) -> Floats:
         width, axes = self.n_features_in_, list(features)
+        names = list(getattr(self, "feature_names_in_", ()))
+        if names and hasattr(at, "keys") and set(names) <= set(at.keys()):  # a dict, or a row of a pandas frame
+            at = [at[name] for name in names]
         base = np.zeros(2) if at is None else np.asarray(at, np.float64)
         if base.shape != (width,) or len(axes) != 2 or len(set(axes) & set(range(width))) != 2:
             raise SeuilError("bad_plane")
@@ -229,7 +234,7 @@ class LinearClassifier(_NetworkClassifier):
 
     def _fit(self, data: Examples, rows: Ints) -> Fit[Network]:
         if self.C is None and data.sparse and data.features.shape[1] > _SOLVED_FEATURES:
-            return default_sgd(data).fit(data, rows, _seed(self.random_state))
+            return default_sgd(data).fit(data, rows, draw_seed(self.random_state))
         inverse_penalty = 1.0 if self.C is None else number_in(self.C, "C")
         if inverse_penalty <= 0:
             raise SeuilError("must_be_positive", option="C", value=self.C)
@@ -309,7 +314,7 @@ class MLPClassifier(_NetworkClassifier):
         return replace(default_mlp(data, layer_sizes(self.hidden) or (256, 128)), **given)
 
     def _fit(self, data: Examples, rows: Ints) -> Fit[Network]:
-        x, learner, seed = data.features, self._learner(data), _seed(self.random_state)
+        x, learner, seed = data.features, self._learner(data), draw_seed(self.random_state)
         centre, scale = _standardisation(x[rows])
         scaled = csr_array(x.multiply(1 / scale)) if data.sparse else (x - centre) / scale
         data = _with_features(data, scaled.astype(np.float32))
@@ -332,9 +337,3 @@ def _standardisation(x: Matrix) -> tuple[Floats, Floats]:
     size = np.maximum(np.abs(x).max(axis=0), 1e-300, dtype=np.float64)
     spread_of = (x / size).std(axis=0)
     return (x / size).mean(axis=0) * size, np.where(spread_of > 1e-12, spread_of * size, np.inf)
-
-
-def _seed(random_state: Seed) -> int:
-    if isinstance(random_state, np.random.RandomState):
-        return int(random_state.randint(2**31))
-    return int(np.random.default_rng(random_state).integers(2**31))

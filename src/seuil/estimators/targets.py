@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy.sparse import issparse, sparray, spmatrix
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
-from sklearn.utils.validation import assert_all_finite, column_or_1d
+from sklearn.utils.validation import assert_all_finite, check_random_state, column_or_1d
 
 from seuil.arrays import Array, ColumnLike, Floats
 from seuil.errors import Place, SeuilError
@@ -24,7 +24,10 @@ def read_target(y: Any) -> tuple[LabelSpace, Array, Array]:
     assert_all_finite(y if issparse(y) else np.asarray(y), input_name="y")
     check_classification_targets(y)
     if type_of_target(y) == "multilabel-indicator":
-        flags = np.asarray(y.toarray() if issparse(y) else y) > 0
+        given = np.asarray(y.toarray() if issparse(y) else y)
+        if given.min() > 0 and given.max() > 1:  # two outputs of two classes each, which scikit-learn takes for flags
+            raise SeuilError("labels_not_flags", values=np.unique(given).tolist())
+        flags = given > 0
         return LabelSpace("multilabel", tuple(range(flags.shape[1]))), np.arange(flags.shape[1]), flags
     classes, codes = np.unique(column_or_1d(y, warn=True), return_inverse=True)
     if len(classes) < 2:
@@ -41,3 +44,10 @@ def read_weights(sample_weight: Any, rows: int) -> Floats:
         raise SeuilError("lengths_differ", place=place.whole(), found=len(weights), expected=rows)
     check_weights(weights, place)
     return weights
+
+
+def draw_seed(random_state: Seed) -> int:
+    """A seed from a number, from a generator, or for None from NumPy's global state, as in scikit-learn."""
+    if random_state is None or isinstance(random_state, np.random.RandomState):
+        return int(check_random_state(random_state).randint(2**31))
+    return int(np.random.default_rng(random_state).integers(2**31))
