@@ -125,7 +125,7 @@ class DecisionClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  #
         y: ColumnLike,
         sample_weight: ColumnLike | None = None,
         groups: ColumnLike | None = None,
-        **fit_params: Any,
+        **fit_params: object,
     ) -> Self:
         """Fit the estimator on each fold and on all the rows, and the calibrator and the rule on the held-out scores.
 

@@ -78,10 +78,8 @@ class LevelEncoder(ColumnEncoder):
         features = number.transform(direction * sample).astype(np.float64)
         by_month = phase_table(phase_shares("month", values)) if seasonal else np.zeros((1, 1))
         seasons = by_month[position_in("month", sample).phase] if seasonal else np.zeros((len(sample), 1))
-        if forecast.kind == "trend":
-            regressor = features[:, 0]
-        else:  # marks the rows that are not recent, so that the intercepts are those of the recent ones
-            regressor = (sample < forecast.start(sample)).astype(np.float64)
+        # Without a trend, the regressor marks the older rows, so that the intercepts are those of the recent ones.
+        regressor = features[:, 0] if forecast.kind == "trend" else sample < forecast.start(sample)
         design = np.column_stack([np.ones(len(sample)), regressor, seasons])
         coefficients = np.linalg.lstsq(design, features, rcond=1e-9)[0]
         intercepts, slopes = coefficients[0] + by_month @ coefficients[2:], coefficients[1]

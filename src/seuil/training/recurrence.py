@@ -20,6 +20,7 @@ from seuil.training.residuals import Residuals, weighted_fit
 
 _OFTEN = 8  # turns, over which one odd day or hour is thinned out
 _STRETCHES = 16  # of whole turns, each with a level of its own
+_LEAST_FREEDOM = 4  # degrees, with which to measure how periods vary by chance
 _LEAST_RATIO = 2.0  # under this F, the phases' means in some turns predict the others worse than no cycle does
 
 
@@ -49,7 +50,7 @@ def recurs(cycle: Cycle, moments: Floats, residuals: Residuals, false_alarms: fl
     _, error_without, rank_without = weighted_fit(level, means, weights)
     _, error, rank = weighted_fit(np.column_stack([level, np.eye(PHASES[cycle])[phases]]), means, weights)
     spent, left = rank - rank_without, len(periods) - rank
-    if not spent or left < 2 or error_without - error < 1e-9 * weights.sum():
+    if not spent or left < _LEAST_FREEDOM or error_without - error < 1e-9 * weights.sum():
         return False
     ratio = (error_without - error) / spent / max(error / left, 1e-300)
     # Classes' residuals move together, so they count as fewer outputs than they are.
