@@ -80,7 +80,7 @@ class LevelEncoder(ColumnEncoder):
         seasons = by_month[position_in("month", sample).phase] if seasonal else np.zeros((len(sample), 1))
         # Without a trend, the regressor marks the older rows, so that the intercepts are those of the recent ones.
         regressor = features[:, 0] if forecast.kind == "trend" else sample < forecast.start(sample)
-        design = np.column_stack([np.ones(len(sample)), regressor, seasons])
+        design = np.column_stack([np.ones(len(sample)), regressor, seasons]).astype(np.float64)
         coefficients = np.linalg.lstsq(design, features, rcond=1e-9)[0]
         intercepts, slopes = coefficients[0] + by_month @ coefficients[2:], coefficients[1]
         if forecast.kind != "trend":
