@@ -22,7 +22,7 @@ def test_each_written_formula_gives_the_metrics_value(lang):
             arithmetic = text.translate(str.maketrans({"×": "*", "−": "-", "²": "**2", "√": "root"}))
             assert eval(arithmetic, {"root": lambda x: x**0.5}) == pytest.approx(figures[name]), name
             checked += 1
-    assert checked == 15
+    assert checked == 17
 
 
 @pytest.mark.parametrize("lang", LANGUAGES)

@@ -64,10 +64,13 @@ def test_the_sliders_figures_equal_pythons(visit, rows, scale):
         threshold = float(page.get_attribute("#threshold", "data-threshold"))
         expected = seuil.evaluate(truth, scores, threshold=threshold, costs="fp=1,fn=7.5", **options)
         assert [int(shown(page, name)) for name in ("tn", "fp", "fn", "tp")] == expected.confusion.ravel().tolist()
-        for name in ("cost", "precision", "recall", "f1", "accuracy"):
+        for name in ("cost", "precision", "recall", "f1", "accuracy", "flagged", "lift"):
             assert float(shown(page, name)) == pytest.approx(expected[name].value, abs=5.1e-4)
         dot = page.get_attribute("[data-chart=roc] .chosen_marks path", "transform")
         assert float(dot[10:].split(",")[0]) == pytest.approx(320 * expected["fpr"].value)
+        dot = page.get_attribute("[data-chart=gains] .chosen_marks path", "transform")
+        place = (320 * expected["flagged"].value, 220 * expected["fnr"].value)
+        assert tuple(map(float, dot[10:-1].split(","))) == pytest.approx(place)
     page.press("#cheapest", "Enter")
     best = seuil.choose_rule(truth, scores, costs="fp=1,fn=7.5", scale=scale).threshold
     cheapest = seuil.evaluate(truth, scores, threshold=best, costs="fp=1,fn=7.5", **options)["cost"].value
@@ -141,6 +144,17 @@ def test_charts_save_as_pictures(loan_model, tmp_path, name):
     for suffix, start in ((".svg", b"<svg"), (".png", b"\x89PNG")):
         loan_model.validation.plot(name).save(tmp_path / f"chart{suffix}")
         assert (tmp_path / f"chart{suffix}").read_bytes().startswith(start)
+
+
+@pytest.mark.parametrize(("lang", "title"), [("en", "Cumulative gains"), ("fr", "Gains cumulés")])
+def test_the_gains_chart_lies_between_chance_and_a_perfect_model(visit, lang, title):
+    result = seuil.evaluate([1, 0, 1, 0], [0.9, 0.7, 0.4, 0.1], weights=[1, 2, 1, 4])
+    layers = result.plot("gains", lang=lang).layer
+    chance, perfect, curve, rule = ([(row["x"], row["y"]) for row in layer.data["values"]] for layer in layers)
+    assert (chance, perfect, rule) == ([(0, 0), (1, 1)], [(0, 0), (0.25, 1), (1, 1)], [(0.375, 0.5)])
+    assert curve == [(0, 0), (0.125, 0.5), (0.375, 0.5), (0.5, 1), (1, 1)]
+    assert result.curve("gains").select("flagged", "recall").rows() == curve
+    assert visit(result, lang=lang).inner_text("[data-chart=gains] h3") == title
 
 
 def test_a_missing_chart_lists_the_others(loan_model):

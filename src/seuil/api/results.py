@@ -88,8 +88,8 @@ class Result(ABC):
         Parameters
         ----------
         name
-            `roc`, `precision_recall`, `threshold`, `cost`, `scores`, `reliability`, `coverage`, `confusion`,
-            `boundary`, `loss` or `differences`.
+            `roc`, `precision_recall`, `gains`, `threshold`, `cost`, `scores`, `reliability`, `coverage`,
+            `confusion`, `boundary`, `loss` or `differences`.
         label
             Outside binary tasks, the class whose curve is drawn.
         lang
@@ -197,7 +197,8 @@ class Evaluation(Result):
         Parameters
         ----------
         name
-            `roc`, `precision_recall`, `reliability`, `coverage`, `cost`, or any count metric against the threshold.
+            `roc`, `precision_recall`, `gains`, `reliability`, `coverage`, `cost`, or any count metric against the
+            threshold.
         label
             Outside binary tasks, the class that it is about.
         """

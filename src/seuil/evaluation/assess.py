@@ -14,7 +14,7 @@ from seuil.inputs.predictions import Predictions
 from seuil.messages import Message, say
 from seuil.metrics.catalog import CATALOG, Metric
 from seuil.metrics.caveats import average_caveats, reason
-from seuil.metrics.figures import Figure, choose_figures
+from seuil.metrics.figures import Figure, choose_figures, metrics_of_classes_only
 from seuil.metrics.intervals.calibrated_ranges import calibrated_ranges
 from seuil.metrics.intervals.methods import IntervalOptions, Intervals
 from seuil.metrics.tally import Tally, tally
@@ -27,7 +27,7 @@ def assess(predictions: Predictions, options: EvaluationOptions) -> EvaluationRe
     """Every figure that the predictions allow, or those that the options name."""
     figures = choose_figures(predictions, options.metrics)
     tallied = tally(predictions, figures, options.settings, detailed=True)
-    result = summarise(tallied, figures, options.intervals, predictions, predictions)
+    result = summarise(tallied, figures, options, predictions, predictions)
     if losses := label_figures(predictions, figures):
         labels = (predictions.label(k) for k in range(predictions.space.size))
         tallies = ((tally(label, losses, options.settings), label) for label in labels)
@@ -46,7 +46,7 @@ def slices(predictions: Predictions, by: Labels) -> Iterator[tuple[str, Predicti
 def summarise(
     result: Tally,
     figures: Sequence[Figure],
-    options: IntervalOptions,
+    asked: EvaluationOptions,
     like: Predictions,
     predictions: Predictions | None,
 ) -> EvaluationResult:
@@ -54,7 +54,7 @@ def summarise(
 
     `like` tells the kind of rows. Without the rows themselves, `predictions`, none is resampled.
     """
-    sums = result.sums
+    sums, options = result.sums, asked.intervals
     wanted = options.intervals != "none"
     intervals = Intervals(result, figures, options, predictions) if wanted else None
     ranges = (
@@ -81,6 +81,8 @@ def summarise(
     # A binary task's other class is ranked only when an average asks for it.
     ranked = {f.metric.name for f in figures if f.average in ("macro", "weighted")}
     counted = {f.metric.name for f in figures if f.metric.reads in ("counts", "matrix") and not f.is_mean}
+    if counted and asked.metrics is None:
+        counted |= {metric.name for metric in metrics_of_classes_only(sums.space.task)}
     cells = (
         None if result.confusion is None else replace(result.confusion, weights=result.confusion.weights * like.unit)
     )

@@ -37,7 +37,8 @@ class Difference:
     method
         The name of the test.
     verdict
-        `better`, `worse` or `undecided`; None where there is no test.
+        `better`, `worse` or `undecided`; None where there is no test. For `flagged`, of which neither more nor less is
+        better, `higher` and `lower` take the place of the first two.
     """
 
     value: float
@@ -151,5 +152,7 @@ def _warnings(results: Mapping[str, EvaluationResult]) -> tuple[Message, ...]:
 def _difference(gap: Gap, p_value: float, better: str, confidence: float) -> Difference:
     verdict = None if math.isnan(p_value) else "undecided"
     if p_value < 1 - confidence:
-        verdict = "better" if (gap.value > 0) == (better == "higher") else "worse"
+        verdict = "higher" if gap.value > 0 else "lower"
+        if better != "neither":
+            verdict = "better" if verdict == better else "worse"
     return Difference(gap.value, float(gap.low), float(gap.high), p_value, float(gap.p_value), gap.method, verdict)

@@ -18,7 +18,7 @@ from seuil.metrics.tallies.outline import Outline
 from seuil.metrics.tallies.reliability import Bins, Pools
 from seuil.persistence.schema import stored
 
-_PAIRS = {"roc": ("fpr", "recall"), "precision_recall": ("recall", "precision")}
+_PAIRS = {"roc": ("fpr", "recall"), "precision_recall": ("recall", "precision"), "gains": ("flagged", "recall")}
 _BAND_TRIALS = 300
 
 

@@ -15,7 +15,7 @@ from seuil.metrics.tallies.confusion import Counts
 from seuil.metrics.tallies.outline import Outline
 from seuil.metrics.tally import HISTOGRAM_EDGES
 
-_RATES = ("precision", "recall", "specificity", "fpr", "f1", "mcc")
+_RATES = ("precision", "recall", "specificity", "fpr", "f1", "mcc", "flagged", "lift")
 _CURVES = 6
 _CURVE_POINTS = 300
 _EXACT_POINTS, _THINNED_POINTS = 2_001, 1_200

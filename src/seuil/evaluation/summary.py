@@ -58,7 +58,7 @@ class Summary:
         """The figures, given what `sweep_requests` asks for."""
         figures = self._figures(options)
         whole = with_rankings(self.tally, self.sweep_requests(options), rankings)
-        result = summarise(whole, figures, options.intervals, self.like, None)
+        result = summarise(whole, figures, options, self.like, None)
         labels = ((tally, None) for tally in self.labels)
         losses = by_label(labels, label_figures(self.like, figures), options.intervals)
         return replace(result, by_class=result.by_class | losses)

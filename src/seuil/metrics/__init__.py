@@ -16,11 +16,15 @@ __all__ = [
     "error_rate",
     "f1",
     "fbeta",
+    "flagged",
     "fnr",
     "fpr",
+    "gini",
     "hamming_loss",
     "jaccard",
     "kappa",
+    "ks",
+    "lift",
     "log_loss",
     "mcc",
     "miscalibration",
@@ -48,6 +52,8 @@ fnr = metric_function("fnr", example_value=0.333)
 f1 = metric_function("f1", example_value=0.571)
 fbeta = metric_function("fbeta", example_value=0.625)
 jaccard = metric_function("jaccard", example_value=0.4)
+flagged = metric_function("flagged", example_value=0.5)
+lift = metric_function("lift", example_value=1.333)
 
 # From the whole confusion matrix.
 balanced_accuracy = metric_function("balanced_accuracy", example_value=0.633)
@@ -57,6 +63,8 @@ kappa = metric_function("kappa", example_value=0.25)
 # From the order of the scores.
 roc_auc = metric_function("roc_auc", example_value=0.8)
 average_precision = metric_function("average_precision", example_value=0.756)
+ks = metric_function("ks", example_value=0.6)
+gini = metric_function("gini", example_value=0.6)
 top_k_accuracy = metric_function("top_k_accuracy", example_value=0.75)
 
 # From probabilities.

@@ -1,6 +1,7 @@
 """The text that `help()` shows for a metric's function."""
 
 from seuil.metrics.catalog import Metric
+from seuil.metrics.figures import averages_of
 
 _TEMPLATE = """{summary}
 
@@ -35,7 +36,7 @@ k
 Returns
 -------
 float
-    The metric's value; {better} is better. It is NaN, with a warning, where it is undefined.
+    The metric's value{direction}. It is NaN, with a warning, where it is undefined.
 
 Examples
 --------
@@ -54,6 +55,7 @@ _SCALES = {
     "scores": 'What the scores are: "probability", "logit", or "rank" if only their order has a meaning.',
     "probabilities": 'What the scores are: "probability" or "logit".',
 }
+_AVERAGES = {"macro": '"macro" (equally)', "weighted": '"weighted" (by support)', "micro": '"micro" (pooled)'}
 _BETA = "How many times as much recall counts as precision."
 _K = "How many of a row's best-scored classes count as right."
 
@@ -71,7 +73,7 @@ def metric_docstring(metric: Metric, answers_keyword: str, example_value: float)
         scale=_SCALES[metric.needs],
         beta=_BETA if metric.parameter == "beta" else "Used by `fbeta` only.",
         k=_K if metric.parameter == "k" else "Used by `top_k_accuracy` only.",
-        better=metric.better,
+        direction="" if metric.better == "neither" else f"; {metric.better} is better",
         example_truth=example_truth,
         example_answers=example_answers,
         example_value=example_value,
@@ -82,8 +84,12 @@ def _describe_averages(metric: Metric) -> str:
     """The description of `average`, which names only the averages that the metric has."""
     if metric.reads in ("rows", "reliability"):
         return "Leave it as None: this metric has no average over classes."
-    subject = "labels, in multilabel only" if metric.reads == "matrix" else "classes"
-    lines = [f'How to combine the {subject}: "macro" (equally), "weighted" (by support) or "micro" (pooled).']
+    tasks = [task for task in metric.tasks if any(averages_of(metric, task))]
+    subject = "labels, in multilabel only" if tasks == ["multilabel"] else "classes"
+    offered = [text for name, text in _AVERAGES.items() if name in averages_of(metric, "multilabel")]
+    lines = [f"How to combine the {subject}: {' or '.join(offered)}."]
+    if metric.only_averages is not None:
+        lines.append("A binary task has no average.")
     if metric.by_row:
         lines.append('In multilabel, "samples" is the mean of each row\'s own value.')
     if metric.name == "roc_auc":

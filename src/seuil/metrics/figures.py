@@ -11,6 +11,7 @@ from seuil.arrays import Average, Floats, Task
 from seuil.errors import SeuilError, suggest
 from seuil.inputs.predictions import Predictions
 from seuil.inputs.space import LabelSpace
+from seuil.messages import split_figure
 from seuil.metrics import formulas
 from seuil.metrics.catalog import CATALOG, Metric, Needs
 from seuil.metrics.tallies.confusion import Counts
@@ -102,6 +103,10 @@ class Sums:
         values = self.ranks[figure.name] if figure.average == "ovo" else self.by_class(metric)
         return np.asarray((np.nan_to_num(values) * self.shares(figure, values)).sum(axis=-1))
 
+    def has_by_class(self, metric: Metric) -> bool:
+        """Whether these sums give a metric for each class against the rest."""
+        return metric.name in self.ranks if metric.reads == "sweep" else self.counts is not None
+
     def by_class(self, metric: Metric) -> Floats:
         """A metric for each class against the rest."""
         if metric.reads == "sweep":
@@ -137,18 +142,20 @@ def figures_of(task: Task) -> Mapping[str, Figure]:
         Figure(metric, average)
         for metric in CATALOG.values()
         if task in metric.tasks
-        for average in _averages_of(metric, task)
+        for average in averages_of(metric, task)
     ]
     return {figure.name: figure for figure in figures}
 
 
-def _averages_of(metric: Metric, task: Task) -> list[Average | None]:
+def averages_of(metric: Metric, task: Task) -> list[Average | None]:
     """The averages that a metric has in a task; None stands for the metric without one."""
     if metric.reads in ("rows", "reliability"):
         return [None]
     if metric.reads == "matrix" and task != "multilabel":
         return [None]
     averages: list[Average | None] = [None] if task == "binary" else []
+    if metric.only_averages is not None:
+        return [*averages, *metric.only_averages.get(task, ())]
     averages += ["macro", "weighted"]
     if task != "binary" or metric.reads == "counts":
         averages.append("micro")
@@ -167,7 +174,25 @@ def find_figure(name: str, task: Task) -> Figure:
     averaged = [other for other, figure in figures.items() if figure.metric.name == name]
     if averaged:
         raise SeuilError("needs_average", name=name, names=averaged)
+    if CATALOG.get(name) in metrics_of_classes_only(task):
+        raise SeuilError("only_by_class", name=name)
     raise SeuilError("unknown_metric", name=name, task=task, hint=suggest(name, figures))
+
+
+def metrics_of_classes_only(task: Task) -> list[Metric]:
+    """The metrics that each class of a task has, and that make no figure of the whole."""
+    return [metric for metric in CATALOG.values() if task in metric.tasks and not averages_of(metric, task)]
+
+
+def find_aim(name: str, task: Task) -> Figure:
+    """The figure of that name, if a rule can be chosen to make it best; else an error that says what to ask for."""
+    metric = CATALOG.get(split_figure(name)[0])
+    if metric is not None and metric.not_an_aim:
+        raise SeuilError(metric.not_an_aim)
+    figure = find_figure(name, task)
+    if figure.metric.needs != "decisions":
+        raise SeuilError("cannot_maximize", name=name)
+    return figure
 
 
 def supplies(predictions: Predictions, needs: Needs) -> bool:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from seuil.arrays import Array, Floats
+from seuil.arrays import Array, Average, Floats, Task
 from seuil.inputs.predictions import Predictions
 from seuil.losses import binary_cross_entropy, cross_entropy
 from seuil.metrics.catalog import metric
@@ -12,6 +12,10 @@ from seuil.metrics.tallies.reliability import Reliability
 from seuil.metrics.tallies.sweep import TINY_WEIGHT, Sweep
 
 _UNBOUNDED = (-np.inf, np.inf)
+_OVER_CLASSES: dict[Task, tuple[Average, ...]] = {
+    "multiclass": ("macro", "weighted"),
+    "multilabel": ("macro", "weighted"),
+}
 
 
 @metric("rows", needs="costs", better="lower", bounds=_UNBOUNDED)
@@ -113,6 +117,25 @@ def jaccard(c: Counts) -> Floats:
     return c.tp / (c.tp + c.fp + c.fn)
 
 
+# Classes that compete share out all the rows, so an average over them would say nothing of the model.
+@metric(
+    "counts",
+    better="neither",
+    trials=lambda c: c.total,
+    only_averages={"multilabel": ("micro",)},
+    not_an_aim="flagged_is_no_aim",
+)
+def flagged(c: Counts) -> Floats:
+    """Share of all the rows that are flagged."""
+    return (c.tp + c.fp) / c.total
+
+
+@metric("counts", bounds=(0.0, np.inf), undefined="no_lift", only_averages=_OVER_CLASSES, not_an_aim="lift_is_no_aim")
+def lift(c: Counts) -> Floats:
+    """Precision over prevalence: how many times more positives the flagged rows hold than as many taken at random."""
+    return precision(c) / (c.support / c.total)
+
+
 @metric("matrix")
 def balanced_accuracy(c: Counts) -> Floats:
     """Mean recall of the classes that have rows."""
@@ -143,6 +166,20 @@ def roc_auc(s: Sweep) -> Floats:
 def average_precision(s: Sweep) -> Floats:
     """Mean precision at the positive rows' scores, not interpolated."""
     return dot(s.pos, s.tp / np.maximum(s.tp + s.fp, TINY_WEIGHT)) / s.positives
+
+
+@metric("sweep", needs="scores", undefined="cannot_rank", peak=True, only_averages=_OVER_CLASSES)
+def ks(s: Sweep) -> Floats:
+    """Kolmogorov-Smirnov statistic: the widest gap, either way, between recall and the false positive rate."""
+    gaps = s.tp / np.asarray(s.positives)[..., None]
+    gaps -= s.fp / np.asarray(s.negatives)[..., None]
+    return np.asarray(np.maximum(gaps.max(axis=-1), 0.0 - gaps.min(axis=-1)))
+
+
+@metric("sweep", needs="scores", bounds=(-1.0, 1.0), undefined="cannot_rank", only_averages=_OVER_CLASSES)
+def gini(s: Sweep) -> Floats:
+    """Gini coefficient, 2 AUC − 1: the share of pairs in the right order, less the share in the wrong one."""
+    return 2 * roc_auc(s) - s.neg.sum(axis=-1) / s.negatives  # a range answers for its own share of the 1
 
 
 @metric("rows", needs="scores", tasks=("multiclass",), parameter="k")

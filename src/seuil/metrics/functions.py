@@ -12,7 +12,7 @@ from seuil.messages import AVERAGES, Message, say
 from seuil.metrics.catalog import CATALOG, Metric
 from seuil.metrics.caveats import average_caveats, reason
 from seuil.metrics.docstrings import metric_docstring
-from seuil.metrics.figures import Figure, Settings, figures_of, supplies
+from seuil.metrics.figures import Figure, Settings, averages_of, figures_of, supplies
 from seuil.metrics.tally import small_sample_value, tally
 
 # Built once, since checking the settings is a noticeable part of a call on a small sample.
@@ -138,7 +138,10 @@ def _requested_figure(
         # The macro average's tally holds each class's own value.
         return Figure(metric, "macro"), space.find(positive, "positive")
     if metric.reads != "sweep":
-        raise SeuilError("average_or_positive", name=metric.name, classes=space.classes)
+        averages = [own for own in averages_of(metric, space.task) if own]
+        if not averages:
+            raise SeuilError("only_by_class", name=metric.name)
+        raise SeuilError("average_or_positive", name=metric.name, classes=space.classes, averages=averages)
     return Figure(metric, "macro"), None
 
 

@@ -90,7 +90,9 @@ def join_rankings(ranges: Sequence[Ranking], request: SweepRequest) -> Ranking:
     first = ranges[0]
     if len(ranges) == 1:
         return first
-    values = np.minimum(np.sum([part.values for part in ranges], axis=0), 1.0)  # rounding can carry a sum past 1
+    by_range = np.array([part.values for part in ranges])
+    values = np.where([metric.peak for metric in request.metrics], by_range.max(axis=0), by_range.sum(axis=0))
+    values = values.clip(-1.0, 1.0)  # rounding can carry a sum past its bound
     placements = pools = outline = None
     if first.placements is not None:
         placements = np.array([part.placements for part in ranges]).sum(axis=0)

@@ -55,23 +55,51 @@ def _trade_off(x: str, y: str, chance: list[Json]) -> Callable[[Json, Json, Word
     """The builder of one rate's curve against another's. `chance` is the line of random scores, if it is drawn."""
 
     def build(result: Json, evidence: Json, words: Words) -> Json | None:
-        sweeps = evidence.get("sweeps", {})
-        if "models" in evidence:
-            sweeps = {name: sweep for name, own in evidence["models"].items() if (sweep := own_sweep(result, own))}
+        sweeps = _sweeps(result, evidence)
         rows = [row for name, sweep in sweeps.items() for row in points(sweep, x, y, name)]
         if not rows:
             return None
         axes = {"x": axis("x", words.name(x)), "y": axis("y", words.name(y))}
-        chosen = [
-            {"x": sweep[x][sweep["start"]] or 0, "y": sweep[y][sweep["start"]] or 0}
-            for sweep in sweeps.values()
-            if sweep.get("ruled")
-        ]
         lines = layer("line", rows, axes | series(sweeps), interpolate="linear" if chance else "step-before")
         guide = layer("line", chance, axes, color=GREY, strokeWidth=1)
-        return figure([guide, lines, layer("point", chosen, axes, "chosen", **_DOT)], words)
+        return figure([guide, lines, _rule_points(sweeps, x, y, axes)], words)
 
     return build
+
+
+def _gains(result: Json, evidence: Json, words: Words) -> Json | None:
+    """The share of the positives that is caught against the share of rows flagged, between chance and perfection."""
+    sweeps = _sweeps(result, evidence) if result["task"] == "binary" else {}
+    rows = [row for name, sweep in sweeps.items() for row in points(sweep, "flagged", "recall", name)]
+    if not rows:
+        return None
+    prevalence = next(iter(sweeps.values()))["precision"][-1]  # every row is flagged at the last threshold
+    axes = {
+        "x": axis("x", words("column_flagged"), format=".0%"),
+        "y": axis("y", words("column_caught"), format=".0%"),
+    }
+    perfect = points({"x": [0, prevalence, 1], "y": [0, 1, 1]}, "x", "y")
+    layers = [
+        layer("line", _DIAGONAL, axes, color=GREY, strokeWidth=1),
+        layer("line", perfect, axes, color=GREY, strokeWidth=1.5, strokeDash=[4, 3]),
+        layer("line", rows, axes | series(sweeps)),
+        _rule_points(sweeps, "flagged", "recall", axes),
+    ]
+    return figure(layers, words)
+
+
+def _sweeps(result: Json, evidence: Json) -> dict[str, Json]:
+    """The figures at each threshold, for each class that is drawn or, in a comparison, for each model."""
+    if "models" in evidence:
+        return {name: sweep for name, own in evidence["models"].items() if (sweep := own_sweep(result, own))}
+    return dict(evidence.get("sweeps", {}))
+
+
+def _rule_points(sweeps: dict[str, Json], x: str, y: str, axes: Json) -> Json:
+    """A dot where each sweep's rule stands, on a chart of one rate against another."""
+    ruled = [sweep for sweep in sweeps.values() if sweep.get("ruled")]
+    chosen = [{"x": sweep[x][sweep["start"]] or 0, "y": sweep[y][sweep["start"]] or 0} for sweep in ruled]
+    return layer("point", chosen, axes, "chosen", **_DOT)
 
 
 def _by_threshold(result: Json, sweep: Json, words: Words, rows: list[Json], y: Json, encoding: Json) -> Json:
@@ -281,6 +309,7 @@ BUILDERS: dict[str, Callable[[Json, Json, Words], Json | None]] = {
     "cost": _cost,
     "roc": _trade_off("fpr", "recall", _DIAGONAL),
     "precision_recall": _trade_off("recall", "precision", []),
+    "gains": _gains,
     "scores": _scores,
     "reliability": _reliability,
     "coverage": _coverage,

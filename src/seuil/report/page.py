@@ -16,7 +16,8 @@ from seuil.report.specs import HEIGHT, WIDTH, as_svg
 from seuil.report.words import Words
 from seuil.version import __version__
 
-_EXPLORED = ("recall", "precision", "specificity", "f1", "accuracy", "mcc")
+_EXPLORED = ("recall", "precision", "specificity", "f1", "accuracy", "mcc", "flagged", "lift")
+_PLOTTED = ("threshold", "tp", "fp", "fn", "tn", "recall", "precision", "fpr", "flagged")
 _TERMS = ("threshold", "confusion_matrix", "interval", "calibration", "cost_based_choice", "macro", "weighted", "micro")
 
 
@@ -145,7 +146,7 @@ def _explorer(result: Json, evidence: Json, words: Words) -> Json | None:
     shown |= {name: [words.count(value) for value in sweep[name]] for name in ("tp", "fp", "fn", "tn")}
     shown["threshold"] = [_written_threshold(threshold, words) for threshold in sweep["threshold"]]
     return {
-        "sweep": {name: sweep[name] for name in ("threshold", "tp", "fp", "fn", "tn", "recall", "precision", "fpr")},
+        "sweep": {name: sweep[name] for name in _PLOTTED},
         "shown": shown,
         "figures": _EXPLORED,
         "start": sweep["start"],

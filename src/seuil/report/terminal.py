@@ -15,6 +15,8 @@ from seuil.report.sentences import Json
 from seuil.report.words import Words
 
 _REPEATS = ("error_rate", "hamming_loss", "fpr", "fnr", "gain")  # each is another figure's complement
+_ON_REQUEST = ("lift", "ks", "gini")  # the JSON and the report always have them
+_SHORT_LIST = 12  # metrics; decisions alone give more, unless some are asked for by name
 _BY_CLASS = ("precision", "recall", "f1")
 _MATRIX_CLASSES = 10
 _LISTED_CLASSES = 15
@@ -111,7 +113,8 @@ def _show_comparison(page: Page, result: Json) -> None:
             base, average = split_figure(metric)
             minor = base in _REPEATS or (average and (average != "macro" or result["task"] == "binary"))
             asked = len(differences) < 8 and not (minor and base in differences)
-            if asked or metric == result["decisive"] or (gap["p_value"] is not None and not minor):
+            notable = gap["p_value"] is not None and not minor and base not in _on_request(differences)
+            if asked or notable or metric == result["decisive"]:
                 values = (page.number(model["metrics"][metric]["value"]) for model in (first, result["models"][name]))
                 verdict = say(f"mark_{gap['verdict']}") if gap["verdict"] else ""
                 rows.append(
@@ -142,8 +145,14 @@ def _show_understanding(page: Page, result: Json) -> None:
     page.section(say("title_model"), [*sentences.model(result), *sentences.calibration(result)])
 
 
+def _on_request(figures: Iterable[str]) -> tuple[str, ...]:
+    """The metrics to leave out of a list of figures, because it is long without them."""
+    metrics = {split_figure(name)[0] for name in figures}
+    return _ON_REQUEST if len(metrics) > _SHORT_LIST else ()
+
+
 def _show_figures(page: Page, result: Json) -> None:
-    hidden = set(_REPEATS)
+    hidden = {*_REPEATS, *_on_request(result["metrics"])}
     if result["task"] == "multilabel":
         hidden.remove("hamming_loss")
     if result.get("costs", {}).get("kind") == "gains":

@@ -11,7 +11,9 @@ import seuil
 GAP, SHARE = 1.2, 0.35
 FP_COST, FN_COST = 1, 3
 FIGURES = ("accuracy", "precision", "recall", "f1", "mcc", "roc_auc", "average_precision", "log_loss", "brier", "cost")
-GROUPED_FIGURES = ("accuracy", "f1", "roc_auc", "log_loss", "cost")
+FIGURES += ("flagged", "lift", "ks", "gini")
+GROUPED_FIGURES = ("accuracy", "f1", "roc_auc", "log_loss", "cost", "lift")
+WIDEST = {"ks": 1.3}  # its interval must also allow for a bias of unknown size
 
 
 def probability(x):
@@ -34,6 +36,10 @@ def true_value(name):
         "average_precision": np.trapezoid(pos * pos_above / (pos_above + neg_above), x) / SHARE,
         "log_loss": -np.trapezoid(pos * np.log(p) + neg * np.log1p(-p), x),
         "brier": np.trapezoid(pos * (1 - p) ** 2 + neg * p**2, x),
+        "flagged": tp + fp,
+        "lift": tp / (tp + fp) / SHARE,
+        "ks": 2 * norm.cdf(GAP / 2) - 1,
+        "gini": 2 * norm.cdf(GAP / 2**0.5) - 1,
         "cost": FP_COST * fp + FN_COST * fn,
     }[name]
 
@@ -45,11 +51,11 @@ def evaluated(truth, noise, figures, **options):
     return {name: result[name] for name in figures}
 
 
-def assert_covers(estimates, true):
+def assert_covers(estimates, true, widest=1.2):
     """The width is checked too: it shows an interval that is too wide long before coverage does."""
     values, lows, highs = np.array([(found.value, found.low, found.high) for found in estimates]).T
     assert 0.92 <= np.mean((lows <= true) & (true <= highs)) <= 0.99
-    assert 0.9 <= np.mean(highs - lows) / (2 * norm.ppf(0.975) * values.std()) <= 1.2
+    assert 0.9 <= np.mean(highs - lows) / (2 * norm.ppf(0.975) * values.std()) <= widest
 
 
 @pytest.fixture(scope="module")
@@ -72,7 +78,7 @@ def grouped_samples():
 
 @pytest.mark.parametrize("name", FIGURES)
 def test_an_interval_covers_the_true_value(independent_samples, name):
-    assert_covers([sample[name] for sample in independent_samples], true_value(name))
+    assert_covers([sample[name] for sample in independent_samples], true_value(name), WIDEST.get(name, 1.2))
 
 
 @pytest.mark.parametrize("name", GROUPED_FIGURES)

@@ -21,6 +21,10 @@ _NEWCOMBE_FADES_FROM = 200
 _WILSON_FADES_FROM = 60
 # The cap on half an interval's width in logits, which keeps its exponential finite.
 _WIDEST_LOGIT = 50
+# A gap within this many standard errors of the widest one could be the widest in another sample.
+_RIVAL_ERRORS = 2.0
+# With fewer rows in the rarer class, the rates at the widest gap look too sure for the upper end to be lowered in full.
+_STEADY_PEAK_FROM = 200
 
 
 @dataclass(frozen=True)
@@ -88,6 +92,12 @@ def smoothed_delta(rate: Callable[[Counts], Floats], counts: Counts, squares: Co
     return Bounds(centre - half, centre + half, "smoothed delta")
 
 
+def log_delta(ratio: Callable[[Counts], Floats], counts: Counts, squares: Counts, z: float) -> Bounds:
+    """The smoothed delta method on the logarithm of a ratio, which has a floor at 0 and no ceiling."""
+    of_logarithm = smoothed_delta(lambda cells: np.log(ratio(cells)), counts, squares, z)
+    return Bounds(np.exp(of_logarithm.low), np.exp(of_logarithm.high), "log delta")
+
+
 def mean(moments: Moments, floor: float, ceiling: float, z: float) -> Bounds:
     """A score interval for a mean of bounded values, which leans away from the nearer bound as Wilson's does.
 
@@ -138,6 +148,27 @@ def auc_bounds(auc: Floats, totals: Floats, placements: Floats, z: float) -> Bou
 
     delong = logit_bounds(auc, delong_variance(auc, totals, placements), z)
     return Bounds(newcombe_end(0), newcombe_end(1), "delong-newcombe").widened(delong)
+
+
+def ks_bounds(value: float, sweep: Sweep, sizes: Floats, z: float) -> tuple[float, float]:
+    """Newcombe's interval for the gap between two rates where it is widest, lowered for the luck of that place.
+
+    The widest of many gaps is too wide by about the noise between it and the furthest threshold that rivals it.
+    `sizes` are the effective numbers of negative and of positive rows.
+    """
+    rates = np.array([np.append(0.0, sweep.fp) / sweep.negatives, np.append(0.0, sweep.tp) / sweep.positives])
+    gaps = np.abs(rates[1] - rates[0])
+    peak = rates[:, gaps.argmax()]
+    between = np.abs(rates - peak[:, None])
+    noise = np.sqrt((between * (1 - between) / sizes[:, None]).sum(axis=0))
+    luck = noise[gaps.max() - gaps <= _RIVAL_ERRORS * noise].max(initial=0.0)
+
+    of_rates = wilson(peak, sizes, z)
+    under, over = peak - of_rates.low, of_rates.high - peak
+    lower, upper = peak.argsort()
+    low = value - np.hypot(under[upper], over[lower]) - luck
+    high = value + np.hypot(over[upper], under[lower]) - luck / 2 * min(1.0, sizes.min() / _STEADY_PEAK_FROM)
+    return float(low), float(high)
 
 
 def precision_variance(sweep: Sweep) -> Floats:

@@ -90,7 +90,8 @@ class Intervals:
                 bounds = self._closed_form(figure, alone=True)
             else:
                 sums, method = self._resampled[figure.name]
-                centre = value if figure.average in ("macro", "weighted", "ovo") else None
+                biased = figure.average in ("macro", "weighted", "ovo") or figure.metric.peak
+                centre = value if biased else None
                 resampled = percentile(sums.value(figure), self.options.confidence, self.units, method, centre)
                 bounds = self._with_floor(resampled, self._closed_form(figure, alone=False), value, figure.metric)
         if bounds is None:
@@ -102,10 +103,11 @@ class Intervals:
         values = self.sums.by_class(metric)
         with np.errstate(all="ignore"):
             bounds = self._class_bounds(metric)
-            name = f"{metric.name}_macro" if f"{metric.name}_macro" in self._resampled else metric.name
-            if self.always_resample and name in self._resampled:
-                sums, method = self._resampled[name]
-                resampled = percentile(sums.by_class(metric), self.options.confidence, self.units, method)
+            holding = [(sums, method) for sums, method in self._resampled.values() if sums.has_by_class(metric)]
+            if self.always_resample and holding:
+                sums, method = holding[0]
+                centre = values if metric.peak else None
+                resampled = percentile(sums.by_class(metric), self.options.confidence, self.units, method, centre)
                 bounds = self._with_floor(resampled, bounds, values, metric)
         return _clipped(bounds, values, metric, "binary")
 
@@ -226,10 +228,12 @@ class Intervals:
             return Bounds(low, high, jaccard.method)
         if metric.trials is not None:
             return closed_form.proportion(rate, metric.trials, counts, squares, self.z)
+        if metric.bounds[1] == np.inf:
+            return closed_form.log_delta(rate, counts, squares, self.z)
         return closed_form.smoothed_delta(rate, counts, squares, self.z)
 
     def _ranking_bounds(self, metric: Metric) -> Bounds:
-        """Each class's closed-form interval of the AUC or of the average precision."""
+        """Each class's closed-form interval of a ranking metric."""
         rankings, space = self.result.rankings, self.sums.space
         values = self.sums.by_class(metric)
         totals = np.array([ranking.totals for ranking in rankings])
@@ -241,10 +245,17 @@ class Intervals:
             placements = np.insert(placements, negative_class, placements[0, ::-1], axis=0)
         if metric.name == "roc_auc":
             return closed_form.auc_bounds(values, totals, placements, self.z)
+        if metric.name == "gini":
+            auc = closed_form.auc_bounds((values + 1) / 2, totals, placements, self.z)
+            return Bounds(2 * auc.low - 1, 2 * auc.high - 1, auc.method)
 
         sweeps = [ranking.outline.sweep() for ranking in rankings if ranking.outline]
         if space.task == "binary":
             sweeps.insert(negative_class, sweeps[0].flipped())
+        if metric.name == "ks":
+            by_class = zip(values, sweeps, totals**2 / placements[..., 0], strict=True)
+            low, high = np.array([closed_form.ks_bounds(*own, self.z) for own in by_class]).T
+            return Bounds(low, high, "newcombe at the peak")
         # An outline has no squared weights, so each row is given its side's typical weight, Σw² / Σw.
         row_weights = np.nan_to_num(placements[..., 0] / totals)
         variances = []

@@ -19,6 +19,8 @@ from seuil.metrics.tally import Tally, row_values, tally
 
 _RESAMPLES = 2_000
 _RIGHT_OR_WRONG = ("accuracy", "error_rate")
+# The figures that DeLong's test serves, each with how far it moves when the AUC moves by 1.
+_AUC_SLOPES = {"roc_auc": 1.0, "gini": 2.0}
 # A difference smaller than this is rounding.
 _ROUNDING = 1e-12
 
@@ -106,7 +108,7 @@ def _has_closed_test(figure: Figure, predictions: Predictions) -> bool:
     if predictions.groups is not None:
         return False
     unweighted = predictions.weights is None
-    if figure.name == "roc_auc":
+    if figure.name in _AUC_SLOPES:
         return unweighted and min(predictions.targets.sum(), (~predictions.targets).sum()) > 1
     if unweighted and figure.name in _RIGHT_OR_WRONG:
         return True
@@ -119,7 +121,7 @@ def _closed_test(gap: Gap, figure: Figure, pair: Pair, settings: Settings, confi
     if figure.is_mean:
         weighted = pair[0].weights is not None
         return tested_mean(gap, figure, mean_change(figure, pair, settings), weighted, confidence)
-    return _delong_test(gap, pair, z_score(confidence))
+    return _delong_test(gap, pair, _AUC_SLOPES[figure.name], z_score(confidence))
 
 
 def _mcnemar_test(gap: Gap, change: Moments, z: float) -> Gap:
@@ -139,12 +141,12 @@ def _mcnemar_test(gap: Gap, change: Moments, z: float) -> Gap:
     return replace(gap, low=float(low), high=float(high), p_value=p_value, method="mcnemar")
 
 
-def _delong_test(gap: Gap, pair: Pair, z: float) -> Gap:
-    """A gap in the AUC, with DeLong's paired test."""
+def _delong_test(gap: Gap, pair: Pair, slope: float, z: float) -> Gap:
+    """A gap in a figure that is `slope` times the AUC plus a constant, with DeLong's paired test."""
     first, other = pair
     change = _row_placements(other) - _row_placements(first)
     variance = sum(side.var(ddof=1) / len(side) for side in (change[first.targets], change[~first.targets]))
-    return _normal_test(gap, variance, z, "delong")
+    return _normal_test(gap, slope**2 * variance, z, "delong")
 
 
 def _row_placements(predictions: Predictions) -> Floats:

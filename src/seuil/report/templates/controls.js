@@ -30,7 +30,7 @@ function explore({ sweep, shown, prices, domain, size: [width, height] }) {
     one("[data-figure=cost]").textContent = written(cost, tiny ? { maximumSignificantDigits: 3 } : { minimumFractionDigits: 3 });
     slider.setAttribute("aria-valuetext", shown.threshold[at]);
     slider.dataset.threshold = sweep.threshold[at] ?? "";
-    for (const [chart, x, y] of [["roc", "fpr", "recall"], ["precision_recall", "recall", "precision"]]) {
+    for (const [chart, x, y] of [["roc", "fpr", "recall"], ["precision_recall", "recall", "precision"], ["gains", "flagged", "recall"]]) {
       const place = `translate(${width * sweep[x][at]},${height * (1 - (sweep[y][at] ?? 1))})`;
       one(`[data-chart=${chart}] .chosen_marks path`)?.setAttribute("transform", place);
     }
