@@ -1,20 +1,59 @@
 """How often a 95% interval holds the true value, by simulation.
 
-Scores are normal in each class and exactly calibrated. Each cell averages over true AUCs from 0.6 to 0.95.
+In `binary`, scores are normal in each class and exactly calibrated, and each cell averages over true AUCs from 0.6 to
+0.95. `uneven`, `review` and `paired` take their rows from `uneven_rows.py`.
 """
 
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 import numpy as np
+import uneven_rows
 from harness import run, show
 from scipy.stats import norm
 
 import seuil
+from seuil.evaluation.assess import assess
+from seuil.evaluation.decided_rows import GivenRows
+from seuil.evaluation.options import EvaluationOptions
+from seuil.inputs.gather import gather
+from seuil.metrics.figures import Settings
+from seuil.metrics.intervals.methods import IntervalOptions
 
 AUCS = (0.6, 0.7, 0.8, 0.9, 0.95)
 SAMPLES = 400  # for each true AUC
-RATES = ("accuracy", "precision", "recall", "specificity", "f1", "mcc", "roc_auc", "average_precision")
+RATES = (
+    "accuracy",
+    "precision",
+    "recall",
+    "specificity",
+    "f1",
+    "mcc",
+    "roc_auc",
+    "average_precision",
+    "flagged",
+    "lift",
+    "ks",
+)
 LOSSES = ("log_loss", "brier")
+UNEVEN = (
+    "cost",
+    "log_loss",
+    "brier",
+    "accuracy",
+    "recall",
+    "precision",
+    "f1",
+    "mcc",
+    "lift",
+    "roc_auc",
+    "average_precision",
+    "ks",
+)
+REVIEWED = ("cost", "coverage", "accuracy_decided")
+PAIRED = ("cost", "log_loss", "accuracy", "recall", "f1", "lift", "roc_auc", "average_precision", "ks")
+UNEVEN_SAMPLES = 1_000
+POPULATION = 4_000_000  # rows, whose figures stand for the true ones
 
 
 def probability(x, gap, share):
@@ -37,6 +76,9 @@ def true_values(gap, share):
         "mcc": (tp * tn - fp * fn) / np.sqrt((tp + fp) * (tn + fn) * share * (1 - share)),
         "roc_auc": norm.cdf(gap / 2**0.5),
         "average_precision": np.trapezoid(pos * above / (above + (1 - share) * norm.sf(x)), x) / share,
+        "flagged": tp + fp,
+        "lift": tp / (tp + fp) / share,
+        "ks": 2 * norm.cdf(gap / 2) - 1,
         "log_loss": -np.trapezoid(pos * np.log(p) + neg * np.log1p(-p), x),
         "brier": np.trapezoid(pos * (1 - p) ** 2 + neg * p**2, x),
     }
@@ -71,7 +113,7 @@ def binary():
     show("lowest coverage with enough positives", min(held), at_least=0.92)
     widest = max(found[name] for (rows, _), found in cells.items() for name in RATES if rows == 5_000)
     show("highest coverage at 5,000 rows", widest, at_most=0.985)
-    print(f"\n| rows | positives | {' | '.join(RATES + LOSSES)} |\n{'|---' * 12}|")
+    print(f"\n| rows | positives | {' | '.join(RATES + LOSSES)} |\n{'|---' * (2 + len(RATES + LOSSES))}|")
     for (rows, share), found in cells.items():
         print(f"| {rows:,} | {share:.0%} | {' | '.join(f'{100 * value:.1f}' for value in found.values())} |")
 
@@ -103,5 +145,69 @@ def calibrated():
             show(f"a calibrated model's {name}, {rows:,} rows: within the range given", np.mean(hits))
 
 
+def coverages(figures_of, design, rows):
+    """For each figure, the share of samples whose interval holds its value on a very large one."""
+    rng = np.random.default_rng(rows)
+    truths = figures_of(design(rng, POPULATION), intervals="none")
+    samples = [figures_of(design(rng, rows), seed=seed) for seed in range(UNEVEN_SAMPLES)]
+    return {
+        name: np.mean([own[name].low <= true.value <= own[name].high for own in samples if np.isfinite(own[name].low)])
+        for name, true in truths.items()
+    }
+
+
+def uneven_figures(given, **options):
+    return seuil.evaluate(**given, metrics=UNEVEN, **options).metrics
+
+
+def reviewed_figures(given, **options):
+    """Rows whose probability is from 0.1 to 0.6 go to review, which costs 0.4."""
+    truth, scores = given["truth"], given["scores"]
+    predictions = gather(truth, scores, scores >= 0.5, weights=given.get("weights"), groups=given.get("groups"))
+    costs = seuil.Costs(fp=given["costs"].fp, fn=given["costs"].fn, review=0.4)
+    asked = EvaluationOptions(Settings(), IntervalOptions(**options), list(REVIEWED), costs=costs)
+    rows = GivenRows(predictions, len(truth), review=(scores >= 0.1) & (scores < 0.6)).decided(asked)
+    return assess(rows.predictions, asked).metrics
+
+
+def false_alarms(design, rows):
+    """For each figure, how often `compare` tells apart two models that blur the same scores equally."""
+    rng, alarms = np.random.default_rng(rows), []
+    for seed in range(UNEVEN_SAMPLES):
+        given = design(rng, rows)
+        models = {name: uneven_rows.blurred_scores(rng, given) for name in "ab"}
+        found = seuil.compare(**given | {"scores": models}, metrics=PAIRED, resamples=400, seed=seed)
+        alarms.append([found[name].p_value < 0.05 for name in PAIRED])
+    return dict(zip(PAIRED, np.mean(alarms, axis=0), strict=True))
+
+
+def tabulate(measure, cases):
+    """Print a row of percentages for each design and number of rows, and give the shares by case."""
+    with ProcessPoolExecutor() as pool:
+        cells = dict(zip(cases, pool.map(measure, *zip(*cases, strict=True)), strict=True))
+    names = list(cells[cases[0]])
+    print(f"\n| design | rows | {' | '.join(names)} |\n{'|---' * (2 + len(names))}|")
+    for (design, rows), found in cells.items():
+        percentages = " | ".join(f"{100 * value:.1f}" for value in found.values())
+        print(f"| {design.__name__.replace('_', ' ')} | {rows:,} | {percentages} |")
+    print()
+    return [share for found in cells.values() for share in found.values()]
+
+
+def uneven():
+    cases = [(design, rows) for design in uneven_rows.DESIGNS for rows in (300, 3_000)]
+    show("lowest coverage on uneven rows", min(tabulate(partial(coverages, uneven_figures), cases)), at_least=0.92)
+
+
+def review():
+    cases = [(design, 1_000) for design in uneven_rows.MAIN_DESIGNS]
+    show("lowest coverage with review", min(tabulate(partial(coverages, reviewed_figures), cases)), at_least=0.92)
+
+
+def paired():
+    cases = [(design, 300) for design in uneven_rows.MAIN_DESIGNS]
+    show("most false alarms of a paired test at 5%", max(tabulate(false_alarms, cases)), at_most=0.07)
+
+
 if __name__ == "__main__":
-    run(macro, calibrated, binary)
+    run(macro, calibrated, binary, uneven, review, paired)

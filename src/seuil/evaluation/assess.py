@@ -21,6 +21,10 @@ from seuil.metrics.tally import Tally, tally
 
 _FEW_ROWS = 30
 _FEW_GROUPS = 20
+# A few rows carry a figure when they come to fewer equal rows than this, and to under this share of what they
+# would come to with equal weights and costs.
+_FEW_CARRIERS = 15
+_CARRIERS_SHARE = 0.25
 
 
 def assess(predictions: Predictions, options: EvaluationOptions) -> EvaluationResult:
@@ -115,7 +119,22 @@ def _thin_samples(result: Tally, figures: Sequence[Figure], intervals: Intervals
         warnings.append(say("few_rows", classes=[sums.space.classes[k] for k in few], least=_FEW_ROWS))
     if intervals.grouped and intervals.units < _FEW_GROUPS:
         warnings.append(say("few_groups", count=round(intervals.units)))
-    return warnings
+    return warnings + _carried_by_few(result, figures)
+
+
+def _carried_by_few(result: Tally, figures: Sequence[Figure]) -> list[Message]:
+    """Warn of the means, or else of the classes, that a few heavy or costly rows make up."""
+
+    def too_few(effective_rows: float, rows: float) -> bool:
+        return effective_rows < min(_FEW_CARRIERS, _CARRIERS_SHARE * rows)
+
+    means = {figure.name: own.effective_rows() for figure in figures if (own := result.carriers.get(figure.name))}
+    if few := {name: actual for name, (actual, even) in means.items() if too_few(actual, even)}:
+        return [say("few_rows_carry", figures=list(few), count=round(min(few.values())))]
+    by_class = zip(result.sums.space.classes, result.effective_class_rows(), result.class_rows, strict=True)
+    if classes := {name: effective for name, effective, rows in by_class if too_few(effective, rows)}:
+        return [say("few_rows_carry_class", classes=list(classes), count=round(min(classes.values())))]
+    return []
 
 
 def label_figures(like: Predictions, figures: Sequence[Figure]) -> list[Figure]:

@@ -37,6 +37,7 @@ class Predictions:
     review: Bools | None = None
     costs: Floats | None = None  # what each row's outcome cost
     cost_range: tuple[float, float] = (0.0, 1.0)  # the least and the most that a row can cost
+    costs_by_row: bool = False  # whether one outcome costs more on some rows than on others
     rows: Ints | None = None  # which of the rows given these are, when some were removed
     warnings: list[Message] = field(default_factory=list)
 

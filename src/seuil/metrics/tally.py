@@ -15,6 +15,7 @@ from seuil.links import logit
 from seuil.metrics.catalog import CATALOG, Metric
 from seuil.metrics.figures import Figure, Settings, Sums
 from seuil.metrics.ranking import Ranking, SweepRequest, View, metrics_by_view, rank_view, ranks_key
+from seuil.metrics.tallies.carriers import Carriers
 from seuil.metrics.tallies.confusion import Confusion, Counts
 from seuil.metrics.tallies.moments import Moments, dot
 from seuil.metrics.tallies.outline import outline_levels
@@ -33,6 +34,8 @@ _FEW_CLASSES = 64
 _COPY_ROWS_PER_TASK = 1 << 17
 _COPY_ROWS_IN_CACHE = 2_048
 _BRIER = Figure(CATALOG["brier"])
+# The means whose carriers are tallied, each with the value of a row that adds nothing to it.
+_CARRIED = {"cost": 0.0, "gain": 0.0, "accuracy": 1.0, "error_rate": 0.0, "log_loss": 0.0, "brier": 0.0}
 
 
 @stored("tally")
@@ -53,11 +56,27 @@ class Tally:
     bins: Bins | None = None
     reliability: Reliability | None = None
     resampled: Counts | None = None  # a bootstrap of the counts, where the rows will not be at hand for one
+    costs_by_row: bool = False
+    heaviest: float = 0.0  # the largest weight; 0 if it is not known
+    carriers: dict[str, Carriers] = field(default_factory=dict)  # of the figures that `_CARRIED` names
 
     @property
     def effective_rows(self) -> float:
         """Kish's effective sample size."""
         return float(self.weight[0] * (self.weight[0] / self.weight[1]))
+
+    def effective_class_rows(self) -> Floats:
+        """Kish's effective sample size of each class; NaN where no figure needed its squared weights."""
+        space = self.sums.space
+        squares = np.full(space.size, np.nan)
+        if self.squares is not None:
+            squares = self.squares.support
+        elif by_side := [ranking.placements[:, 0] for ranking in self.rankings if ranking.placements is not None]:
+            squares = np.array(by_side)[:, 1]  # of each ranking's positive side
+            if space.task == "binary":
+                squares = np.insert(squares, 1 - space.positive, by_side[0][0])
+        with np.errstate(all="ignore"):
+            return self.sums.support * (self.sums.support / squares)
 
     def __add__(self, other: "Tally") -> "Tally":
         """The tally of the rows of both. It has no rankings, since those do not add up over rows."""
@@ -80,6 +99,11 @@ class Tally:
             moments=moments,
             bins=_optional_sum(self.bins, other.bins),
             resampled=_optional_sum(self.resampled, other.resampled),
+            costs_by_row=self.costs_by_row or other.costs_by_row,
+            heaviest=max(self.heaviest, other.heaviest),
+            carriers={
+                name: own + other.carriers[name] for name, own in self.carriers.items() if name in other.carriers
+            },
         )
 
     def value(self, figure: Figure) -> float:
@@ -109,11 +133,13 @@ def tally_rows(
     weight_sums = [rows, rows] if weights is None else [weights.sum(), dot(weights, weights)]
     sums = Sums(predictions.space, settings, np.zeros(predictions.space.size))
     result = Tally(sums, rows, np.array(weight_sums, np.float64), predictions.cost_range)
+    result.costs_by_row = predictions.costs_by_row
 
     if any(figure.reads_counts for figure in figures) or (detailed and predictions.decided is not None):
         _fill_counts(result, predictions)
     elif detailed or any(figure.average == "weighted" for figure in figures):
         sums.support = class_weights(predictions)
+    result.heaviest = 1.0 if weights is None else float(weights.max(initial=0.0))
     if detailed:
         result.class_rows = sums.support if weights is None else class_weights(replace(predictions, weights=None))
 
@@ -122,7 +148,7 @@ def tally_rows(
     if calibration and _BRIER not in means:
         means.append(_BRIER)  # the calibration figures decompose it
     if means:
-        _fill_means(result, predictions, means, with_bins=calibration)
+        _fill_means(result, predictions, means, with_bins=calibration, with_carriers=detailed)
     return result
 
 
@@ -290,19 +316,29 @@ def _fill_counts(result: Tally, predictions: Predictions) -> None:
     result.sums.support = counts.support
 
 
-def _fill_means(result: Tally, predictions: Predictions, figures: list[Figure], *, with_bins: bool) -> None:
-    """Set a tally's means and moments, and its bins if asked, in one pass over blocks of rows."""
+def _fill_means(
+    result: Tally, predictions: Predictions, figures: list[Figure], *, with_bins: bool, with_carriers: bool
+) -> None:
+    """Set a tally's means and moments, and if asked its bins and carriers, in one pass over blocks of rows."""
+    carried = [figure.name for figure in figures if with_carriers and figure.name in _CARRIED]
 
-    def read(block: Predictions) -> tuple[list[Moments], Bins | None]:
-        moments = [Moments.of(row_values(block, figure, result.sums.settings), block.weights) for figure in figures]
+    def read(block: Predictions) -> tuple[list[Moments], dict[str, Carriers], Bins | None]:
+        moments, carriers = [], {}
+        for figure in figures:
+            values = row_values(block, figure, result.sums.settings)
+            moments.append(Moments.of(values, block.weights))
+            if figure.name in carried:
+                added = values - _CARRIED[figure.name]
+                carriers[figure.name] = Carriers.of(added, block.weights, costs=figure.metric.needs == "costs")
         bins = probability_bins(block) if with_bins else None
-        return moments, bins
+        return moments, carriers, bins
 
     spans = row_blocks(predictions)
     parts = [read(predictions)] if len(spans) == 1 else spread(lambda span: read(predictions.take(span)), spans)
     for i, figure in enumerate(figures):
-        total = reduce(add, [moments[i] for moments, _ in parts])
+        total = reduce(add, [moments[i] for moments, _, _ in parts])
         result.moments[figure.name] = total
         result.sums.means[figure.name] = np.asarray(total.mean)
+    result.carriers = {name: reduce(add, [carriers[name] for _, carriers, _ in parts]) for name in carried}
     if with_bins:
-        result.bins = reduce(add, [bins for _, bins in parts])
+        result.bins = reduce(add, [bins for _, _, bins in parts])

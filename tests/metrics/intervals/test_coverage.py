@@ -12,7 +12,7 @@ GAP, SHARE = 1.2, 0.35
 FP_COST, FN_COST = 1, 3
 FIGURES = ("accuracy", "precision", "recall", "f1", "mcc", "roc_auc", "average_precision", "log_loss", "brier", "cost")
 FIGURES += ("flagged", "lift", "ks", "gini")
-GROUPED_FIGURES = ("accuracy", "f1", "roc_auc", "log_loss", "cost", "lift")
+GROUPED_FIGURES = ("accuracy", "f1", "roc_auc", "log_loss", "cost", "lift", "ks")
 WIDEST = {"ks": 1.3}  # its interval must also allow for a bias of unknown size
 
 
@@ -83,7 +83,7 @@ def test_an_interval_covers_the_true_value(independent_samples, name):
 
 @pytest.mark.parametrize("name", GROUPED_FIGURES)
 def test_an_interval_covers_the_true_value_when_rows_come_in_groups(grouped_samples, name):
-    assert_covers([sample[name] for sample in grouped_samples], true_value(name))
+    assert_covers([sample[name] for sample in grouped_samples], true_value(name), WIDEST.get(name, 1.2))
 
 
 def test_the_interval_of_a_macro_average_covers_the_true_value():

@@ -109,12 +109,14 @@ def mean(moments: Moments, floor: float, ceiling: float, z: float) -> Bounds:
         return Bounds(moments.mean, moments.mean, "score")
     share = np.clip((moments.mean - floor) / span, 0, 1)
     variance = moments.variance / span**2
+    # Where the heavy rows are the extreme ones, the sample is worth fewer rows than its weights alone tell.
+    least_size = np.fmin(rows, share * (1 - share) / variance) if 0 < share < 1 else rows
 
     def sample_size(extreme: float) -> Floats:
         """The size of a yes/no sample that is as precise as this one with the row at that extreme."""
         moved_share = (share * rows + extreme / 2) / (rows + 0.5)
         moved_variance = variance + (extreme - share) ** 2 / (2 * rows * rows)
-        return np.asarray(np.fmax(moved_share * (1 - moved_share) / moved_variance, rows))
+        return np.asarray(np.fmax(moved_share * (1 - moved_share) / moved_variance, least_size))
 
     low = wilson(share, sample_size(0), z).low
     high = wilson(share, sample_size(1), z).high
@@ -161,7 +163,7 @@ def ks_bounds(value: float, sweep: Sweep, sizes: Floats, z: float) -> tuple[floa
     peak = rates[:, gaps.argmax()]
     between = np.abs(rates - peak[:, None])
     noise = np.sqrt((between * (1 - between) / sizes[:, None]).sum(axis=0))
-    luck = noise[gaps.max() - gaps <= _RIVAL_ERRORS * noise].max(initial=0.0)
+    luck = noise[gaps.max() - gaps <= _RIVAL_ERRORS * noise].max(initial=0.0) * z / z_score(0.95)
 
     of_rates = wilson(peak, sizes, z)
     under, over = peak - of_rates.low, of_rates.high - peak

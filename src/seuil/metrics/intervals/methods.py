@@ -1,8 +1,7 @@
 """Which method gives each figure its interval."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, Literal, final, get_args
 
 import numpy as np
@@ -11,14 +10,13 @@ from seuil.arrays import Bools, Floats
 from seuil.errors import check_choice
 from seuil.inputs.options import check_share, check_whole
 from seuil.inputs.predictions import Predictions
-from seuil.metrics.catalog import CATALOG, Metric
-from seuil.metrics.figures import Figure, Sums, class_rate
-from seuil.metrics.intervals import closed_form
+from seuil.metrics.catalog import Metric
+from seuil.metrics.figures import Figure, Sums
+from seuil.metrics.intervals import closed_form, heavy_rows
 from seuil.metrics.intervals.bootstrap import MOST_UNITS, Draws, percentile, redraw, resample
 from seuil.metrics.intervals.closed_form import Bounds
+from seuil.metrics.intervals.tally_bounds import TallyBounds, value_range
 from seuil.metrics.ranking import view_of
-from seuil.metrics.tallies.confusion import Counts
-from seuil.metrics.tallies.moments import Moments
 from seuil.metrics.tally import Tally
 from seuil.persistence.schema import stored
 
@@ -28,6 +26,8 @@ _LEAST_RESAMPLES = 200
 # At a high confidence, resamples are added until this many fall outside the interval, up to a limit.
 _TAIL_RESAMPLES = 10
 _MOST_RESAMPLES_FOR_TAILS = 20_000
+# A closed form that reaches this few standard errors is symmetric, so its width tells the standard error.
+_SMALL_Z = 0.01
 
 IntervalMethod = Literal["auto", "bootstrap", "none"]
 
@@ -72,7 +72,13 @@ class Intervals:
         self.grouped = predictions is not None and predictions.groups is not None
         self.always_resample = predictions is not None and (self.grouped or options.intervals == "bootstrap")
         self.units = result.effective_rows  # the effective number of independent rows, or of groups
-        self._class_bounds_by_metric: dict[str, Bounds] = {}
+        self._excess = heavy_rows.excess(result.heaviest, *result.weight)
+        if predictions is not None and self.grouped:
+            self.units = effective_units(predictions)
+            sizes = unit_weights(predictions)
+            self._excess = heavy_rows.excess(sizes.max(), sizes.sum(), (sizes**2).sum())
+        self._closed = TallyBounds(result, self.z, self._excess)
+        self._infinitesimal = TallyBounds(result, _SMALL_Z, 0.0)
         self._resampled: dict[str, tuple[Sums, str]] = {}  # by figure: each resample's sums, and the method's name
 
         to_resample = [figure for figure in figures if self._needs_resampling(figure)]
@@ -87,13 +93,17 @@ class Intervals:
             return None
         with np.errstate(all="ignore"):
             if figure.name not in self._resampled:
-                bounds = self._closed_form(figure, alone=True)
+                bounds = self._closed.of(figure, alone=True)
             else:
                 sums, method = self._resampled[figure.name]
                 biased = figure.average in ("macro", "weighted", "ovo") or figure.metric.peak
                 centre = value if biased else None
                 resampled = percentile(sums.value(figure), self.options.confidence, self.units, method, centre)
-                bounds = self._with_floor(resampled, self._closed_form(figure, alone=False), value, figure.metric)
+                if figure.is_mean or (figure.average is None and sums.space.task == "binary"):
+                    floor = self._floor(resampled, lambda closed: closed.of(figure, alone=True))
+                else:
+                    floor = self._closed.of(figure, alone=False)
+                bounds = self._with_floor(resampled, floor, value, figure.metric)
         if bounds is None:
             return None
         return _clipped(bounds, value, figure.metric, self.sums.space.task)
@@ -102,13 +112,14 @@ class Intervals:
         """The intervals of a metric for each class against the rest."""
         values = self.sums.by_class(metric)
         with np.errstate(all="ignore"):
-            bounds = self._class_bounds(metric)
+            bounds = self._closed.by_class(metric)
             holding = [(sums, method) for sums, method in self._resampled.values() if sums.has_by_class(metric)]
             if self.always_resample and holding:
                 sums, method = holding[0]
                 centre = values if metric.peak else None
                 resampled = percentile(sums.by_class(metric), self.options.confidence, self.units, method, centre)
-                bounds = self._with_floor(resampled, bounds, values, metric)
+                floor = self._floor(resampled, lambda closed: closed.by_class(metric))
+                bounds = self._with_floor(resampled, floor, values, metric)
         return _clipped(bounds, values, metric, "binary")
 
     def _needs_resampling(self, figure: Figure) -> bool:
@@ -155,143 +166,43 @@ class Intervals:
         draws = Draws.of(predictions, self.options.count(work), self.options.seed)
         sums = resample(predictions, figures, self.sums.settings, draws)
         self._resampled |= {figure.name: (sums, draws.method) for figure in figures}
-        if self.grouped:
-            self.units = effective_units(predictions)
 
     def _with_floor(self, resampled: Bounds, floor: Bounds | None, value: Any, metric: Metric) -> Bounds:
         """A resampled interval, widened to a closed form: a bootstrap cannot see a mistake that the sample lacks."""
         collapsed = ~(np.asarray(resampled.high - resampled.low) > 1e-12)  # NaN counts as collapsed
-        if floor is not None and self.options.intervals == "bootstrap" and not self.grouped:
+        if floor is not None and self.options.intervals == "bootstrap" and not (self.grouped or self._excess):
             floor = _only_where(collapsed, floor)
         if collapsed.any() and metric.bounds[1] == 1 and (self.grouped or floor is None):
             as_proportion = closed_form.wilson(np.clip(value, 0, 1), self.units, self.z)
             resampled = resampled.widened(_only_where(collapsed, as_proportion))
         return resampled.widened(floor)
 
-    def _closed_form(self, figure: Figure, *, alone: bool) -> Bounds | None:
-        """A figure's interval in closed form, if it has one.
+    def _floor(self, resampled: Bounds, closed: Callable[[TallyBounds], Bounds | None]) -> Bounds | None:
+        """The closed form that a resampled interval is widened to. With groups, it is stretched as far as they vary.
 
-        `alone` asks for an interval that is valid by itself; otherwise, for a floor to a resampled one.
+        That is Korn and Graubard's interval, at the sample size that the groups are worth. It leans away from a bound,
+        which a percentile interval fails to do when a few groups hold the mistakes.
         """
-        metric, result, space = figure.metric, self.result, self.sums.space
-        if figure.is_mean:
-            return mean_bounds(result.moments[figure.name], metric, self.z, result.cost_range, space.task)
-        if figure.average is None:
-            if space.task == "binary":
-                return self._class_bounds(metric)[space.positive]
-            if metric.name == "balanced_accuracy":
-                shares = (self.sums.support > 0) / np.count_nonzero(self.sums.support)
-                return self._average_bounds(CATALOG["recall"], shares, alone=alone)
-            value = result.value(figure)
-            return closed_form.wilson(value, result.effective_rows, self.z) if value > 0 else None
-        if figure.average in ("macro", "weighted"):
-            return self._average_bounds(metric, self.sums.shares(figure, self.sums.by_class(metric)), alone=alone)
-        if metric.reads == "sweep" or alone:
-            return None
-        assert self.sums.counts is not None
-        assert result.squares is not None
-        return self._count_bounds(metric, self.sums.counts.pooled(), result.squares.pooled())
-
-    def _average_bounds(self, metric: Metric, shares: Floats, *, alone: bool) -> Bounds:
-        """The interval of an average over classes, from the classes' own.
-
-        `alone` takes the widest case, every class at its own bound together; otherwise the narrowest, one class alone
-        at its bound.
-        """
-        values = np.nan_to_num(self.sums.by_class(metric))
-        bounds = self._class_bounds(metric)
-        combine = np.sum if alone else np.max
-        under = combine(np.nan_to_num(values - bounds.low) * shares)
-        over = combine(np.nan_to_num(bounds.high - values) * shares)
-        average = values @ shares
-        return Bounds(average - under, average + over, "mean of the classes' bounds")
-
-    def _class_bounds(self, metric: Metric) -> Bounds:
-        """A metric's closed-form interval for each class against the rest, computed once."""
-        if metric.name not in self._class_bounds_by_metric:
-            if metric.reads == "sweep":
-                bounds = self._ranking_bounds(metric)
-            else:
-                assert self.sums.counts is not None
-                assert self.result.squares is not None
-                bounds = self._count_bounds(metric, self.sums.counts, self.result.squares)
-            self._class_bounds_by_metric[metric.name] = bounds
-        return self._class_bounds_by_metric[metric.name]
-
-    def _count_bounds(self, metric: Metric, counts: Counts, squares: Counts) -> Bounds:
-        """The closed-form interval of a metric of the four counts."""
-        rate = partial(class_rate, metric, settings=self.sums.settings)
-        if metric.name == "f1":  # F1 = 2J / (1 + J), and Jaccard's J is a proportion
-            jaccard = self._count_bounds(CATALOG["jaccard"], counts, squares)
-            low = 2 * jaccard.low / (1 + jaccard.low)
-            high = 2 * jaccard.high / (1 + jaccard.high)
-            return Bounds(low, high, jaccard.method)
-        if metric.trials is not None:
-            return closed_form.proportion(rate, metric.trials, counts, squares, self.z)
-        if metric.bounds[1] == np.inf:
-            return closed_form.log_delta(rate, counts, squares, self.z)
-        return closed_form.smoothed_delta(rate, counts, squares, self.z)
-
-    def _ranking_bounds(self, metric: Metric) -> Bounds:
-        """Each class's closed-form interval of a ranking metric."""
-        rankings, space = self.result.rankings, self.sums.space
-        values = self.sums.by_class(metric)
-        totals = np.array([ranking.totals for ranking in rankings])
-        placements = np.array([ranking.placements for ranking in rankings])
-        # A binary task has the positive class's ranking only. The negative class's is that one with its sides swapped.
-        negative_class = 1 - space.positive
-        if space.task == "binary":
-            totals = np.insert(totals, negative_class, totals[0, ::-1], axis=0)
-            placements = np.insert(placements, negative_class, placements[0, ::-1], axis=0)
-        if metric.name == "roc_auc":
-            return closed_form.auc_bounds(values, totals, placements, self.z)
-        if metric.name == "gini":
-            auc = closed_form.auc_bounds((values + 1) / 2, totals, placements, self.z)
-            return Bounds(2 * auc.low - 1, 2 * auc.high - 1, auc.method)
-
-        sweeps = [ranking.outline.sweep() for ranking in rankings if ranking.outline]
-        if space.task == "binary":
-            sweeps.insert(negative_class, sweeps[0].flipped())
-        if metric.name == "ks":
-            by_class = zip(values, sweeps, totals**2 / placements[..., 0], strict=True)
-            low, high = np.array([closed_form.ks_bounds(*own, self.z) for own in by_class]).T
-            return Bounds(low, high, "newcombe at the peak")
-        # An outline has no squared weights, so each row is given its side's typical weight, Σw² / Σw.
-        row_weights = np.nan_to_num(placements[..., 0] / totals)
-        variances = []
-        for sweep, (neg_weight, pos_weight) in zip(sweeps, row_weights, strict=True):
-            weighted = replace(sweep, neg_squares=sweep.neg * neg_weight, pos_squares=sweep.pos * pos_weight)
-            variances.append(closed_form.precision_variance(weighted))
-        effective_positives = totals[:, 1] / row_weights[:, 1]
-        return closed_form.precision_bounds(values, np.array(variances), effective_positives, self.z)
+        near_value = closed(self._infinitesimal) if self.grouped else None
+        if near_value is None:
+            return closed(self._closed)
+        reach = _SMALL_Z * (resampled.high - resampled.low) / (near_value.high - near_value.low)
+        z = np.fmax(np.nan_to_num(reach, posinf=0.0), self.z)
+        return closed(TallyBounds(self.result, z, self._excess))
 
 
-def mean_bounds(moments: Moments, metric: Metric, z: float, cost_range: tuple[float, float], task: str) -> Bounds:
-    """The closed-form interval of a mean over rows."""
-    mean = np.float64(moments.mean)
-    if metric.yes_no:
-        implied_size = mean * (1 - mean) / np.float64(moments.variance)
-        return closed_form.wilson(mean, np.fmin(moments.rows, implied_size), z)
-    floor, ceiling = _value_range(metric, task)
-    if metric.needs == "costs":
-        floor, ceiling = cost_range if metric.better == "lower" else (-cost_range[1], -cost_range[0])
-    elif ceiling == np.inf:
-        # No loss is the largest possible: allow for the largest seen, or for a mistake at the typical confidence.
-        mistake_loss = min(-np.log(-np.expm1(-mean)), np.log(moments.rows + 1))
-        ceiling = max(moments.most, mistake_loss, 2 * mean)
-    return closed_form.mean(moments, floor, ceiling, z)
-
-
-def effective_units(predictions: Predictions) -> float:
-    """Kish's effective number of groups, or of rows."""
+def unit_weights(predictions: Predictions, amounts: Floats | float = 1.0) -> Floats:
+    """The weight of each group, or of each row; with `amounts`, which are by row, their weighted sum in each."""
     units = np.arange(len(predictions)) if predictions.groups is None else predictions.groups
-    sizes = np.bincount(units, predictions.weights).astype(np.float64)
+    weights = np.ones(len(predictions)) if predictions.weights is None else predictions.weights
+    return np.bincount(units, weights * amounts).astype(np.float64)
+
+
+def effective_units(predictions: Predictions, amounts: Floats | float = 1.0) -> float:
+    """Kish's effective number of groups, or of rows; with `amounts`, of those that make up their sum."""
+    sizes = unit_weights(predictions, amounts)
+    sizes /= sizes.max()
     return float(sizes.sum() ** 2 / (sizes**2).sum())
-
-
-def _value_range(metric: Metric, task: str) -> tuple[float, float]:
-    """The least and the most that a metric can be in a task."""
-    return (0.0, 2.0) if metric.name == "brier" and task == "multiclass" else metric.bounds
 
 
 def _only_where(wanted: Bools, bounds: Bounds) -> Bounds:
@@ -301,7 +212,7 @@ def _only_where(wanted: Bools, bounds: Bounds) -> Bounds:
 
 def _clipped(bounds: Bounds, value: Any, metric: Metric, task: str) -> Bounds:
     """An interval brought within the metric's range and made to hold the value; NaN where that is undefined."""
-    least, most = _value_range(metric, task)
+    least, most = value_range(metric, task)
     low = np.minimum(np.clip(bounds.low, least, most), value)
     high = np.maximum(np.clip(bounds.high, least, most), value)
     return Bounds(low, high, bounds.method)

@@ -189,7 +189,6 @@ def _add_bootstrap_tests(
     if any(figure.metric.reads == "sweep" for figure in figures):
         work += len(first) * first.space.outputs
     draws = Draws.of(first, options.count(work, _RESAMPLES), options.seed)
-    units = effective_units(first)
     first_sums = resample(first, figures, settings, draws)
     for other, model_gaps in zip(others, gaps, strict=True):
         other_sums = resample(other, figures, settings, draws)
@@ -198,10 +197,33 @@ def _add_bootstrap_tests(
             if not np.isfinite(gap.value):
                 continue
             values = other_sums.value(figure) - first_sums.value(figure)
+            units = _differing_units(figure, (first, other), settings)
             gap = _bootstrap_test(gap, values[~np.isnan(values)], options.confidence, units, draws.method)
             if figure.metric.needs in ("decisions", "costs"):
                 gap = _allow_for_few_changes(gap, figure, (first, other), settings, options.confidence)
             model_gaps[figure.name] = gap
+
+
+def _differing_units(figure: Figure, pair: Pair, settings: Settings) -> float:
+    """The effective number of rows or groups that a gap rests on.
+
+    With weights or groups, the few heavy ones on which the models differ can make up most of it.
+    """
+    first, _ = pair
+    if first.weights is None and first.groups is None:
+        return len(first)
+    if figure.metric.reads == "sweep":
+        return effective_units(first)
+    changes = (
+        np.nan_to_num(np.abs(_row_changes(figure, pair, settings))) if figure.is_mean else _decided_differently(pair)
+    )
+    return effective_units(first, changes if changes.any() else 1.0)
+
+
+def _decided_differently(pair: Pair) -> Floats:
+    """1 for each row that the two models do not decide alike, and 0 for the others."""
+    first, other = pair
+    return np.asarray((first.decisions != other.decisions).reshape(len(first), -1).any(axis=1), np.float64)
 
 
 def _bootstrap_test(gap: Gap, values: Floats, confidence: float, units: float, method: str) -> Gap:
@@ -220,7 +242,7 @@ def _bootstrap_test(gap: Gap, values: Floats, confidence: float, units: float, m
 
 def _allow_for_few_changes(gap: Gap, figure: Figure, pair: Pair, settings: Settings, confidence: float) -> Gap:
     """A resampled gap, widened for models that decide few rows differently, where a bootstrap is too sure of itself."""
-    first, other = pair
+    first, _ = pair
     if figure.metric.needs == "costs":
         change = _row_changes(figure, pair, settings)
         changed = change != 0
@@ -234,7 +256,7 @@ def _allow_for_few_changes(gap: Gap, figure: Figure, pair: Pair, settings: Setti
             gap, low=min(gap.low, floor.low), high=max(gap.high, floor.high), p_value=max(gap.p_value, floor.p_value)
         )
     else:
-        changed = (first.decisions != other.decisions).reshape(len(first), -1).any(axis=1)
+        changed = _decided_differently(pair) > 0
     # m tosses of a coin all fall the same way with probability 2^(1 − m).
     tosses = np.count_nonzero(changed) if first.groups is None else len(np.unique(first.groups[changed]))
     p_value = max(gap.p_value, min(1.0, 2.0 ** (1 - int(tosses))))

@@ -46,7 +46,7 @@ class Moments:
         if other.sums[0] == 0:
             return self
         origin = min(self.origin, other.origin)
-        sums = self._about(origin) + other._about(origin)
+        sums = self.about(origin) + other.about(origin)
         return type(self)(origin, sums, min(self.least, other.least), max(self.most, other.most))
 
     def scaled(self, factor: float) -> Self:
@@ -62,14 +62,14 @@ class Moments:
     @property
     def variance(self) -> float:
         """The variance of the mean."""
-        return max(0.0, float(self._about(self.mean)[4] / self.sums[0] ** 2))
+        return max(0.0, float(self.about(self.mean)[4] / self.sums[0] ** 2))
 
     @property
     def rows(self) -> float:
         """Kish's effective sample size."""
         return float(self.sums[0] ** 2 / self.sums[2])
 
-    def _about(self, origin: float) -> Floats:
+    def about(self, origin: float) -> Floats:
         """The five sums, taken about another origin."""
         w, wd, ww, wwd, wwdd = self.sums
         step = self.origin - origin
