@@ -10,6 +10,7 @@ from seuil.evaluation.estimates import ClassEstimates, Estimate
 from seuil.evaluation.evaluation_result import EvaluationResult
 from seuil.evaluation.options import EvaluationOptions
 from seuil.inputs.labels import Labels
+from seuil.inputs.magnitudes import weight_unit
 from seuil.inputs.predictions import Predictions
 from seuil.messages import Message, say
 from seuil.metrics.catalog import CATALOG, Metric
@@ -29,6 +30,7 @@ _CARRIERS_SHARE = 0.25
 
 def assess(predictions: Predictions, options: EvaluationOptions) -> EvaluationResult:
     """Every figure that the predictions allow, or those that the options name."""
+    predictions = _rescaled(predictions)
     figures = choose_figures(predictions, options.metrics)
     tallied = tally(predictions, figures, options.settings, detailed=True)
     result = summarise(tallied, figures, options, predictions, predictions)
@@ -37,6 +39,14 @@ def assess(predictions: Predictions, options: EvaluationOptions) -> EvaluationRe
         tallies = ((tally(label, losses, options.settings), label) for label in labels)
         result = replace(result, by_class=result.by_class | by_label(tallies, losses, options.intervals))
     return replace(result, warnings=(*predictions.warnings, *result.warnings))
+
+
+def _rescaled(predictions: Predictions) -> Predictions:
+    """The predictions with their heaviest weight near 1, which it no longer is in a part that left the heaviest out."""
+    if predictions.weights is None:
+        return predictions
+    unit = weight_unit(predictions.weights.max())
+    return replace(predictions, weights=predictions.weights / unit, unit=predictions.unit * unit)
 
 
 def slices(predictions: Predictions, by: Labels) -> Iterator[tuple[str, Predictions]]:

@@ -156,8 +156,8 @@ def _with_comparison(
     if len(gaps) > 1:
         comparison["default"] = baseline(gaps[1])
     saving, warnings = constant["saving"], result.warnings
-    if saving["value"] <= 1e-12 or saving["low"] <= 0:
-        code = "loses_to_constant" if saving["value"] < -1e-12 else "no_better_than_constant"
+    if saving["value"] <= gaps[0].rounding or saving["low"] <= 0:
+        code = "loses_to_constant" if saving["value"] < -gaps[0].rounding else "no_better_than_constant"
         described = describe_constant_action(action, result.space.classes)
         warnings = (say(code, action=described, metric=figure.name, model=value, constant=constant["value"]), *warnings)
     return replace(result, baselines=comparison, warnings=warnings)

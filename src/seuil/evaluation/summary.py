@@ -56,6 +56,7 @@ class Summary:
 
     def evaluation(self, options: EvaluationOptions, rankings: Mapping[View, list[Ranking]]) -> EvaluationResult:
         """The figures, given what `sweep_requests` asks for."""
+        self.tally.check_weights()
         figures = self._figures(options)
         whole = with_rankings(self.tally, self.sweep_requests(options), rankings)
         result = summarise(whole, figures, options, self.like, None)

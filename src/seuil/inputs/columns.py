@@ -1,5 +1,6 @@
 """Lists and NumPy, Polars, pandas or Arrow columns, as plain arrays."""
 
+import math
 import numbers
 import sys
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 
 from seuil.arrays import Array, Floats
 from seuil.errors import Place, SeuilError
+from seuil.inputs.magnitudes import check_weight_range
 
 
 def is_polars(values: object, kind: str) -> bool:
@@ -59,10 +61,18 @@ def as_numbers(values: Any, place: Place) -> Floats:
     converted = np.full(array.shape, np.nan)
     for index, item in np.ndenumerate(array):
         if isinstance(item, numbers.Number | np.bool_) and not isinstance(item, complex):
-            converted[index] = item
+            converted[index] = as_double(item)
         elif not is_missing(item):
             raise SeuilError("not_a_number", place=place.at(*index), value=item)
     return converted
+
+
+def as_double(number: Any) -> float:
+    """A number as a double. An integer too large for one becomes infinite, as a decimal does."""
+    try:
+        return float(number)
+    except OverflowError:
+        return math.inf if number > 0 else -math.inf
 
 
 def _stack_rows(rows: Array, place: Place) -> Array:
@@ -79,7 +89,7 @@ def is_missing(item: object) -> bool:
 
 
 def check_weights(weights: Floats, place: Place) -> None:
-    """Refuse weights unless all are finite, none is negative, and some row counts."""
+    """Refuse weights unless all are finite, none is negative, some row counts, and they can be added up."""
     if weights.ndim != 1:
         raise SeuilError("bad_shape", place=place.whole(), shape=str(weights.shape))
     least, most = weights.min(), weights.max()
@@ -88,6 +98,7 @@ def check_weights(weights: Floats, place: Place) -> None:
         raise SeuilError("bad_weight", place=place.at(row), value=repr(float(weights[row])))
     if most == 0:
         raise SeuilError("all_weights_zero", place=place.whole())
+    check_weight_range(weights, place)
 
 
 def _from_items(items: list[Any]) -> Array:

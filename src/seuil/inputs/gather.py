@@ -10,6 +10,7 @@ from seuil.arrays import Floats, Ints, Label, Scale
 from seuil.errors import Place, SeuilError, suggest
 from seuil.inputs.columns import as_numbers, check_weights, column_names
 from seuil.inputs.labels import Labels, LabelSets, plain, read_groups, read_labels, sorted_labels
+from seuil.inputs.magnitudes import REACH, check_total_weights, weight_unit
 from seuil.inputs.predictions import Predictions
 from seuil.inputs.scores import check_sums, checked_scores, positive_score
 from seuil.inputs.space import LabelSpace, given_classes, index_of, obvious_positive, with_implied
@@ -78,7 +79,7 @@ def gather(
     )
     if score_values is not None:
         score_values = _scores_for_task(score_values, space, scale, places["scores"])
-    return Predictions(
+    predictions = Predictions(
         space,
         true_labels.under(space.classes, places["truth"]),
         None if predicted_labels is None else predicted_labels.under(space.classes, places["predicted"]),
@@ -90,6 +91,8 @@ def gather(
         rows=rows,
         warnings=warnings,
     )
+    _check_class_weights(predictions)
+    return predictions
 
 
 def argument_places(places: Mapping[str, Place] | None) -> Mapping[str, Place]:
@@ -105,8 +108,16 @@ def scaled_weights(weights: Floats) -> tuple[Floats | None, float]:
     most = float(weights.max())
     if weights.min() == most:
         return None, most
-    unit = 2.0 ** (int(np.frexp(most)[1]) - 1)  # a power of two changes no digit
+    unit = weight_unit(most)
     return weights / unit, unit
+
+
+def _check_class_weights(predictions: Predictions) -> None:
+    """Refuse weights under which a class, or all but a class, is next to nothing."""
+    weights = predictions.weights
+    if weights is not None and weights.min() < 1 / REACH:
+        members = map(predictions.is_class, range(predictions.space.size))
+        check_total_weights((np.bincount(is_member, weights).astype(np.float64) for is_member in members), 1.0)
 
 
 def _check_lengths(columns: Mapping[str, Any], places: Mapping[str, Place]) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from seuil.errors import SeuilError
+from seuil.inputs.columns import as_double
 
 
 def typed_number(value: Any) -> float | None:
@@ -19,7 +20,7 @@ def typed_number(value: Any) -> float | None:
             value = float(text.replace(",", ".").replace("%", "e-2"))
         except ValueError:
             return None
-    return float(value) if isinstance(value, numbers.Real) and math.isfinite(value) else None
+    return float(value) if isinstance(value, numbers.Real) and math.isfinite(as_double(value)) else None
 
 
 def number_in(value: Any, option: str) -> float:

@@ -179,7 +179,8 @@ def ks(s: Sweep) -> Floats:
 @metric("sweep", needs="scores", bounds=(-1.0, 1.0), undefined="cannot_rank", only_averages=_OVER_CLASSES)
 def gini(s: Sweep) -> Floats:
     """Gini coefficient, 2 AUC − 1: the share of pairs in the right order, less the share in the wrong one."""
-    return 2 * roc_auc(s) - s.neg.sum(axis=-1) / s.negatives  # a range answers for its own share of the 1
+    share_of_negatives: Floats = s.neg.sum(axis=-1) / s.negatives  # 1 in a whole sweep, and less in a range of it
+    return 2 * roc_auc(s) - share_of_negatives
 
 
 @metric("rows", needs="scores", tasks=("multiclass",), parameter="k")

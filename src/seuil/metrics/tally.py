@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from seuil.arrays import Floats, Scale
+from seuil.inputs.magnitudes import check_total_weights
 from seuil.inputs.predictions import Predictions
 from seuil.kernels.threads import blocks, spread
 from seuil.links import logit
@@ -65,6 +66,13 @@ class Tally:
         """Kish's effective sample size."""
         return float(self.weight[0] * (self.weight[0] / self.weight[1]))
 
+    def check_weights(self) -> None:
+        """Refuse weights so uneven that a figure would rest on negligible rows alone."""
+        totals = [self.weight[:1], self.sums.support]
+        if (c := self.sums.counts) is not None:
+            totals += [c.tn + c.fp, c.tp + c.fp, c.tn + c.fn]
+        check_total_weights(totals, self.heaviest)
+
     def effective_class_rows(self) -> Floats:
         """Kish's effective sample size of each class; NaN where no figure needed its squared weights."""
         space = self.sums.space
@@ -76,7 +84,7 @@ class Tally:
             if space.task == "binary":
                 squares = np.insert(squares, 1 - space.positive, by_side[0][0])
         with np.errstate(all="ignore"):
-            return self.sums.support * (self.sums.support / squares)
+            return np.asarray(self.sums.support * (self.sums.support / squares))
 
     def __add__(self, other: "Tally") -> "Tally":
         """The tally of the rows of both. It has no rankings, since those do not add up over rows."""
@@ -120,6 +128,8 @@ def tally(predictions: Predictions, figures: Sequence[Figure], settings: Setting
     if scores is not None and scores.ndim == 2 and large_and_narrow:
         predictions = replace(predictions, scores=_in_column_order(scores))
     result = tally_rows(predictions, figures, settings, detailed)
+    if predictions.weights is not None:
+        result.check_weights()
     requests = sweep_readings(predictions, len(predictions), figures, detailed)
     rankings = {view: rank_view(predictions, view, request) for view, request in requests.items()}
     return with_rankings(result, requests, rankings)

@@ -121,7 +121,10 @@ def redraw(confusion: Confusion, resamples: int, seed: int) -> Counts:
     """The counts by (resample, class), without the rows: for independent ones, redrawing each cell's count will do."""
     from scipy.sparse import csr_array
 
-    cell_rows = (confusion.weights**2 / confusion.squares).round(6)  # Kish's effective size
+    # Kish's effective size. A cell so light that its squares vanish is taken for one row.
+    measurable = confusion.squares >= np.finfo(np.float64).tiny
+    cell_rows = np.divide(confusion.weights**2, confusion.squares, out=np.ones(len(measurable)), where=measurable)
+    cell_rows = cell_rows.round(6)
     row_weight = confusion.weights / cell_rows
     # In order of size, mistakes first, so that a cell's draws do not depend on what its classes are called.
     order = np.argsort(2 * cell_rows + 1e-7 * (confusion.truth == confusion.decided), kind="stable")

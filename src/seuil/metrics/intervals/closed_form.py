@@ -103,7 +103,7 @@ def mean(moments: Moments, floor: float, ceiling: float, z: float) -> Bounds:
 
     Each end allows for one more row at that extreme: a sample that lacks the rare, costly row looks surer than it is.
     """
-    span = ceiling - floor
+    span = np.float64(ceiling - floor)
     rows = moments.rows
     if not span > 0:
         return Bounds(moments.mean, moments.mean, "score")

@@ -21,7 +21,7 @@ _RESAMPLES = 2_000
 _RIGHT_OR_WRONG = ("accuracy", "error_rate")
 # The figures that DeLong's test serves, each with how far it moves when the AUC moves by 1.
 _AUC_SLOPES = {"roc_auc": 1.0, "gini": 2.0}
-# A difference smaller than this is rounding.
+# A difference smaller than this share of the figures is rounding.
 _ROUNDING = 1e-12
 
 Pair = tuple[Predictions, Predictions]  # the first model's, then another's, on the same rows
@@ -37,6 +37,12 @@ class Gap:
     high: float = np.nan
     p_value: float = np.nan
     method: str | None = None
+
+    @property
+    def rounding(self) -> float:
+        """The largest gap that rounding alone could make, in the figure's own unit."""
+        sizes = np.abs([self.other, self.other - self.value])
+        return _ROUNDING * float(sizes.max(initial=0.0, where=np.isfinite(sizes)))
 
 
 def differences(
@@ -88,7 +94,7 @@ def tested_mean(gap: Gap, figure: Figure, change: Moments, weighted: bool, confi
     if not weighted and figure.name in _RIGHT_OR_WRONG:
         return _mcnemar_test(gap, change, z)
     largest_change = max(-change.least, change.most)
-    unseen_variance = (largest_change / change.rows) ** 2 / 2  # half a row more of the largest change
+    unseen_variance = np.square(largest_change / change.rows) / 2  # half a row more of the largest change
     return _normal_test(gap, change.variance + unseen_variance, z, "paired normal")
 
 
@@ -167,9 +173,11 @@ def _row_placements(predictions: Predictions) -> Floats:
 def _normal_test(gap: Gap, variance: float, z: float, method: str) -> Gap:
     """A gap with the interval and the p-value of a normal law of that variance."""
     error = float(np.sqrt(variance))
+    if np.isnan(error):
+        return gap
     if error > 0:
         p_value = 2 * NormalDist().cdf(-abs(gap.value) / error)
-    elif abs(gap.value) < _ROUNDING:
+    elif abs(gap.value) <= gap.rounding:
         p_value = 1.0
     else:
         p_value = 0.0
@@ -235,7 +243,7 @@ def _bootstrap_test(gap: Gap, values: Floats, confidence: float, units: float, m
     high = max(float(bounds.high), gap.value)
     median = np.median(values)
     stretched = median + inflation(confidence, units) * (values - median)
-    beyond_zero = min(np.count_nonzero(stretched <= _ROUNDING), np.count_nonzero(stretched >= -_ROUNDING))
+    beyond_zero = min(np.count_nonzero(stretched <= gap.rounding), np.count_nonzero(stretched >= -gap.rounding))
     p_value = min(1.0, 2 * (beyond_zero + 1) / (len(values) + 1))
     return replace(gap, low=low, high=high, p_value=p_value, method=bounds.method)
 

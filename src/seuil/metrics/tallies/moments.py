@@ -61,8 +61,8 @@ class Moments:
 
     @property
     def variance(self) -> float:
-        """The variance of the mean."""
-        return max(0.0, float(self.about(self.mean)[4] / self.sums[0] ** 2))
+        """The variance of the mean; NaN if the squares of the values overflow."""
+        return float(np.maximum(self.about(self.mean)[4] / self.sums[0] ** 2, 0.0))
 
     @property
     def rows(self) -> float:
