@@ -338,8 +338,11 @@ def _fill_means(
             values = row_values(block, figure, result.sums.settings)
             moments.append(Moments.of(values, block.weights))
             if figure.name in carried:
-                added = values - _CARRIED[figure.name]
-                carriers[figure.name] = Carriers.of(added, block.weights, costs=figure.metric.needs == "costs")
+                origin, costs = _CARRIED[figure.name], figure.metric.needs == "costs"
+                if costs or block.weights is not None:
+                    carriers[figure.name] = Carriers.of(values - origin, block.weights, costs=costs)
+                else:
+                    carriers[figure.name] = Carriers.of_even_rows(moments[-1], origin)
         bins = probability_bins(block) if with_bins else None
         return moments, carriers, bins
 

@@ -76,6 +76,18 @@ def test_a_figure_that_a_few_rows_carry_gets_a_warning(metrics, code):
     assert codes(evaluated(truth, scores, weights, metrics)) == codes(in_batches.result()) == [code]
 
 
+def test_batches_without_weights_count_towards_the_warning():
+    truth, scores, _ = draw(np.random.default_rng(0), 1_000)
+    total = (
+        seuil.Accumulator(metrics="accuracy").update(truth, scores).update([True, False], [0.1, 0.1], weights=[90, 1])
+    )
+    whole = seuil.evaluate(
+        [*truth, True, False], [*scores, 0.1, 0.1], weights=[1] * 1_000 + [90, 1], metrics="accuracy"
+    )
+    assert codes(whole) == ["few_rows_carry"]
+    assert total.result().warnings == whole.warnings
+
+
 def test_a_costly_row_gets_the_warning_and_a_small_sample_does_not():
     truth, scores, _ = draw(np.random.default_rng(0), 1_000)
     amounts = np.ones(1_000)

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from seuil.arrays import Floats
-from seuil.metrics.tallies.moments import dot
+from seuil.metrics.tallies.moments import Moments, dot
 from seuil.persistence.schema import stored
 
 
@@ -25,7 +25,14 @@ class Carriers:
         actual = _sums(sizes if weights is None else sizes * weights)
         if costs:
             return cls(actual, np.full(2, float(np.count_nonzero(sizes))))
-        return cls(actual, actual if weights is None else _sums(sizes))
+        return cls(actual, _sums(sizes))
+
+    @classmethod
+    def of_even_rows(cls, moments: Moments, origin: float) -> Self:
+        """The carriers of unweighted values that all lie on one side of `origin`, without another pass over them."""
+        _, total, _, _, squares = moments.about(origin)
+        sums = np.array([abs(total), squares])
+        return cls(sums, sums)
 
     def __add__(self, other: Self) -> Self:
         return type(self)(self.actual + other.actual, self.even + other.even)
