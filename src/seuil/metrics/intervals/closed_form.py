@@ -98,10 +98,10 @@ def log_delta(ratio: Callable[[Counts], Floats], counts: Counts, squares: Counts
     return Bounds(np.exp(of_logarithm.low), np.exp(of_logarithm.high), "log delta")
 
 
-def mean(moments: Moments, floor: float, ceiling: float, z: float) -> Bounds:
+def mean(moments: Moments, floor: float, ceiling: float, z: float, unseen: float = 0.5) -> Bounds:
     """A score interval for a mean of bounded values, which leans away from the nearer bound as Wilson's does.
 
-    Each end allows for one more row at that extreme: a sample that lacks the rare, costly row looks surer than it is.
+    Each end allows for `unseen` more rows at that extreme: a sample that lacks the rare, costly row looks too sure.
     """
     span = np.float64(ceiling - floor)
     rows = moments.rows
@@ -114,8 +114,8 @@ def mean(moments: Moments, floor: float, ceiling: float, z: float) -> Bounds:
 
     def sample_size(extreme: float) -> Floats:
         """The size of a yes/no sample that is as precise as this one with the row at that extreme."""
-        moved_share = (share * rows + extreme / 2) / (rows + 0.5)
-        moved_variance = variance + (extreme - share) ** 2 / (2 * rows * rows)
+        moved_share = (share * rows + extreme * unseen) / (rows + unseen)
+        moved_variance = variance + unseen * (extreme - share) ** 2 / (rows * rows)
         return np.asarray(np.fmax(moved_share * (1 - moved_share) / moved_variance, least_size))
 
     low = wilson(share, sample_size(0), z).low

@@ -26,8 +26,8 @@ _LEAST_RESAMPLES = 200
 # At a high confidence, resamples are added until this many fall outside the interval, up to a limit.
 _TAIL_RESAMPLES = 10
 _MOST_RESAMPLES_FOR_TAILS = 20_000
-# A closed form that reaches this few standard errors is symmetric, so its width tells the standard error.
-_SMALL_Z = 0.01
+# A closed form shrunk by this factor is symmetric and unsmoothed, so its width tells the rows' standard error.
+_SHRINK = 0.005
 
 IntervalMethod = Literal["auto", "bootstrap", "none"]
 
@@ -78,7 +78,7 @@ class Intervals:
             sizes = unit_weights(predictions)
             self._excess = heavy_rows.excess(sizes.max(), sizes.sum(), (sizes**2).sum())
         self._closed = TallyBounds(result, self.z, self._excess)
-        self._infinitesimal = TallyBounds(result, _SMALL_Z, 0.0)
+        self._infinitesimal = TallyBounds(result, self.z, 0.0, _SHRINK)
         self._resampled: dict[str, tuple[Sums, str]] = {}  # by figure: each resample's sums, and the method's name
 
         to_resample = [figure for figure in figures if self._needs_resampling(figure)]
@@ -186,9 +186,9 @@ class Intervals:
         near_value = closed(self._infinitesimal) if self.grouped else None
         if near_value is None:
             return closed(self._closed)
-        reach = _SMALL_Z * (resampled.high - resampled.low) / (near_value.high - near_value.low)
-        z = np.fmax(np.nan_to_num(reach, posinf=0.0), self.z)
-        return closed(TallyBounds(self.result, z, self._excess))
+        ratio = _SHRINK * (resampled.high - resampled.low) / (near_value.high - near_value.low)
+        stretch = np.fmax(np.nan_to_num(ratio, posinf=0.0), 1.0)
+        return closed(TallyBounds(self.result, self.z, self._excess, stretch))
 
 
 def unit_weights(predictions: Predictions, amounts: Floats | float = 1.0) -> Floats:

@@ -25,15 +25,16 @@ _ROUNDING = 1e-9
 class TallyBounds:
     """The closed-form intervals of a tally, which takes its rows to be independent.
 
-    They reach `z` standard errors: one number, or one for each class. `excess` is by how many typical weights the
-    heaviest exceeds the typical one.
+    They reach `z` standard errors. `excess` is by how many typical weights the heaviest exceeds the typical one.
+    `stretch` multiplies the standard error, as if rows came in blocks of `stretch`² alike; it may differ by class.
     """
 
-    def __init__(self, result: Tally, z: Any, excess: float) -> None:
+    def __init__(self, result: Tally, z: float, excess: float, stretch: Any = 1.0) -> None:
         self.result = result
         self.sums = result.sums
-        self.z = z
-        self.unseen = heavy_rows.unseen_rows(excess, z)
+        self.z = z * stretch
+        self.block_rows = stretch**2
+        self.unseen = heavy_rows.unseen_rows(excess, self.z)
         self._class_bounds_by_metric: dict[str, Bounds] = {}
 
     def of(self, figure: Figure, *, alone: bool) -> Bounds | None:
@@ -89,7 +90,7 @@ class TallyBounds:
             implied_size = mean * (1 - mean) / np.float64(moments.variance)
             bounds = closed_form.wilson(mean, np.fmin(moments.rows, implied_size), self.z)
         else:
-            bounds = closed_form.mean(moments, floor, ceiling, self.z)
+            bounds = closed_form.mean(moments, floor, ceiling, self.z, unseen=self.block_rows / 2)
         return heavy_rows.around_mean(bounds, moments, floor, ceiling, self.unseen)
 
     def _average_bounds(self, metric: Metric, shares: Floats, *, alone: bool) -> Bounds:
