@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 from samples import codes
-from scipy.special import expit, logit
+from scipy.special import expit
+from scipy.stats import t
 
 import seuil
 
@@ -105,11 +106,10 @@ def test_the_few_mistakes_of_a_good_model_get_no_warning():
     assert codes(evaluated(truth, scores, rng.uniform(0.5, 2, 1_000))) == []
 
 
-def test_equal_models_are_seldom_told_apart_under_heavy_weights():
-    rng, alarms, names = np.random.default_rng(0), [], ["log_loss", "accuracy", "recall"]
-    for seed in range(300):
-        truth, scores, weights = draw(rng, 150)
-        models = {name: expit(logit(scores) + rng.normal(size=150)) for name in "ab"}
-        found = seuil.compare(truth, models, weights=weights, metrics=names, resamples=200, seed=seed)
-        alarms += [found[name].p_value < 0.05 for name in names]
-    assert 0.01 <= np.mean(alarms) <= 0.055
+def test_a_weighted_gap_that_rests_on_eight_rows_has_students_width():
+    rows = np.arange(1_000)
+    truth, weights = rows % 2 == 0, np.random.default_rng(0).uniform(0.8, 1.2, 1_000)
+    decisions = {"a": truth ^ (rows < 4), "b": truth ^ ((rows >= 4) & (rows < 8))}
+    gap = seuil.compare(truth, predicted=decisions, weights=weights, metrics="accuracy")["accuracy"]
+    error = np.sqrt((weights[:8] ** 2).sum() * 8 / 7) / weights.sum()
+    assert (gap.high - gap.low) / 2 == pytest.approx(t.ppf(0.975, 7) * error, rel=0.1)
