@@ -217,14 +217,19 @@ def _differing_units(figure: Figure, pair: Pair, settings: Settings) -> float:
 
     With weights or groups, the few heavy ones on which the models differ can make up most of it.
     """
-    first, _ = pair
+    first, other = pair
     if first.weights is None and first.groups is None:
         return len(first)
-    if figure.metric.reads == "sweep":
+    if figure.is_mean:
+        changes = _row_changes(figure, pair, settings)
+    elif figure.reads_counts:
+        changes = _decided_differently(pair)
+    elif first.space.task == "binary":
+        with np.errstate(invalid="ignore"):  # rows of one class have no placement
+            changes = _row_placements(other) - _row_placements(first)
+    else:
         return effective_units(first)
-    changes = (
-        np.nan_to_num(np.abs(_row_changes(figure, pair, settings))) if figure.is_mean else _decided_differently(pair)
-    )
+    changes = np.nan_to_num(np.abs(changes))
     return effective_units(first, changes if changes.any() else 1.0)
 
 
