@@ -116,3 +116,22 @@ def test_what_one_call_read_a_later_one_may_write():
     write_predictions(model, "held.csv", Path("rows.csv"))
     model.save("m.seuil")
     assert "decision" in pl.read_csv("rows.csv").columns
+
+
+def test_an_encoder_s_files_are_inputs(cli):
+    Path("encoder").mkdir()
+    for name in ("model.onnx", "model.onnx_data", "tokenizer.json", "config.json"):
+        Path("encoder", name).write_text("{}")
+    for file in Path("encoder").iterdir():
+        command = f"{TRAIN} rows.csv --embeddings encoder --out {file}"
+        assert "would be lost" in cli(*command.split(), code=2).stderr
+
+
+def test_the_log_of_tests_is_neither_replaced_nor_added_to_an_input(cli):
+    cli("test", "m.seuil", "rows.csv")
+    before = contents()
+    assert "would be lost" in cli("test", "m.seuil", "rows.csv", "--report", "seuil-tests.log", code=2).stderr
+    for log in ("rows.csv", "m.seuil"):
+        with pytest.raises(seuil.SeuilError, match="would be lost"):
+            seuil.load("m.seuil").test("rows.csv", log=log)
+    assert contents() == before

@@ -74,6 +74,7 @@ def test_pairs_add_up(tune, flag, apart, together):
     [
         ("--costs fp=1,fn=5 --costs fp=2", '"fp" two values, "1" and "2"'),
         ("--costs fp=1,fp=2", "each name once"),
+        ("--costs fp=1,FP=2", "each name once"),
         ("--prevalence 1=0.1,1=0.2", "each name once"),
         ("--costs fp=1 --costs fn=5.csv", "takes one value"),
         ("--seed 1 --lang fr --seed 2", "--seed attend une seule valeur"),
@@ -82,6 +83,11 @@ def test_pairs_add_up(tune, flag, apart, together):
 def test_what_cannot_add_up_is_refused(tune, options, words):
     Path("fn=5.csv").touch()
     assert words in tune(*options.split(), code=2).stderr
+
+
+def test_a_column_has_one_type(cli, tune):
+    types = ("--type", "p=text", "--type", "P=number")
+    assert "two values" in cli("train", "s.csv", "--target", "y", "--out", "m.seuil", *types, code=2).stderr
 
 
 def test_no_compared_model_takes_the_place_of_another(cli, tune):

@@ -36,3 +36,9 @@ def test_decimals_that_polars_cannot_hold_are_read_as_floats_are(loan_model, tex
     expected = pytest.approx(loan_model.predict_one(ROW | {"amount": float(text.lstrip("s"))})["p_bad"])
     assert loan_model.predict_one(ROW | {"amount": Decimal(text)})["p_bad"] == expected
     assert loan_model.predict([ROW | {"amount": Decimal(text)}])["p_bad"][0] == expected
+
+
+@pytest.mark.parametrize("given", [{"weights": [1, 10**5000]}, {"costs": {"fp": 10**400}}])
+def test_arrays_and_options_refuse_it(given):
+    with pytest.raises(seuil.SeuilError, match="number"):
+        seuil.evaluate([0, 1], [0.1, 0.2], **given)

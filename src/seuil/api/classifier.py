@@ -23,6 +23,7 @@ from seuil.io.frames import Data
 from seuil.metrics.figures import Settings
 from seuil.metrics.intervals.methods import IntervalOptions
 from seuil.persistence import model_file
+from seuil.persistence.overwrite_guard import guarding, note_input
 from seuil.persistence.schema import restore, stored
 from seuil.pipeline.fitted_model import FittedModel
 from seuil.prediction.run import PredictionRun, PredictOptions
@@ -114,7 +115,8 @@ class Classifier:
         content = model_file.to_bytes(self._fitted)
         with replacing(Path(path)) as file:
             file.write(content)
-        self.path = Path(path).resolve()
+        if Path(path).is_file():  # a pipe or a device has no folder for the log
+            self.path = Path(path).resolve()
 
     def predict(
         self, data: Data, *, top: int | str | None = None, explain: bool = False, **reading: Unpack[ReadingKeywords]
@@ -198,7 +200,10 @@ class Classifier:
             cluster,
             self._log(log),
         )
-        return Evaluation(final_test(self._fitted, data, options))
+        with guarding():
+            if self.path is not None:
+                note_input(self.path)
+            return Evaluation(final_test(self._fitted, data, options))
 
     def info(self) -> Evaluation:
         """The validation figures, with what the model needs and how it was made."""
@@ -243,7 +248,8 @@ def load(path: str | os.PathLike[str]) -> Classifier:
     >>> seuil.load("tuned.seuil").columns
     ['p']
     """
-    return Classifier(model_file.read(Path(path), FittedModel), Path(path).resolve())
+    file = Path(path)
+    return Classifier(model_file.read(file, FittedModel), file.resolve() if file.is_file() else None)
 
 
 def as_classifier(model: ModelLike) -> Classifier:

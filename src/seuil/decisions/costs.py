@@ -214,7 +214,7 @@ def _parse_costs(given: Any, option: str) -> Costs:
     if isinstance(given, Costs):
         return given
     if isinstance(given, str) and "=" in given and not os.path.exists(given):  # noqa: PTH110
-        given = {name.lower(): value for name, value in named_values(given, option).items()}
+        given = named_values(given, option, key=str.lower)
     by_outcome = isinstance(given, Mapping) and not any(isinstance(value, Mapping) for value in given.values())
     if not by_outcome:
         return Costs.from_table(given)

@@ -16,6 +16,7 @@ from seuil.arrays import Array, Singles
 from seuil.errors import SeuilError, needing
 from seuil.kernels.threads import spread
 from seuil.messages import say
+from seuil.persistence.overwrite_guard import note_input
 from seuil.persistence.schema import stored
 
 Pooling = Literal["mean", "cls", "max", "last"]
@@ -124,7 +125,9 @@ def _settings(source: str, name: str) -> dict[str, Any]:
 
 def _file(source: str, name: str) -> Path | None:
     if Path(source).is_dir() or Path(source).is_absolute():
-        return path if (path := Path(source, name)).is_file() else None
+        path = Path(source, name)
+        note_input(path)
+        return path if path.is_file() else None
     with needing("embeddings"):
         from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
     try:
@@ -138,6 +141,8 @@ def _parts(source: str) -> tuple[Path, Path]:
     graph, tokenizer = _file(source, "onnx/model.onnx") or _file(source, "model.onnx"), _file(source, "tokenizer.json")
     if graph is None or tokenizer is None:
         raise SeuilError("no_encoder", name=source, variable=_MOVED)
+    for path in (tokenizer, *graph.parent.glob(f"{graph.name}*")):  # a large graph has its weights beside it
+        note_input(path)
     return graph, tokenizer
 
 

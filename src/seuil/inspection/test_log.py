@@ -17,6 +17,7 @@ from seuil.arrays import Hashes
 from seuil.errors import WarningLog
 from seuil.evaluation.evaluation_result import EvaluationResult, as_json
 from seuil.features.fingerprints import frame_hashes
+from seuil.persistence.overwrite_guard import check_output, guarding, note_input
 from seuil.pipeline.fitted_model import FittedModel
 
 LOG_NAME = "seuil-tests.log"
@@ -89,6 +90,9 @@ class TestLog:
 
         `compared_with` holds the digests of the models that this one is openly compared with, which do not count.
         """
+        check_output(self.path)
+        with guarding():  # a report may not replace the log, but the next model's line may be added to it
+            note_input(self.path)
         digest = model.pipeline.digest()
         earlier = (line for line in self._lines() if line.model not in (digest, *compared_with))
         others = {line.model for line in earlier if rows.are_those_of(line)}

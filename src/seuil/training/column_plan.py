@@ -44,7 +44,9 @@ def plan_columns(
     roles: dict[str, Any] = {}
     for name, role in pairs:
         check_choice("type", role, ROLES)
-        roles[table.find(name)] = role
+        earlier = roles.setdefault(table.find(name), role)
+        if earlier != role:
+            raise SeuilError("name_repeated", option="type", name=name, one=earlier, other=role)
     if documents:
         if used:  # the documents' text is used in place of their paths
             used = [*(name for name in used if name != documents.paths), documents.text]
