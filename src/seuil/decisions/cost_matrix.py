@@ -9,6 +9,7 @@ import numpy as np
 from seuil.arrays import Array, Bools, Floats, Ints, Label
 from seuil.decisions.costs import OUTCOMES, REVIEW, Costs
 from seuil.errors import Place, SeuilError, suggest
+from seuil.inputs.magnitudes import check_costs
 from seuil.inputs.predictions import Predictions
 from seuil.inputs.space import LabelSpace
 from seuil.persistence.schema import stored
@@ -88,7 +89,7 @@ class BinaryCostMatrix:
         least = min(amounts.min() * labels, costs.min())
         # One more wrong label is the surprise that an interval must allow for.
         most = max(amounts.max(), costs.max())
-        return replace(predictions, costs=costs, cost_range=(float(least), float(most)))
+        return replace(predictions, costs=costs, cost_range=(float(least), float(most)), costs_by_row=self.by_row)
 
 
 @stored("action_cost_matrix")
@@ -158,10 +159,12 @@ def build_cost_matrix(
     if costs.table is not None:
         table = _rows_by_class(costs.table, names)
         columns = {action: sign * np.array([row[action] for row in table]) for action in table[0]}
+        check_costs([*columns.values(), costs.review])
         if space.task == "multilabel":
             return _from_label_table(columns, costs.review)
         return _from_class_table(columns, costs.review, space)
     amounts = [_resolved_amount(getattr(costs, outcome), outcome, rows, read) for outcome in OUTCOMES]
+    check_costs([*amounts, costs.review])
     by_row = any(np.ndim(amount) for amount in amounts)
     if space.task != "multiclass":
         fees = None if costs.review is None else (costs.review, costs.review)

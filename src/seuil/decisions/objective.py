@@ -10,7 +10,7 @@ from seuil.decisions.promises import Promise, parse_promises
 from seuil.errors import SeuilError, check_choice
 from seuil.inputs.options import check_share
 from seuil.inputs.space import LabelSpace
-from seuil.metrics.figures import Figure, Settings, find_figure
+from seuil.metrics.figures import Figure, Settings, find_aim
 from seuil.persistence.schema import stored
 
 # How a threshold is found: by trying every cut on the rows, from the costs alone by decision theory, or by weighing
@@ -93,10 +93,7 @@ class Objective:
         """The figure to make best, if there is one. It must be a figure of decisions."""
         if self.maximize is None:
             return None
-        figure = find_figure(self.maximize, space.task)
-        if figure.metric.needs != "decisions":
-            raise SeuilError("cannot_maximize", name=self.maximize)
-        return figure
+        return find_aim(self.maximize, space.task)
 
     def check(self, space: LabelSpace, *, weighted: bool, grouped: bool, reweighted: bool) -> None:
         """Refuse what the task or the data cannot honour, before any long work."""
