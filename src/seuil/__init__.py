@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from seuil.api.tune import tune
     from seuil.calibration.calibrator import Calibrator
     from seuil.decisions.costs import Costs
-    from seuil.decisions.rules import Rule
+    from seuil.decisions.rule import Rule
     from seuil.evaluation.comparison_result import Difference
     from seuil.evaluation.estimates import Estimate
 
@@ -59,7 +59,7 @@ _HOMES = {
     "Difference": "evaluation.comparison_result",
     "Estimate": "evaluation.estimates",
     "Evaluation": "api.results",
-    "Rule": "decisions.rules",
+    "Rule": "decisions.rule",
     "choose_rule": "api.decide",
     "compare": "api.evaluate",
     "compare_models": "api.compare_models",

@@ -1,5 +1,6 @@
 """No option loses a value by being repeated."""
 
+import json
 from pathlib import Path
 
 import polars as pl
@@ -8,6 +9,7 @@ import typer
 from samples import binary_scores
 from typer.main import get_command
 
+import seuil
 from seuil.cli import app
 
 COMMANDS = get_command(app).commands
@@ -29,7 +31,7 @@ def parsed(command, option, *arguments):
 @pytest.mark.parametrize(("command", "option"), OPTIONS)
 def test_every_option_keeps_both_values_or_refuses_them(command, option, capsys):
     flag = option.opts[0]
-    if option.multiple:
+    if option.multiple or flag == "--by":
         assert list(parsed(command, option, flag, "1", flag, "2")) == ["1", "2"]
         return
     once, other = ([flag], option.secondary_opts) if option.is_flag else ([flag, "1"], [f"{flag}=2"])
@@ -93,3 +95,24 @@ def test_a_column_has_one_type(cli, tune):
 def test_no_compared_model_takes_the_place_of_another(cli, tune):
     models = ("--score", "p", "--score", "y", "--predicted", "y")
     assert '"y" names a model in more than one' in cli("compare", "s.csv", "--target", "y", *models, code=2).stderr
+
+
+@pytest.mark.parametrize("command", ["evaluate", "test"])
+def test_by_gives_the_slices_of_each_column_as_it_would_alone(cli, command):
+    truth, scores = binary_scores(200)
+    rows = pl.DataFrame(
+        {"y": truth.astype(int), "p": scores, "zone": ["a", "b"] * 100, "tier": ["a", "a", "c", ""] * 50}
+    )
+    rows.write_csv("s.csv")
+    seuil.tune(dict(zip("yp", binary_scores(300, 1), strict=True)) | {"y": [0, 1] * 150}, "y", score="p").save(
+        "m.seuil"
+    )
+    start = ["m.seuil", "s.csv"] if command == "test" else ["s.csv", "--target", "y", "--score", "p"]
+
+    def slices(*columns):
+        found = json.loads(cli(command, *start, "--json", *(f"--by={name}" for name in columns)).stdout)["slices"]
+        return {name: part["confusion"] for name, part in found.items()}
+
+    alone = {f"{name}={value}": part for name in ("zone", "tier") for value, part in slices(name).items()}
+    assert slices("zone", "tier") == alone
+    assert set(alone) == {"zone=a", "zone=b", "tier=a", "tier=c", "tier="}

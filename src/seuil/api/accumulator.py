@@ -1,5 +1,7 @@
 """`seuil.Accumulator`: `evaluate`, a batch at a time."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from typing import Any, Literal, Self
 
@@ -115,7 +117,7 @@ class Accumulator:
         self._state = self._stream.joined(self._state, self._stream.state_of(truth, scores, predicted, weights))
         return self
 
-    def merge(self, other: "Accumulator") -> Self:
+    def merge(self, other: Accumulator) -> Self:
         """Add the rows of another accumulator.
 
         Parameters

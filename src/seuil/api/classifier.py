@@ -1,5 +1,7 @@
 """The classifier that users train, save, test and predict with."""
 
+from __future__ import annotations
+
 import os
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,7 +14,7 @@ from seuil.api.keywords import ReadingKeywords, read_options
 from seuil.api.results import Evaluation
 from seuil.arrays import ColumnNames, Label, Task
 from seuil.calibration.calibrator import Calibrator
-from seuil.decisions.rules import Rule
+from seuil.decisions.rule import Rule
 from seuil.errors import SeuilError, warn
 from seuil.evaluation.options import EvaluationOptions
 from seuil.execution.tables import Cluster
@@ -155,7 +157,7 @@ class Classifier:
         data: Data,
         *,
         all_rows: bool = False,
-        by: str | None = None,
+        by: ColumnNames | None = None,
         boundary: ColumnNames | None = None,
         beta: float | None = None,
         confidence: float = 0.95,
@@ -173,7 +175,7 @@ class Classifier:
         all_rows
             Whether to score the rows that the model learnt from as well.
         by
-            A column, for each value of which the figures are also given.
+            A column or several, for each value of which the figures are also given.
         boundary
             The two columns of numbers through which the report draws the boundary.
         beta

@@ -1,11 +1,14 @@
 """`seuil.compare_models`."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
 from typing import Unpack
 
 from seuil.api.classifier import Classifier, ModelLike, as_classifier
 from seuil.api.keywords import ReadingKeywords, read_options
 from seuil.api.results import Comparison
+from seuil.arrays import ColumnNames
 from seuil.decisions.costs import CostsLike
 from seuil.errors import SeuilError
 from seuil.evaluation.options import EvaluationOptions
@@ -21,7 +24,7 @@ def compare_models(
     *,
     costs: CostsLike | None = None,
     gains: CostsLike | None = None,
-    by: str | None = None,
+    by: ColumnNames | None = None,
     beta: float | None = None,
     k: int = 2,
     metrics: str | Iterable[str] | None = None,
@@ -44,7 +47,7 @@ def compare_models(
     gains
         Like `costs`, for what outcomes bring in.
     by
-        A column, for each value of which the figures are also given.
+        A column or several, for each value of which the figures are also given.
     beta
         In `fbeta`, how many times recall outweighs precision; by default, the last model's.
     k

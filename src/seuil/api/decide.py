@@ -1,5 +1,7 @@
 """`seuil.fit_calibrator` and `seuil.choose_rule`: the two halves of the decision stage, for arrays."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 
 from seuil.api.executor import scored_rows
@@ -9,7 +11,7 @@ from seuil.calibration.fit import METHODS, CalibrationMethod
 from seuil.calibration.prevalence import Prevalence
 from seuil.decisions.costs import CostsLike
 from seuil.decisions.objective import RuleMethod
-from seuil.decisions.rules import Rule
+from seuil.decisions.rule import Rule
 from seuil.errors import check_choice, warn
 from seuil.execution.arrays import ScoreArrays
 from seuil.training.costed_rows import CostedRows, costed_rows

@@ -1,5 +1,7 @@
 """`seuil.evaluate` and `seuil.compare`: any model's scores or decisions, as arrays."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any

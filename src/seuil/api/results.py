@@ -1,5 +1,7 @@
 """Results as users hold them: figures by name, and their forms as JSON, a frame, text, a chart and a report."""
 
+from __future__ import annotations
+
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -82,7 +84,7 @@ class Result(ABC):
                 file.write(page.encode())
         return page
 
-    def plot(self, name: str, label: Label | None = None, *, lang: Language = "en") -> "alt.LayerChart":
+    def plot(self, name: str, label: Label | None = None, *, lang: Language = "en") -> alt.LayerChart:
         """One of the report's charts, as an Altair chart: its `save` writes SVG or PNG.
 
         Parameters
@@ -172,7 +174,7 @@ class Evaluation(Result):
         return self._result.rule
 
     @cached_property
-    def slices(self) -> "dict[str, Evaluation]":
+    def slices(self) -> dict[str, Evaluation]:
         """With `by`, the result of each value of that column."""
         return {name: Evaluation(part) for name, part in self._result.slices.items()}
 
@@ -191,7 +193,7 @@ class Evaluation(Result):
     def __iter__(self) -> Iterator[str]:
         return iter(self.metrics)
 
-    def curve(self, name: str, label: Label | None = None) -> "pl.DataFrame":
+    def curve(self, name: str, label: Label | None = None) -> pl.DataFrame:
         """A curve as a frame. Every point is exact; a large sample's curve is thinned.
 
         Parameters
@@ -207,7 +209,7 @@ class Evaluation(Result):
         result = self._result
         return pl.DataFrame(result.curves.get(name, label, result.space, result.settings, result.confidence))
 
-    def to_frame(self) -> "pl.DataFrame":
+    def to_frame(self) -> pl.DataFrame:
         """A row for each figure; `class` is null in those of the whole task."""
         import polars as pl
 
@@ -273,7 +275,7 @@ class Comparison(Result):
             raise MissingFigureError("which_model", name=name, models=list(self.differences))
         raise _missing_figure(name, next(iter(self.models.values())).task)
 
-    def to_frame(self) -> "pl.DataFrame":
+    def to_frame(self) -> pl.DataFrame:
         """A row for each later model and metric."""
         import polars as pl
 

@@ -34,7 +34,7 @@ class AnswerTable:
         threshold: float | None = None,
         costs: CostsLike | None = None,
         gains: CostsLike | None = None,
-        by: str | None = None,
+        by: ColumnNames | None = None,
         beta: float = 2.0,
         k: int = 2,
         metrics: Iterable[str] | None = None,

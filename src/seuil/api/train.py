@@ -1,5 +1,7 @@
 """`seuil.train`."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable
 from types import MappingProxyType

@@ -1,5 +1,7 @@
 """`seuil.tune`."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from types import MappingProxyType
 

@@ -1,5 +1,7 @@
 """The one form of every calibrator: read the scores as logits, bend them along a rising line, then mix and shift."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np

@@ -12,6 +12,7 @@ from seuil.errors import SeuilError
 from seuil.inputs.options import named_values
 
 _OF_PAIRS = ("costs", "gains", "prevalence")  # their `name=value` pairs may be spread over several uses
+_OF_COLUMNS = ("by",)  # one column, or a list of them
 
 
 class RepeatCheckedCommand(TyperCommand):
@@ -40,10 +41,12 @@ class RepeatCheckedCommand(TyperCommand):
 
 
 def _one_value(option: TyperOption, values: Sequence[Any]) -> Any:
-    """The value that an option's uses agree on, or their pairs put together."""
+    """The value that an option's uses agree on, or their columns or pairs put together."""
     first, *others = dict.fromkeys(values)
     if not others:
         return first
+    if option.name in _OF_COLUMNS:
+        return [first, *others]
     name = option.opts[0].removeprefix("--")
     if option.secondary_opts:
         raise SeuilError("options_clash", one=name, other=option.secondary_opts[0].removeprefix("--"))

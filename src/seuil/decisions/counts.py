@@ -4,7 +4,7 @@ import numpy as np
 
 from seuil.arrays import Floats
 from seuil.decisions.cost_matrix import Decisions
-from seuil.decisions.rules import Rule
+from seuil.decisions.rule import Rule
 from seuil.links import sigmoid
 
 

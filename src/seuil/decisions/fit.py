@@ -22,7 +22,8 @@ from seuil.decisions.cost_matrix import (
 from seuil.decisions.label_thresholds import AutoLabelCuts, SweptLabelCuts
 from seuil.decisions.objective import Objective
 from seuil.decisions.offsets import auto_offsets, swept_offsets
-from seuil.decisions.rules import ActionRule, ConcreteRule, Rule, ThresholdRule
+from seuil.decisions.rule import Rule
+from seuil.decisions.rules import ActionRule, ConcreteRule, ThresholdRule
 from seuil.decisions.smoothing import Trust
 from seuil.decisions.thresholds import Optimum, ThresholdProblem, close_cuts, cost_problem, metric_criterion, optimum
 from seuil.errors import SeuilError

@@ -1,6 +1,6 @@
 """From checked predictions to their figures, each with its interval."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +9,6 @@ from seuil.evaluation.curves import Curves
 from seuil.evaluation.estimates import ClassEstimates, Estimate
 from seuil.evaluation.evaluation_result import EvaluationResult
 from seuil.evaluation.options import EvaluationOptions
-from seuil.inputs.labels import Labels
 from seuil.inputs.magnitudes import weight_unit
 from seuil.inputs.predictions import Predictions
 from seuil.messages import Message, say
@@ -47,14 +46,6 @@ def _rescaled(predictions: Predictions) -> Predictions:
         return predictions
     unit = weight_unit(predictions.weights.max())
     return replace(predictions, weights=predictions.weights / unit, unit=predictions.unit * unit)
-
-
-def slices(predictions: Predictions, by: Labels) -> Iterator[tuple[str, Predictions]]:
-    """The rows of each value of a column. Those with no value make the slice of the empty name."""
-    order = np.argsort(by.codes, kind="stable")
-    codes, starts = np.unique(by.codes[order], return_index=True)
-    for code, rows in zip(codes, np.split(order, starts[1:]), strict=True):
-        yield str(by.names[code]) if code >= 0 else "", replace(predictions.take(rows), warnings=[])
 
 
 def summarise(

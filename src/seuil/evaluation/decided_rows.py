@@ -5,17 +5,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from seuil.arrays import Bools, ColumnLike, Floats
+from seuil.arrays import Bools, Floats
 from seuil.decisions.cost_matrix import ActionCostMatrix, CostMatrix, Decisions, build_cost_matrix
 from seuil.decisions.costs import Costs
-from seuil.decisions.rules import ActionRule, Rule, ThresholdRule, decided, plain_rule
-from seuil.errors import Place, SeuilError
+from seuil.decisions.rule import Rule
+from seuil.decisions.rules import ActionRule, ThresholdRule, decided, plain_rule
+from seuil.errors import SeuilError
 from seuil.evaluation.options import EvaluationOptions
-from seuil.inputs.labels import Labels, read_labels
+from seuil.evaluation.slices import Slices
 from seuil.inputs.predictions import Predictions
 from seuil.persistence.schema import stored
-
-MOST_SLICES = 1_000
 
 
 @stored("decided_rows")
@@ -26,7 +25,7 @@ class DecidedRows:
     predictions: Predictions
     rule: Rule | None
     cost_matrix: CostMatrix | None
-    slices: Labels | None = None
+    slices: Slices | None = None
     # When some labels are no class of the model: the scores of the other rows. `predictions` then has no scores.
     scored: Predictions | None = None
     uncalibrated: Predictions | None = None  # the scores before calibration, if their reliability is to be drawn
@@ -47,7 +46,7 @@ class GivenRows:
 
     predictions: Predictions
     count: int
-    slices: Labels | None = None
+    slices: Slices | None = None
     review: Bools | None = None
     read_costs: Callable[[str], Floats] | None = None  # gives the column of a name
 
@@ -76,16 +75,6 @@ class GivenRows:
         if rule is not None:
             predictions = decided(predictions, rule.decide(predictions.given_scores), cost_matrix)
         return DecidedRows(predictions, rule, cost_matrix, slices)
-
-
-def read_slices(by: ColumnLike, rows: int, place: Place) -> Labels:
-    """The `by` option, checked against the number of rows."""
-    slices = read_labels(by, place)
-    if not isinstance(slices, Labels) or len(slices) != rows:
-        raise SeuilError("lengths_differ", place=place.whole(), found=len(slices), expected=rows)
-    if len(slices.names) > MOST_SLICES:
-        raise SeuilError("too_many_slices", place=place.whole(), count=len(slices.names), most=MOST_SLICES)
-    return slices
 
 
 def _rule_for(predictions: Predictions, options: EvaluationOptions, cost_matrix: CostMatrix | None) -> Rule | None:

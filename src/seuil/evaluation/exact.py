@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from seuil.evaluation.assess import assess, slices
+from seuil.evaluation.assess import assess
 from seuil.evaluation.baselines import BaselineRequest, with_baselines
 from seuil.evaluation.decided_rows import DecidedRows
 from seuil.evaluation.estimates import ClassEstimates
@@ -27,9 +27,7 @@ def evaluate_rows(rows: DecidedRows, options: EvaluationOptions, baselines: Base
     if rows.uncalibrated is not None:
         result = with_uncalibrated(result, rows.uncalibrated)
     if rows.slices is not None:
-        result = replace(
-            result, slices={name: assess(part, options) for name, part in slices(predictions, rows.slices)}
-        )
+        result = replace(result, slices={name: assess(part, options) for name, part in rows.slices.split(predictions)})
     return result
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from seuil.arrays import Floats
 from seuil.decisions.cost_matrix import FLAG, LEAVE, BinaryCostMatrix, CostMatrix
-from seuil.decisions.rules import Rule
+from seuil.decisions.rule import Rule
 from seuil.decisions.thresholds import cost_problem
 from seuil.evaluation.assess import assess
 from seuil.evaluation.curves import binned_reliability

@@ -6,7 +6,8 @@ from typing import Any
 
 from seuil.arrays import ColumnLike, Label, Scale
 from seuil.errors import Place
-from seuil.evaluation.decided_rows import GivenRows, read_slices
+from seuil.evaluation.decided_rows import GivenRows
+from seuil.evaluation.slices import Slices
 from seuil.inputs.columns import is_dask
 from seuil.inputs.gather import gather
 from seuil.inputs.labels import Labels, LabelSets
@@ -57,4 +58,4 @@ class ScoreArrays:
             places=None if model is None else dict.fromkeys(("scores", "predicted"), Place(model)),
         )
         count = len(predictions) if predictions.rows is None else len(self.weights)  # type: ignore[arg-type]
-        return GivenRows(predictions, count, None if self.by is None else read_slices(self.by, count, Place("by")))
+        return GivenRows(predictions, count, None if self.by is None else Slices.of_array(self.by, count, Place("by")))

@@ -11,7 +11,8 @@ import numpy as np
 
 from seuil.arrays import Scale
 from seuil.errors import Place, SeuilError, WarningLog
-from seuil.evaluation.decided_rows import GivenRows, read_slices
+from seuil.evaluation.decided_rows import GivenRows
+from seuil.evaluation.slices import Slices
 from seuil.execution.arrays import ScoreArrays
 from seuil.execution.batches import OnDask, Position
 from seuil.execution.scored_rows import LabelSurvey, ScoredRows
@@ -120,4 +121,4 @@ def _given_rows(space: LabelSpace, scale: Scale, block: _Block, _: WarningLog) -
     predictions = gather(
         **values, classes=space.classes, positive=space.positive_class, scale=scale, places=block.places
     )
-    return GivenRows(predictions, count, None if by is None else read_slices(by, count, block.places["by"]))
+    return GivenRows(predictions, count, None if by is None else Slices.of_array(by, count, block.places["by"]))

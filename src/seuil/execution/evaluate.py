@@ -11,14 +11,14 @@ from seuil import progress
 from seuil.arrays import Floats
 from seuil.decisions.cost_matrix import BinaryCostMatrix
 from seuil.errors import SeuilError, WarningLog
-from seuil.evaluation.assess import slices
 from seuil.evaluation.baselines import BaselineRequest, Baselines
 from seuil.evaluation.comparison_result import ComparisonResult, compare_results
-from seuil.evaluation.decided_rows import MOST_SLICES, DecidedRows, GivenRows
+from seuil.evaluation.decided_rows import DecidedRows, GivenRows
 from seuil.evaluation.evaluation_result import EvaluationResult
 from seuil.evaluation.exact import evaluate_answers, evaluate_rows, with_conditions, with_figures_of_scores
 from seuil.evaluation.options import EvaluationOptions
 from seuil.evaluation.rule_curves import with_cost_curve
+from seuil.evaluation.slices import MOST_SLICES
 from seuil.evaluation.summary import Summary, in_given_units
 from seuil.execution.batches import Batches, Position, State, SweepPlan, add_by_key, add_present
 from seuil.execution.scored_rows import ScoredRows
@@ -149,7 +149,7 @@ def _subsets(rows: DecidedRows) -> Iterator[tuple[_Subset, Predictions]]:
     if rows.scored:
         yield _SCORED, in_given_units(rows.scored)
     if rows.slices is not None:
-        for name, part in slices(predictions, rows.slices):
+        for name, part in rows.slices.split(predictions):
             yield _Subset("slice", name), part
 
 

@@ -3,7 +3,7 @@
 import math
 import numbers
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from seuil.errors import SeuilError
@@ -46,15 +46,15 @@ def check_whole(value: Any, option: str, least: int) -> int:
     return int(value)
 
 
-def named_values(text: str, option: str) -> dict[str, str]:
-    """`fp=1,fn=2,5` as `{"fp": "1", "fn": "2,5"}`."""
+def named_values(text: str, option: str, key: Callable[[str], str] = str) -> dict[str, str]:
+    """`fp=1,fn=2,5` as `{"fp": "1", "fn": "2,5"}`. Names with the same `key` are one name."""
     pairs: dict[str, str] = {}
     # A comma separates only before another `name=`, so that it can also be a decimal mark.
     for item in re.split(r"[,;](?=[^,;=]+=)", text.strip().rstrip(",;")):
         name, equals, value = (part.strip() for part in item.rpartition("="))
-        if not (name and equals and value) or name in pairs:
+        if not (name and equals and value) or key(name) in pairs:
             raise SeuilError("bad_pairs", option=option, value=text)
-        pairs[name] = value
+        pairs[key(name)] = value
     return pairs
 
 

@@ -9,13 +9,14 @@ from typing import Self
 import numpy as np
 
 from seuil import progress
-from seuil.arrays import Bools, Floats, Label, Scale
+from seuil.arrays import Bools, ColumnNames, Floats, Label, Scale
 from seuil.decisions.costs import Costs
 from seuil.errors import SeuilError, WarningLog
 from seuil.evaluation.comparison_result import ComparisonResult, shared_classes
-from seuil.evaluation.decided_rows import GivenRows, read_slices
+from seuil.evaluation.decided_rows import GivenRows
 from seuil.evaluation.evaluation_result import EvaluationResult
 from seuil.evaluation.options import EvaluationOptions
+from seuil.evaluation.slices import Slices, sliced_by
 from seuil.execution.batches import Position
 from seuil.execution.evaluate import compare_given, evaluate_given
 from seuil.execution.scored_rows import LabelSurvey, ScoredRows
@@ -35,7 +36,7 @@ from seuil.io.frames import Data
 from seuil.io.labels import label_lists
 from seuil.io.numbers import strict_numbers
 from seuil.io.reader import only, read_table
-from seuil.io.table import ReadOptions, Table, as_text
+from seuil.io.table import ReadOptions, Table
 from seuil.messages import Message, say
 from seuil.pipeline.target import LabelOptions, Target
 
@@ -47,7 +48,7 @@ class AnswerTableOptions:
     labels: LabelOptions
     reading: ReadOptions
     scale: Scale = "probability"
-    by: str | None = None
+    by: ColumnNames | None = None
     cluster: Cluster | None = None
 
 
@@ -58,7 +59,7 @@ def evaluate_table(
     with answer_tables(data, [answers], options, figures.costs) as tables:
         rows, _ = given_rows(tables, answers, options)
         result, warnings = evaluate_given(rows, figures)
-    result = replace(result, by=tables.head.find(options.by) if options.by else None)
+    result = replace(result, by=sliced_by(tables.head, options.by))
     return result.with_warnings(*told_warnings(tables, warnings))
 
 
@@ -72,7 +73,7 @@ def compare_table(
         table, warnings = tables.head, WarningLog(tables.batches.warnings)
     reader = _AnswerReader.of(table, list(models.values()), options, warnings)
     rows = dict(zip(models, reader.read(table, warnings), strict=True))
-    return compare_given(rows, figures, table.find(options.by) if options.by else None, warnings)
+    return compare_given(rows, figures, sliced_by(table, options.by), warnings)
 
 
 @contextmanager
@@ -86,7 +87,7 @@ def answer_tables(
         labels.weights,
         labels.groups,
         labels.id,
-        options.by,
+        *listed(options.by),
         *(costs.columns if costs else ()),
     ]
     names += [name for answers in models for name in (*listed(answers.score), answers.predicted)]
@@ -167,7 +168,7 @@ class _AnswerReader:
     predicted: list[str | None]
     positive: Label | None
     scale: Scale
-    by: str | None
+    by: ColumnNames | None
     whole: _Whole | None = None
 
     @classmethod
@@ -224,7 +225,7 @@ class _AnswerReader:
     def _gathered(self, labelled: _Labelled, warnings: WarningLog) -> list[GivenRows]:
         table, truth = labelled.table, labelled.truth
         weights, groups = self.target.row_weights(table), self.target.row_groups(table)
-        slices = read_slices(as_text(table[self.by]), len(table), table.place(self.by)) if self.by else None
+        slices = Slices.of_table(table, self.by)
         all_decisions = [decisions for decisions in labelled.decisions if decisions is not None]
         shared = shared_classes([truth, *all_decisions]) if len(self.scores) > 1 and all_decisions else None
         found: list[GivenRows] = []

@@ -6,7 +6,8 @@ import numpy as np
 
 from seuil.arrays import Array, ColumnNames, Floats
 from seuil.calibration.calibrator import probabilities
-from seuil.decisions.rules import Rule, ThresholdRule
+from seuil.decisions.rule import Rule
+from seuil.decisions.rules import ThresholdRule
 from seuil.errors import SeuilError
 from seuil.evaluation.plane import Plane, contour, grid_over
 from seuil.features.columns import Column, Values

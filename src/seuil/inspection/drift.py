@@ -8,7 +8,7 @@ import numpy as np
 
 from seuil.arrays import Bools, Floats, Ints
 from seuil.decisions.counts import decision_counts
-from seuil.decisions.rules import Rule
+from seuil.decisions.rule import Rule
 from seuil.features.columns import Column
 from seuil.features.profiles import ColumnProfile
 from seuil.messages import Message, say

@@ -18,10 +18,11 @@ from seuil.evaluation.baselines import BaselineRequest
 from seuil.evaluation.decided_rows import DecidedRows
 from seuil.evaluation.evaluation_result import EvaluationResult
 from seuil.evaluation.options import EvaluationOptions
+from seuil.evaluation.slices import Slices, sliced_by
 from seuil.execution.batches import add_by_key
 from seuil.execution.evaluate import DecidedBatch, evaluate_batches
 from seuil.execution.tables import Cluster, Tables, tables_on_cluster
-from seuil.inputs.labels import Labels, read_labels
+from seuil.inputs.options import listed
 from seuil.inputs.predictions import Predictions
 from seuil.inspection.boundary import boundary_plane
 from seuil.inspection.mistakes import with_mistakes
@@ -30,7 +31,7 @@ from seuil.inspection.test_rows import TestRows, new_classes, scored_against_tru
 from seuil.inspection.test_survey import Survey
 from seuil.io.frames import Data
 from seuil.io.reader import only
-from seuil.io.table import ReadOptions, Table, as_text
+from seuil.io.table import ReadOptions, Table
 from seuil.messages import say
 from seuil.metrics.tallies.confusion import Counts
 from seuil.pipeline.fitted_model import FittedModel, table_cost_matrix
@@ -47,7 +48,7 @@ class TestOptions:
     figures: EvaluationOptions
     reading: ReadOptions
     all_rows: bool = False
-    by: str | None = None
+    by: ColumnNames | None = None
     boundary: ColumnNames | None = None
     cluster: Cluster | None = None
     log: TestLog | None = None
@@ -73,7 +74,7 @@ def final_test(model: FittedModel, data: Data, options: TestOptions) -> Evaluati
         decided_rows = tested.map(plan.decide)
         found = evaluate_batches(decided_rows, options.figures, plan.baselines, model.target.groups is not None)
 
-    result = replace(found.result, by=None if options.by is None else tables.head.find(options.by))
+    result = replace(found.result, by=sliced_by(tables.head, options.by))
     whole, whole_decided = tested.whole, decided_rows.whole
     if whole is None or whole_decided is None:
         warnings.add("cluster_no_examples")
@@ -126,7 +127,7 @@ def _tables(model: FittedModel, data: Data, options: TestOptions) -> Iterator[Ta
         yield Tables.in_memory(labelled_table(model, data, options.reading, warnings), warnings)
         return
     target, costs = model.target, model.objective.costs
-    needed = [*model.columns, *model.inputs, *target.columns, target.weights, target.groups, options.by]
+    needed = [*model.columns, *model.inputs, *target.columns, target.weights, target.groups, *listed(options.by)]
     needed += model.known_rows.column_names
     needed += [column.name for column in model.pipeline.scorer.features]
     needed += costs.columns if costs else []
@@ -152,7 +153,7 @@ class _Plan:
     """What the survey has settled, and the steps that follow from it."""
 
     model: FittedModel
-    by: str | None
+    by: ColumnNames | None
     spellings: list[Label]
     left_out: int  # rows that made the model; 0 when they are scored like the others
     new_classes: list[str]
@@ -175,7 +176,7 @@ class _Plan:
         cost_matrix = table_cost_matrix(model.objective.costs, model.space, table)
         plain = decided(scored.predictions, scored.decisions, _padded(cost_matrix, scored.predictions.space.size))
         predictions = reweighted(plain, model.prevalence, self.class_weights)
-        found = DecidedRows(predictions, model.pipeline.rule, cost_matrix, self._slices(table))
+        found = DecidedRows(predictions, model.pipeline.rule, cost_matrix, Slices.of_table(table, self.by))
         calibrator = model.pipeline.calibrator
         if self.new_classes:
             decisions_alone = replace(predictions, scores=None, ranks=None)
@@ -183,13 +184,6 @@ class _Plan:
         elif calibrator.method != "none":
             found = replace(found, uncalibrated=replace(predictions, scores=outcome.scores, scale=calibrator.scale))
         return DecidedBatch(found, _Totals(promise_tallies(model, plain), sketch_of(rows.known.fingerprints)))
-
-    def _slices(self, table: Table) -> Labels | None:
-        if self.by is None:
-            return None
-        slices = read_labels(as_text(table[self.by]), table.place(self.by))
-        assert isinstance(slices, Labels)
-        return slices
 
 
 def _plan(model: FittedModel, tables: Tables, survey: Survey, options: TestOptions, warnings: WarningLog) -> _Plan:

@@ -5,24 +5,26 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from seuil.arrays import Floats, Ints
+from seuil.arrays import ColumnNames, Floats, Ints
 from seuil.calibration.prevalence import reweighted
 from seuil.decisions.cost_matrix import ActionCostMatrix, CostMatrix, Decisions
 from seuil.decisions.costs import Costs
 from seuil.decisions.objective import Objective
-from seuil.decisions.rules import Rule, decided
+from seuil.decisions.rule import Rule
+from seuil.decisions.rules import decided
 from seuil.errors import SeuilError, WarningLog
 from seuil.evaluation.comparison_result import ComparisonResult, compare_results
-from seuil.evaluation.decided_rows import DecidedRows, read_slices
+from seuil.evaluation.decided_rows import DecidedRows
 from seuil.evaluation.exact import evaluate_answers
 from seuil.evaluation.options import EvaluationOptions
+from seuil.evaluation.slices import Slices, sliced_by
 from seuil.inputs.predictions import Predictions
 from seuil.inputs.space import LabelSpace
 from seuil.inspection.final_test import as_test_result, promise_tallies
 from seuil.inspection.test_log import TestedRows, TestLog, sketch_of
 from seuil.inspection.test_rows import of_known_classes, scored_against_truth, warn_of_seal
 from seuil.io.frames import Data
-from seuil.io.table import ReadOptions, as_text, name_key
+from seuil.io.table import ReadOptions, name_key
 from seuil.messages import say
 from seuil.pipeline.fitted_model import FittedModel, table_cost_matrix
 from seuil.pipeline.new_rows import documents_in, labelled_table
@@ -37,7 +39,7 @@ class ComparisonOptions:
 
     figures: EvaluationOptions
     reading: ReadOptions
-    by: str | None
+    by: ColumnNames | None
     logs: Mapping[str, TestLog]  # by the name of each model that has one
 
 
@@ -74,7 +76,7 @@ def compare_fitted(models: Mapping[str, FittedModel], data: Data, options: Compa
     if reviews and cost_matrix is not None and not cost_matrix.reviews:
         warnings.add("review_is_free")
     shares = _common_prevalence(models, last.space, warnings)
-    slices = read_slices(as_text(table[options.by]), len(table), table.place(options.by)) if options.by else None
+    slices = Slices.of_table(table, options.by)
     digests = [model.pipeline.digest() for model in models.values()]
     predictions, results = {}, {}
     for name, model in models.items():
@@ -86,7 +88,7 @@ def compare_fitted(models: Mapping[str, FittedModel], data: Data, options: Compa
         plain = decided(plain, Decisions(decisions.guess, review, actions), cost_matrix)
         predictions[name] = reweighted(plain, shares)
         result = evaluate_answers(DecidedRows(predictions[name], None, cost_matrix, slices), figures)
-        result = replace(result, by=table.find(options.by) if options.by else None)
+        result = replace(result, by=sliced_by(table, options.by))
         promises = promise_tallies(model, plain)
         results[name] = as_test_result(result, replace(model, prevalence=None), int(seen.sum()), sealed, promises)
         if name in options.logs:

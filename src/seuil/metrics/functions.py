@@ -1,5 +1,7 @@
 """Each metric of the catalog as a function of users' arrays that returns a float."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import replace
 from typing import Protocol, TypedDict, Unpack

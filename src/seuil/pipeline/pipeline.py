@@ -7,7 +7,7 @@ import numpy as np
 from seuil.arrays import Floats, Ints
 from seuil.calibration.calibrator import Calibrator
 from seuil.decisions.cost_matrix import CostMatrix, Decisions
-from seuil.decisions.rules import Rule
+from seuil.decisions.rule import Rule
 from seuil.features.profiles import TYPICAL, outlier_reason
 from seuil.inputs.space import LabelSpace
 from seuil.messages import say

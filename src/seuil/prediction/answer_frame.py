@@ -7,7 +7,7 @@ import polars as pl
 
 from seuil.arrays import Bools, Floats
 from seuil.decisions.cost_matrix import Decisions
-from seuil.decisions.rules import Rule
+from seuil.decisions.rule import Rule
 from seuil.errors import SeuilError, WarningLog
 from seuil.inputs.options import typed_number
 from seuil.inputs.space import LabelSpace

@@ -14,7 +14,7 @@ from seuil.decisions.costs import CostsLike
 from seuil.decisions.fit import choose, threshold_problems
 from seuil.decisions.objective import Objective, RuleMethod
 from seuil.decisions.refusal import counted_in
-from seuil.decisions.rules import Rule
+from seuil.decisions.rule import Rule
 from seuil.decisions.smoothing import Trust
 from seuil.decisions.thresholds import ThresholdProblem
 from seuil.errors import check_choice

@@ -13,7 +13,8 @@ from seuil.calibration.prevalence import reweighted
 from seuil.decisions.cost_matrix import Decisions
 from seuil.decisions.counts import decision_counts
 from seuil.decisions.refusal import counted_in
-from seuil.decisions.rules import Rule, decided
+from seuil.decisions.rule import Rule
+from seuil.decisions.rules import decided
 from seuil.errors import SeuilError, WarningLog
 from seuil.evaluation.baselines import BaselineRequest
 from seuil.evaluation.decided_rows import DecidedRows
