@@ -129,7 +129,7 @@ def harm():
         show(f"harm to a calibrated model of {classes} classes, from 1,000 rows", np.mean(ratios) - 1, at_most=0.01)
 
 
-def sweep_or_bayes():
+def rules_on_real_data():
     for name, path, seeds, options in (
         ("german_credit", "german_credit/german.data", 40, {"no_header": True, "target": 21, "positive": 2}),
         ("bank_marketing", "bank_marketing/bank.csv", 10, {"target": "y"}),
@@ -137,22 +137,40 @@ def sweep_or_bayes():
         ("adult", "adult/adult.data", 3, {"no_header": True, "target": 15, "positive": ">50K"}),
     ):
         options |= {"costs": "fp=1,fn=5", "algorithm": "linear"}
-        sweep, bayes = (
+        auto, sweep, bayes = (
             np.mean(
                 [
                     seuil.train(DATA / path, rule=rule, seed=s, **options).test(DATA / path)["cost"].value
                     for s in range(seeds)
                 ]
             )
-            for rule in ("sweep", "bayes")
+            for rule in ("auto", "sweep", "bayes")
         )
-        show(
-            f"{name}: test cost of bayes ÷ sweep",
-            bayes / sweep,
-            detail=f"{bayes:.4f} against {sweep:.4f}, {seeds} seeds",
-        )
+        detail = f"auto {auto:.4f}, sweep {sweep:.4f}, bayes {bayes:.4f}; {seeds} seeds"
+        show(f"{name}: test cost of auto ÷ the better other", auto / min(sweep, bayes), at_most=1.03, detail=detail)
+
+
+def validation_bias():
+    rng = np.random.default_rng(0)
+
+    def draw(rows):
+        x = rng.normal(size=(rows, 4))
+        chances = seuil.links.sigmoid(x[:, 0] + 0.7 * x[:, 1] - 1.5)
+        return pl.DataFrame(x).with_columns(y=rng.random(rows) < chances), chances
+
+    future, chances = draw(20_000)
+    for rule, rows, samples in (("auto", 200, 200), ("sweep", 200, 200), ("auto", 1_000, 60)):
+        options = {"costs": "fp=1,fn=5", "rule": rule, "test_size": 0, "algorithm": "linear"}
+        said, true = [], []
+        for _ in range(samples):
+            model = seuil.train(draw(rows)[0], "y", **options)
+            said.append(model.validation["cost"].value)
+            true.append(np.where(model.predict(future)["decision"], 1 - chances, 5 * chances).mean())
+        detail = f"said {np.mean(said):.3f}, true {np.mean(true):.3f}; {samples} samples"
+        bias = abs(np.mean(said) / np.mean(true) - 1)
+        show(f"bias of the validation cost, {rule}, {rows:,} rows", bias, at_most=0.05, detail=detail)
 
 
 if __name__ == "__main__":
-    run(speed, promises, harm)
-    run(calibration, banking77, sweep_or_bayes, needs_data=True)
+    run(speed, promises, harm, validation_bias)
+    run(calibration, banking77, rules_on_real_data, needs_data=True)

@@ -1,6 +1,5 @@
 """No option loses a value by being repeated."""
 
-import json
 from pathlib import Path
 
 import polars as pl
@@ -100,17 +99,13 @@ def test_no_compared_model_takes_the_place_of_another(cli, tune):
 @pytest.mark.parametrize("command", ["evaluate", "test"])
 def test_by_gives_the_slices_of_each_column_as_it_would_alone(cli, command):
     truth, scores = binary_scores(200)
-    rows = pl.DataFrame(
-        {"y": truth.astype(int), "p": scores, "zone": ["a", "b"] * 100, "tier": ["a", "a", "c", ""] * 50}
-    )
-    rows.write_csv("s.csv")
-    seuil.tune(dict(zip("yp", binary_scores(300, 1), strict=True)) | {"y": [0, 1] * 150}, "y", score="p").save(
-        "m.seuil"
-    )
+    columns = {"zone": ["a", "b"] * 100, "tier": ["a", "a", "c", ""] * 50}
+    pl.DataFrame({"y": truth.astype(int), "p": scores} | columns).write_csv("s.csv")
+    seuil.tune({"y": [0, 1] * 50, "p": [0.2, 0.8] * 50}, "y", score="p").save("m.seuil")
     start = ["m.seuil", "s.csv"] if command == "test" else ["s.csv", "--target", "y", "--score", "p"]
 
     def slices(*columns):
-        found = json.loads(cli(command, *start, "--json", *(f"--by={name}" for name in columns)).stdout)["slices"]
+        found = cli(command, *start, "--json", *(f"--by={name}" for name in columns))["slices"]
         return {name: part["confusion"] for name, part in found.items()}
 
     alone = {f"{name}={value}": part for name in ("zone", "tier") for value, part in slices(name).items()}

@@ -82,6 +82,14 @@ def test_in_a_gap_between_the_classes_the_costs_place_the_threshold():
     assert rule.threshold == pytest.approx(0.1, abs=0.02)
 
 
+@pytest.mark.filterwarnings("ignore::seuil.SeuilWarning")
+@pytest.mark.parametrize(("zeros", "flagged"), [(10, True), (1_000, False)])
+def test_a_score_rounded_to_zero_is_only_as_safe_as_its_rows_show(zeros, flagged):
+    rows = {"y": [0] * zeros + [0, 1] * 10, "p": [0.0] * zeros + [0.5] * 20}
+    model = seuil.tune(rows, "y", score="p", costs="fp=1,fn=100", calibration="none")
+    assert model.predict_one({"p": 0.0})["decision"] == flagged
+
+
 @pytest.mark.parametrize("metric", ["f1", "mcc", "balanced_accuracy"])
 def test_the_threshold_for_a_metric_varies_less_than_a_sweeps(metric):
     spread = {

@@ -84,3 +84,20 @@ def test_a_trained_model_saves_it_and_hands_it_on(tmp_path):
 def test_what_it_cannot_mean_is_refused(rows, options, said):
     with pytest.raises(seuil.SeuilError, match=said):
         seuil.choose_rule(*rows, **options)
+
+
+@pytest.mark.parametrize("costs", [None, "fp=1,fn=20"])
+def test_the_rule_is_not_held_against_flagging_every_row(costs):
+    result = seuil.tune({"y": TRUTH, "p": SCORES}, "y", score="p", capacity=0.05, costs=costs).validation
+    baselines = result.to_dict()["baselines"]
+    assert not baselines["constant"]["action"]
+    assert "default" not in baselines
+    assert not {"loses_to_constant", "no_better_than_constant"} & set(codes(result))
+
+
+def test_it_holds_for_the_final_model_though_that_is_bolder_than_those_of_the_folds():
+    for seed in range(6):
+        rows = loans(250, seed)
+        options = {"positive": "bad", "algorithm": "linear", "calibration": "none", "test_size": 0}
+        model = seuil.train(rows, "status", capacity=0.2, **options)
+        assert 0.14 <= (model.predict(rows)["decision"] == "bad").mean() <= 0.2

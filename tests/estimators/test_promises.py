@@ -50,8 +50,8 @@ def test_the_threshold_is_the_exact_order_statistic_of_the_quarter_that_was_not_
     assert flagged.sum() == fewest_hits(len(flagged), 0.7)
 
 
-def test_a_refusal_counts_only_the_rows_kept_for_the_promise():
-    with pytest.raises(seuil.SeuilError, match=r"^100 rows cannot support"):
+def test_a_refusal_counts_all_the_rows_that_were_given():
+    with pytest.raises(seuil.SeuilError, match=r"^400 rows cannot support"):
         promising("recall>=0.999").fit(*clouds(400, 0))
 
 

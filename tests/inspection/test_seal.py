@@ -210,8 +210,17 @@ def test_a_named_id_outlasts_any_edit_and_is_no_feature(source):
     result = model.test(pl.concat([edited, with_ids(sample(source, 1, 100), first=ROWS)]))
     assert result.rows == model.test(rows).rows + 100
     assert "ids_reused" in codes(result)
+    assert result.to_dict()["sample"] == "test", "the rows may as well have been numbered anew"
     assert "case" not in [column.name for column in model._fitted.known_rows.columns], "an id would give its row away"
     assert "ids_reused" not in codes(model.test(rewritten(rows, model.columns[0])))
+
+
+def test_finding_the_rows_that_tuned_a_model_does_not_make_the_others_sealed():
+    rows, tuning = sample(mixed), sample(mixed, 1)
+    model = seuil.tune(tuning, from_=seuil.train(rows, "y", **QUICK))
+    assert model.test(pl.concat([rows, tuning])).to_dict()["sample"] == "sealed test"
+    edited = rows.with_columns(pl.col("ratio", "amount") * 1.1)
+    assert model.test(pl.concat([edited, tuning])).to_dict()["sample"] == "test"
 
 
 def test_tune_knows_its_rows_by_their_ids_when_they_are_scored_again():

@@ -40,5 +40,5 @@ def test_decimals_that_polars_cannot_hold_are_read_as_floats_are(loan_model, tex
 
 @pytest.mark.parametrize("given", [{"weights": [1, 10**5000]}, {"costs": {"fp": 10**400}}])
 def test_arrays_and_options_refuse_it(given):
-    with pytest.raises(seuil.SeuilError, match="number"):
+    with pytest.raises(seuil.SeuilError, match=r"number|weight"):
         seuil.evaluate([0, 1], [0.1, 0.2], **given)

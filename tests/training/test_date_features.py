@@ -211,3 +211,12 @@ def test_moments_fall_where_the_calendar_has_them():
     }
     for cycle, phases in expected.items():
         assert position_in(cycle, moments.to_numpy().astype(float)).phase.tolist() == phases.to_list()
+
+
+@pytest.mark.parametrize("written", ["20/01/2024", "01/20/2024"])
+def test_one_row_reads_a_date_that_has_only_one_reading(written):
+    rows = {"day": [f"2024-01-{1 + k % 28:02d}" for k in range(280)], "y": [k % 7 == 5 for k in range(280)]}
+    model = seuil.train(rows, "y", algorithm="linear")
+    assert model.predict_one({"day": written}) == model.predict_one({"day": "2024-01-20"})
+    with pytest.raises(seuil.SeuilError, match="date"):
+        model.predict_one({"day": "02/01/2024"})

@@ -9,7 +9,6 @@ from typer.core import TyperCommand, TyperOption
 
 from seuil.cli.session import Output, reporting_errors
 from seuil.errors import SeuilError
-from seuil.inputs.options import named_values
 
 _OF_PAIRS = ("costs", "gains", "prevalence")  # their `name=value` pairs may be spread over several uses
 _OF_COLUMNS = ("by",)  # one column, or a list of them
@@ -57,6 +56,8 @@ def _one_value(option: TyperOption, values: Sequence[Any]) -> Any:
 
 def _joined_pairs(texts: Sequence[str], option: str) -> str:
     """`fp=1` and `fn=5` as `fp=1,fn=5`."""
+    from seuil.inputs.options import named_values
+
     pairs: dict[str, str] = {}
     for text in texts:
         for name, value in named_values(text, option).items():

@@ -13,6 +13,7 @@ from seuil.links import logit, sigmoid
 from seuil.metrics.tallies.sweep import Sweep
 
 _SUREST_LOGIT = 700.0
+_LOGIT_OF_ZERO, _LOGIT_OF_ONE = -690.0, 37.0  # what a calibrator that changes nothing makes of them
 # The standard errors by which the rows' own best cut must win to overrule the smoothing. It is the best of many.
 _OVERRULING = 3.5
 _NOTABLE_DEPARTURE = 0.3  # in logits: the odds have moved by about a third
@@ -34,7 +35,7 @@ class SmoothedSweep:
         if scale == "rank":
             smoothed = smooth(counted, rank_logits(weights), row_weights, Trust.ORDER)
         else:
-            smoothed = smooth(counted, _as_logits(counted.thresholds, scale), row_weights, trust)
+            smoothed = smooth(counted, _stated_logits(counted, row_weights, scale), row_weights, trust)
         neg, pos = weights * sigmoid(-smoothed.logits), weights * sigmoid(smoothed.logits)
         return cls(Sweep.of_cells(counted.thresholds, neg, pos), smoothed, scale)
 
@@ -114,6 +115,17 @@ def _effects(criterion: Criterion, sweep: Sweep, cell: int) -> Floats:
     tp = max(min(sweep.tp[cell], float(sweep.positives) - step), 0.0)
     values = criterion(at_counts(sweep, np.array([fp, fp + step, fp]), np.array([tp, tp, tp + step])))
     return np.asarray(np.nan_to_num((values[1:] - values[0]) / step))
+
+
+def _stated_logits(counted: Sweep, row_weights: Floats, scale: Scale) -> Floats:
+    """Each score's logit. A probability of exactly 0 or 1 comes of rounding, so it is only as sure as its rows show."""
+    logits = _as_logits(counted.thresholds, scale)
+    rows = (counted.neg + counted.pos) / row_weights.max()
+    if len(logits) > 1 and logits[-1] <= _LOGIT_OF_ZERO:
+        logits[-1] = min(-np.log(2 * rows[-1] + 1), logits[-2])
+    if len(logits) > 1 and logits[0] >= _LOGIT_OF_ONE:
+        logits[0] = max(np.log(2 * rows[0] + 1), logits[1])
+    return logits
 
 
 def _as_logits(scores: Floats, scale: Scale) -> Floats:

@@ -30,7 +30,8 @@ def raised_to(rule: ThresholdRule, lowest: float) -> ThresholdRule:
     if rule.cuts[0] > lowest:
         return replace(rule, notes=rule.notes | {"at_capacity": False})
     cuts = np.array([lowest])
-    rule = replace(rule, cuts=cuts, notes=rule.notes | {"at_capacity": True})
+    binds = rule.high is None or bool(rule.high[0] <= lowest)  # inside a review band, the cut decides no row
+    rule = replace(rule, cuts=cuts, notes=rule.notes | {"at_capacity": binds})
     if rule.low is None or rule.high is None:
         return rule
     return replace(rule, low=np.where(rule.low == rule.high, cuts, rule.low), high=np.maximum(rule.high, cuts))

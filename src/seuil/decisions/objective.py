@@ -8,7 +8,7 @@ from seuil.arrays import Label
 from seuil.decisions.costs import Costs, CostsLike, stated_costs
 from seuil.decisions.promises import Promise, parse_promises
 from seuil.errors import SeuilError, check_choice
-from seuil.inputs.options import check_share
+from seuil.inputs.options import check_share, typed_number
 from seuil.inputs.space import LabelSpace
 from seuil.metrics.figures import Figure, Settings, find_aim
 from seuil.persistence.schema import stored
@@ -69,7 +69,7 @@ class Objective:
             beta=float(Settings(beta).beta),  # `Settings` checks it
             confidence=check_share(confidence, "confidence"),
             auto=rule == "auto",
-            capacity=None if capacity is None else check_share(capacity, "capacity"),
+            capacity=None if capacity is None else _checked_capacity(capacity),
         )
 
     @property
@@ -109,3 +109,10 @@ class Objective:
                 raise SeuilError("promise_and_prevalence", promise=str(promise))
             if space.task == "multiclass" and promise.metric != "accuracy_decided":
                 raise SeuilError("promise_needs_binary", promise=str(promise))
+
+
+def _checked_capacity(capacity: float | str) -> float:
+    share = typed_number(capacity)
+    if share is None or not 0 < share < 1:
+        raise SeuilError("bad_capacity", value=capacity)
+    return share

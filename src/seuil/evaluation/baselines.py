@@ -9,10 +9,12 @@ import numpy as np
 from seuil.arrays import Floats
 from seuil.decisions.constant_action import describe_constant_action
 from seuil.decisions.cost_matrix import FLAG, LEAVE, ActionCostMatrix, BinaryCostMatrix, CostMatrix, Decisions
+from seuil.decisions.objective import Objective
 from seuil.decisions.rules import decided, plain_rule
 from seuil.evaluation.details import Baseline, BaselineComparison
 from seuil.evaluation.evaluation_result import EvaluationResult
 from seuil.inputs.predictions import Predictions
+from seuil.inputs.space import LabelSpace
 from seuil.messages import say
 from seuil.metrics.catalog import CATALOG
 from seuil.metrics.figures import Figure, Settings
@@ -29,22 +31,30 @@ class BaselineRequest:
 
     figure: Figure | None = None
     shares: Floats | None = None  # of each class among all the rows, which a batch of them cannot tell
+    limited: bool = False  # whether a capacity rules out flagging every row, and a threshold of 0.5
+
+    @classmethod
+    def of(cls, objective: Objective, space: LabelSpace, shares: Floats | None) -> "BaselineRequest":
+        """The comparison on what a rule was chosen for. A capacity alone is there to find positive rows."""
+        limited = objective.capacity is not None
+        return cls(objective.figure(space) or (Figure(CATALOG["recall"]) if limited else None), shares, limited)
 
 
 def with_baselines(
     result: EvaluationResult,
     predictions: Predictions,
     cost_matrix: CostMatrix | None,
-    figure: Figure | None,
+    request: BaselineRequest,
     intervals: IntervalOptions,
 ) -> EvaluationResult:
     """Add the comparison with baselines, from all the rows."""
-    figure = _compared_figure(predictions, cost_matrix, figure)
+    figure = _compared_figure(predictions, cost_matrix, request.figure)
     total = len(predictions) if predictions.weights is None else predictions.weights.sum()
-    actions, constants = zip(*_constants(predictions, cost_matrix, class_weights(predictions) / total), strict=True)
+    shares = class_weights(predictions) / total
+    actions, constants = zip(*_constants(predictions, cost_matrix, shares, request.limited), strict=True)
     own, *values = (tally_rows(rows, [figure], result.settings).value(figure) for rows in (predictions, *constants))
     best = _best(values, figure)
-    rivals = [constants[best], *_default(predictions, cost_matrix)]
+    rivals = [constants[best], *_default(predictions, cost_matrix, request.limited)]
     gaps = differences(predictions, rivals, [figure], result.settings, intervals)
     return _with_comparison(result, figure, own, actions[best], [gap[figure.name] for gap in gaps])
 
@@ -68,9 +78,9 @@ class Baselines:
         assert request.shares is not None
         figure = _compared_figure(predictions, cost_matrix, request.figure)
         actions, constants = zip(
-            *_constants(predictions, cost_matrix, request.shares, same_for_any_rows=True), strict=True
+            *_constants(predictions, cost_matrix, request.shares, request.limited, same_for_any_rows=True), strict=True
         )
-        rivals = [*constants, *_default(predictions, cost_matrix)]
+        rivals = [*constants, *_default(predictions, cost_matrix, request.limited)]
         changes = [mean_change(figure, (predictions, rival), settings) for rival in rivals] if figure.is_mean else []
         tallies = tuple(tally_rows(rows, [figure], settings) for rows in (predictions, *rivals))
         return cls(figure, actions, tallies, tuple(changes), predictions.weights is not None)
@@ -105,10 +115,10 @@ def _best(values: list[float], figure: Figure) -> int:
     return int(np.nan_to_num(np.array(values) * _sign(figure), nan=-np.inf).argmax())
 
 
-def _default(predictions: Predictions, cost_matrix: CostMatrix | None) -> list[Predictions]:
+def _default(predictions: Predictions, cost_matrix: CostMatrix | None, limited: bool) -> list[Predictions]:
     """The predictions under a 0.5 threshold or the likeliest class, where that rule applies."""
     space, scale = predictions.space, predictions.scale
-    if predictions.scores is None or scale == "rank":
+    if predictions.scores is None or scale == "rank" or limited:
         return []
     if cost_matrix is not None and not cost_matrix.covers_classes(space):
         return []
@@ -116,7 +126,11 @@ def _default(predictions: Predictions, cost_matrix: CostMatrix | None) -> list[P
 
 
 def _constants(
-    predictions: Predictions, cost_matrix: CostMatrix | None, shares: Floats, same_for_any_rows: bool = False
+    predictions: Predictions,
+    cost_matrix: CostMatrix | None,
+    shares: Floats,
+    limited: bool,
+    same_for_any_rows: bool = False,
 ) -> list[tuple[Any, Predictions]]:
     """The constant actions that could be best, each with the predictions under it."""
     space, rows = predictions.space, len(predictions)
@@ -134,7 +148,8 @@ def _constants(
         always = Decisions(np.full(rows, shares.argmax()), action=np.full(rows, best))
         options.append((cost_matrix.actions[best], always))
     else:
-        options += [(space.classes[k], Decisions(np.full(rows, k, np.int32))) for k in np.argsort(-shares)[:2]]
+        classes = [1 - space.positive] if limited else np.argsort(-shares)[:2].tolist()
+        options += [(space.classes[k], Decisions(np.full(rows, k, np.int32))) for k in classes]
     if cost_matrix is not None and cost_matrix.reviews:
         options.append(("review", replace(options[0][1], review=np.ones(rows, np.bool_))))
     return [(action, decided(predictions, decisions, cost_matrix)) for action, decisions in options]

@@ -21,7 +21,7 @@ def evaluate_rows(rows: DecidedRows, options: EvaluationOptions, baselines: Base
     if rows.scored is not None:
         result = with_figures_of_scores(result, assess(rows.scored, options))
     if baselines is not None:
-        result = with_baselines(result, predictions, rows.cost_matrix, baselines.figure, options.intervals)
+        result = with_baselines(result, predictions, rows.cost_matrix, baselines, options.intervals)
         if rows.rule is not None:
             result = with_rule_curves(result, predictions, rows.rule, rows.cost_matrix)
     if rows.uncalibrated is not None:

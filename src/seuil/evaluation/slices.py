@@ -6,12 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from seuil.arrays import Array, ColumnLike, ColumnNames
+from seuil.arrays import Array, ColumnLike
 from seuil.errors import Place, SeuilError
 from seuil.inputs.labels import Labels, read_labels
-from seuil.inputs.options import listed
 from seuil.inputs.predictions import Predictions
-from seuil.io.table import Table, as_text
 
 MOST_SLICES = 1_000
 
@@ -25,17 +23,7 @@ class Slices:
     @classmethod
     def of_array(cls, by: ColumnLike, rows: int, place: Place) -> Self:
         """The slices of one column, checked against the number of rows."""
-        return cls({"": _checked(by, rows, place)})
-
-    @classmethod
-    def of_table(cls, table: Table, by: ColumnNames | None) -> Self | None:
-        """The slices of the named columns; None if no column is named."""
-        names = _found(table, by)
-        columns = {
-            f"{name}=" if len(names) > 1 else "": _checked(as_text(table[name]), len(table), table.place(name))
-            for name in names
-        }
-        return cls(columns) if columns else None
+        return cls({"": slice_values(by, rows, place)})
 
     def take(self, rows: Array) -> Self:
         """The values of some rows."""
@@ -51,16 +39,8 @@ class Slices:
                 yield prefix + value, replace(predictions.take(rows), warnings=[])
 
 
-def sliced_by(table: Table, by: ColumnNames | None) -> str | None:
-    """The named columns as the table spells them, joined by commas; None if there is none."""
-    return ", ".join(_found(table, by)) or None
-
-
-def _found(table: Table, by: ColumnNames | None) -> list[str]:
-    return list(dict.fromkeys(table.find(name) for name in listed(by) if name != ""))
-
-
-def _checked(by: ColumnLike, rows: int, place: Place) -> Labels:
+def slice_values(by: ColumnLike, rows: int, place: Place) -> Labels:
+    """One column's values, checked against the number of rows and the most slices allowed."""
     values = read_labels(by, place)
     if not isinstance(values, Labels) or len(values) != rows:
         raise SeuilError("lengths_differ", place=place.whole(), found=len(values), expected=rows)

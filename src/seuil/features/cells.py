@@ -58,8 +58,12 @@ def _number(cell: Any) -> float | None:
 def _moment(cell: Any, column: Column) -> float | None:
     if not isinstance(cell, date):
         text = str(cell).strip()
-        if column.order and (match := re.fullmatch(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})(.*)", text)):
-            day, month = (match[1], match[2]) if column.order == "day-first" else (match[2], match[1])
+        if match := re.fullmatch(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})(.*)", text):
+            first, second = int(match[1]), int(match[2])
+            if column.order is None and first != second and max(first, second) <= 12:
+                return None  # either could be the month
+            day_first = first > second if column.order is None else column.order == "day-first"
+            day, month = (first, second) if day_first else (second, first)
             text = f"{match[3]}-{month:0>2}-{day:0>2}{match[4]}"
         try:
             cell = datetime.fromisoformat(text)

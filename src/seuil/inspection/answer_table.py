@@ -16,7 +16,6 @@ from seuil.evaluation.comparison_result import ComparisonResult, shared_classes
 from seuil.evaluation.decided_rows import GivenRows
 from seuil.evaluation.evaluation_result import EvaluationResult
 from seuil.evaluation.options import EvaluationOptions
-from seuil.evaluation.slices import Slices, sliced_by
 from seuil.execution.batches import Position
 from seuil.execution.evaluate import compare_given, evaluate_given
 from seuil.execution.scored_rows import LabelSurvey, ScoredRows
@@ -32,6 +31,7 @@ from seuil.inspection.answer_columns import (
     rows_of_status,
     with_best_guesses,
 )
+from seuil.inspection.table_slices import sliced_by, table_slices
 from seuil.io.frames import Data
 from seuil.io.labels import label_lists
 from seuil.io.numbers import strict_numbers
@@ -225,7 +225,7 @@ class _AnswerReader:
     def _gathered(self, labelled: _Labelled, warnings: WarningLog) -> list[GivenRows]:
         table, truth = labelled.table, labelled.truth
         weights, groups = self.target.row_weights(table), self.target.row_groups(table)
-        slices = Slices.of_table(table, self.by)
+        slices = table_slices(table, self.by)
         all_decisions = [decisions for decisions in labelled.decisions if decisions is not None]
         shared = shared_classes([truth, *all_decisions]) if len(self.scores) > 1 and all_decisions else None
         found: list[GivenRows] = []

@@ -18,7 +18,6 @@ from seuil.evaluation.baselines import BaselineRequest
 from seuil.evaluation.decided_rows import DecidedRows
 from seuil.evaluation.evaluation_result import EvaluationResult
 from seuil.evaluation.options import EvaluationOptions
-from seuil.evaluation.slices import Slices, sliced_by
 from seuil.execution.batches import add_by_key
 from seuil.execution.evaluate import DecidedBatch, evaluate_batches
 from seuil.execution.tables import Cluster, Tables, tables_on_cluster
@@ -26,6 +25,7 @@ from seuil.inputs.options import listed
 from seuil.inputs.predictions import Predictions
 from seuil.inspection.boundary import boundary_plane
 from seuil.inspection.mistakes import with_mistakes
+from seuil.inspection.table_slices import sliced_by, table_slices
 from seuil.inspection.test_log import TestedRows, TestLog, sketch_of
 from seuil.inspection.test_rows import TestRows, new_classes, scored_against_truth, warn_of_seal
 from seuil.inspection.test_survey import Survey
@@ -81,7 +81,7 @@ def final_test(model: FittedModel, data: Data, options: TestOptions) -> Evaluati
     elif not plan.new_classes:
         result = _with_examples(result, model, whole.table, whole_decided.rows.predictions, options.boundary)
     result = as_test_result(
-        result, model, plan.left_out, survey.seal.holds and survey.counts.used > 0, found.totals.promises
+        result, model, plan.left_out, survey.seal.holds and survey.seal.training_file, found.totals.promises
     )
     if options.log is not None:
         # A cluster's cells are never at hand together, so its rows are logged by their fingerprints alone.
@@ -176,7 +176,7 @@ class _Plan:
         cost_matrix = table_cost_matrix(model.objective.costs, model.space, table)
         plain = decided(scored.predictions, scored.decisions, _padded(cost_matrix, scored.predictions.space.size))
         predictions = reweighted(plain, model.prevalence, self.class_weights)
-        found = DecidedRows(predictions, model.pipeline.rule, cost_matrix, Slices.of_table(table, self.by))
+        found = DecidedRows(predictions, model.pipeline.rule, cost_matrix, table_slices(table, self.by))
         calibrator = model.pipeline.calibrator
         if self.new_classes:
             decisions_alone = replace(predictions, scores=None, ranks=None)
@@ -210,7 +210,7 @@ def _plan(model: FittedModel, tables: Tables, survey: Survey, options: TestOptio
         left_out=int(all_labels.total[0] - tested.total[0]),
         new_classes=new,
         class_weights=weights if tables.on_dask else None,
-        baselines=None if new else BaselineRequest(model.objective.figure(model.space), shares),
+        baselines=None if new else BaselineRequest.of(model.objective, model.space, shares),
     )
 
 

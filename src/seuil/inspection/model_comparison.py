@@ -17,10 +17,10 @@ from seuil.evaluation.comparison_result import ComparisonResult, compare_results
 from seuil.evaluation.decided_rows import DecidedRows
 from seuil.evaluation.exact import evaluate_answers
 from seuil.evaluation.options import EvaluationOptions
-from seuil.evaluation.slices import Slices, sliced_by
 from seuil.inputs.predictions import Predictions
 from seuil.inputs.space import LabelSpace
 from seuil.inspection.final_test import as_test_result, promise_tallies
+from seuil.inspection.table_slices import sliced_by, table_slices
 from seuil.inspection.test_log import TestedRows, TestLog, sketch_of
 from seuil.inspection.test_rows import of_known_classes, scored_against_truth, warn_of_seal
 from seuil.io.frames import Data
@@ -60,7 +60,7 @@ def compare_fitted(models: Mapping[str, FittedModel], data: Data, options: Compa
     for name, model in models.items():
         recognised[name], seal = recognise(model, table, truth)
         warn_of_seal(model, seal, table, table.source, warnings)
-        sealed &= seal.holds
+        sealed &= seal.holds and (seal.training_file or not len(model.known_rows.learnt))
     seen = np.any([own.seen for own in recognised.values()], axis=0)
     used = np.any([own.learnt | own.tuned for own in recognised.values()], axis=0)
     if followers := int((seen & ~used).sum()):
@@ -76,7 +76,7 @@ def compare_fitted(models: Mapping[str, FittedModel], data: Data, options: Compa
     if reviews and cost_matrix is not None and not cost_matrix.reviews:
         warnings.add("review_is_free")
     shares = _common_prevalence(models, last.space, warnings)
-    slices = Slices.of_table(table, options.by)
+    slices = table_slices(table, options.by)
     digests = [model.pipeline.digest() for model in models.values()]
     predictions, results = {}, {}
     for name, model in models.items():

@@ -80,6 +80,7 @@ class Seal:
     """What a table is to a model."""
 
     same_file: bool  # it holds most of the rows that the model learnt, or was tuned on
+    training_file: bool  # it holds most of those that it learnt
     missing: int  # of the rows that made the model
     unknown: int  # of the table's rows
     lost: bool  # whether unknown rows may be the missing ones, edited
@@ -107,12 +108,15 @@ class Seal:
             missing = len(known.learnt) + len(known.tuned) - int(linkage.found[[LEARNT, TUNED]].sum())
             lost = min(missing, counts.unknown) > 0
         ambiguous = same_file and known.counted and known.counted_id is None and counts.unknown > 0 and not lost
-        return cls(same_file, missing, counts.unknown, lost, linkage.suspected, ambiguous, linkage.doubtful_ids)
+        training_file = bool(2 * linkage.found[LEARNT] > len(known.learnt))
+        return cls(
+            same_file, training_file, missing, counts.unknown, lost, linkage.suspected, ambiguous, linkage.doubtful_ids
+        )
 
     @property
     def holds(self) -> bool:
         """Whether the rows that were not recognised can be trusted to be new."""
-        return not (self.lost or self.suspected)
+        return not (self.lost or self.suspected or self.doubtful_ids)
 
     def warn(self, source: str, warnings: WarningLog) -> None:
         """Say what casts doubt on figures that come from the rows that were not recognised."""

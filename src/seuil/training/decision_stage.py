@@ -24,6 +24,8 @@ from seuil.messages import Message, say
 from seuil.metrics.intervals.methods import IntervalOptions
 from seuil.training.costed_rows import CostedRows
 
+_LEAST_FILLED = 0.7  # of a capacity, by out-of-fold scores
+
 
 @dataclass(frozen=True, kw_only=True)
 class DecisionOptions:
@@ -80,6 +82,7 @@ class DecisionStage:
     seed: int
     # The rows whose share a capacity limits, if they are more than those that choose the rule.
     all_rows: CostedRows | None = None
+    final_scores: Floats | None = None  # of those rows by the final model, if theirs are out of fold
 
     @classmethod
     def of(cls, options: DecisionOptions, space: LabelSpace, *, weighted: bool, grouped: bool) -> Self:
@@ -149,7 +152,14 @@ class DecisionStage:
         weightings = [seen.weights]
         if rows.predictions.weights is not None and rows.population is None:  # a sample's weights stand for rows
             weightings.append(reweighted(replace(seen, weights=None), self.prevalence).weights)
-        return lowest_cut(seen.given_scores, weightings, self.objective.capacity)
+        cut = lowest_cut(seen.given_scores, weightings, self.objective.capacity)
+        if self.final_scores is None or calibrator is None:
+            return cut
+        # A model of all the rows is bolder than those of the folds, and would flag more. Its own rows show by how
+        # much, unless it has learnt them by heart: so they raise the cut only so far.
+        in_sample = lowest_cut(calibrator.logits(self.final_scores), weightings, self.objective.capacity)
+        highest = lowest_cut(seen.given_scores, weightings, _LEAST_FILLED * self.objective.capacity)
+        return max(cut, min(in_sample, highest))
 
     def _certifiable(self, rows: CostedRows) -> CostedRows:
         """The rows that the promises speak of. An outlier is never decided, so it keeps no promise on decided rows."""

@@ -69,7 +69,7 @@ def cross_fitted(
     """The figures of a calibrator and a rule that these rows chose: `fit` chooses again without each fold in turn."""
     scores = rows.predictions.given_scores
     # A capacity reads no label, so it flatters nothing, and holds over all the rows as it does for the final rule.
-    inner = replace(stage, all_rows=stage.all_rows or rows)
+    inner = replace(stage, all_rows=stage.all_rows or rows, final_scores=None)
     if scores.size >= _SETTLED_FROM:
         inner = replace(inner, calibration=calibrator.method)
     folds = assign_folds(rows.predictions, _FOLDS, stage.seed)
@@ -159,7 +159,7 @@ def _validation(
     if shares is None and population is not None:
         shares = population.class_shares
     grouped = population is not None and population.grouped
-    found = evaluate_batches(batches, options, BaselineRequest(objective.figure(space), shares), grouped)
+    found = evaluate_batches(batches, options, BaselineRequest.of(objective, space, shares), grouped)
     prevalence = None
     if stage.prevalence is not None:
         prevalence = dict(zip(map(str, space.classes), stage.prevalence.tolist(), strict=True))

@@ -132,6 +132,8 @@ def _fit_decision_stage(fitted: CrossFit, unsealed: _Unsealed, warnings: Warning
     """Calibrate and choose the rule out of fold. Rows set aside for promises certify them."""
     stage, scorer, space, held_out = unsealed.stage, fitted.scorer, unsealed.space, fitted.out_of_fold
     if not stage.objective.promises:
+        if stage.objective.capacity is not None:
+            stage = replace(stage, final_scores=scorer.scores(unsealed.cells, space)[held_out.rows])
         outliers = None
         if stage.objective.reviews:
             outliers = scorer.outliers(unsealed.cells, leave_one_out=True)[held_out.rows]
