@@ -121,6 +121,12 @@ def test_the_unit_of_the_weights_and_the_order_of_the_rows_change_nothing():
     assert one.threshold == pytest.approx(other.threshold, rel=1e-5)
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning", "ignore::seuil.SeuilWarning")
+def test_classes_of_vastly_unequal_weight_still_get_a_threshold():
+    truth, logits = calibrated(100, 0)
+    assert auto(truth, logits, costs="fp=1,fn=5", weights=np.where(truth, 1e-20, 1.0)).threshold > 0.5
+
+
 def test_ranks_are_smoothed_by_their_order_alone():
     truth, logits = calibrated(500, 0)
     one, other = (auto(truth, scores, scale="rank", costs="fp=1,fn=5") for scores in (logits, np.exp(logits)))

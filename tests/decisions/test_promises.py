@@ -50,3 +50,8 @@ def test_doubtful_rows_of_many_classes_go_to_review():
     truth, scores = multiclass_scores(50_000, seed=1, spread=4)
     decided = ~rule.review(scores)
     assert 0.95 < (rule.apply(scores) == truth)[decided].mean() < 0.97
+
+
+def test_even_two_rows_get_a_refusal_with_advice():
+    with pytest.raises(seuil.SeuilError, match="2 rows cannot support"):
+        seuil.choose_rule([0, 1], [0.2, 0.9], require="precision>=0.6")

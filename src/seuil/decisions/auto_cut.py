@@ -39,11 +39,12 @@ class SmoothedSweep:
         neg, pos = weights * sigmoid(-smoothed.logits), weights * sigmoid(smoothed.logits)
         return cls(Sweep.of_cells(counted.thresholds, neg, pos), smoothed, scale)
 
-    def departure_at(self, cut: float) -> float:
-        """By how many logits the rows have moved the stated probability at a cut."""
+    def follows_rows(self, cut: float, swept: float) -> bool:
+        """Whether the rows have moved a cut notably, and over half the way to the `swept` one that they favour."""
         stated = _as_logits(self.sweep.thresholds, self.scale)
-        departures = self.smoothed.logits - stated
-        return float(np.interp(_as_logits(np.array(cut), self.scale), stated[::-1], departures[::-1]))
+        here, there = _as_logits(np.array([cut, swept]), self.scale).clip(stated[-1], stated[0])
+        moved = np.interp(here, stated[::-1], (self.smoothed.logits - stated)[::-1])
+        return bool(abs(moved) > max(_NOTABLE_DEPARTURE, abs(there - here)))
 
     def best_cut(self, criterion: Criterion) -> float:
         """The cut at which the criterion is expected to be best."""
@@ -84,7 +85,7 @@ def auto_cut(criterion: Criterion, best: Optimum, scale: Scale, trust: Trust) ->
     if _clearly_beaten(criterion, best, cut):
         return AutoCut(best.cut, True)
     states_chances = scale != "rank" and trust is not Trust.ORDER
-    return AutoCut(cut, not states_chances or abs(rows.departure_at(cut)) > _NOTABLE_DEPARTURE)
+    return AutoCut(cut, not states_chances or rows.follows_rows(cut, best.cut))
 
 
 def auto_notes(follows_rows: Iterable[bool]) -> dict[str, str]:

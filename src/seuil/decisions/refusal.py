@@ -116,7 +116,7 @@ def _advice(promise: Promise, source: _Source, risk: float, main_start: float, r
             middle = (low + high) // 2
             neg, pos = np.random.default_rng(luck).poisson(_GROWTHS[middle] * shares).astype(np.float64)
             sample = Sweep.of_cells(np.zeros(len(neg) + 1), np.append(0.0, neg), np.append(0.0, pos))
-            if certified_cuts(promise, sample, risk, main_start * _GROWTHS[middle]).any():
+            if pos.sum() + neg.sum() and certified_cuts(promise, sample, risk, main_start * _GROWTHS[middle]).any():
                 high = middle
             else:
                 low = middle

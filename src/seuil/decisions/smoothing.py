@@ -80,13 +80,13 @@ def smooth(sweep: Sweep, stated: Floats, row_weights: Floats, trust: Trust) -> S
     def by_bin(values: Floats) -> Floats:
         return np.asarray(np.bincount(bins, rows * values) / bin_rows)
 
-    bin_places, bin_logits = by_bin(places), logit(by_bin(sigmoid(bounded + to_rows)))
+    bin_places, bin_logits = by_bin(places), _finite_logit(by_bin(sigmoid(bounded + to_rows)))
     covariances = np.array([_covariance(own, bin_places, bin_logits - to_rows) for own in trust.value])
     means, variances, log_evidence = _posteriors(covariances, bin_logits, bin_pos, bin_rows)
     shares = np.exp(log_evidence - log_evidence.max()) * [own.prior for own in trust.value]
     shares /= shares.sum()
     chances = shares @ sigmoid((bin_logits + means) / (1 + np.pi * variances / 8) ** (_CAUTION / 2))
-    departures = logit(chances.clip(1e-15, 1 - 1e-15)) - bin_logits
+    departures = _finite_logit(chances) - bin_logits
     errors = np.sqrt(shares @ (variances + (means - shares @ means) ** 2))
     return Smoothed(stated + np.interp(places, bin_places, departures), np.interp(places, bin_places, errors))
 
@@ -95,6 +95,10 @@ def rank_logits(weights: Floats) -> Floats:
     """Logits that keep only the order of a sweep's scores: those of the share of the rows under each."""
     shares_over = (weights.cumsum() - weights / 2) / weights.sum()
     return -logit(shares_over.clip(1e-9, 1 - 1e-9))
+
+
+def _finite_logit(chances: Floats) -> Floats:
+    return logit(chances.clip(1e-15, 1 - 1e-15))
 
 
 def _bins(places: Floats) -> Ints:
