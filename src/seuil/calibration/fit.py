@@ -37,8 +37,8 @@ _FEWEST_ROWS_TO_WARN = 10  # of a label whose scores run backwards
 
 # Logits just past those of the first float over 0, and of the last one under 1.
 _LOWEST_LOGIT = -745.0
-_HIGHEST_LOGIT = 37.0
-_UNCALIBRATED_REACH = 690.0  # the logit of a probability of about 1e-300, but for its sign
+HIGHEST_LOGIT = 37.0
+UNCALIBRATED_REACH = 690.0  # the logit of a probability of about 1e-300, but for its sign
 
 
 class _Candidate(NamedTuple):
@@ -166,8 +166,8 @@ def _fit_each(predictions: Predictions, candidates: Sequence[_Candidate]) -> Ite
     for method, penalty in candidates:
         identity = Calibrator(method, space, scale, limits, np.zeros(space.outputs))
         if method == "none":
-            highest = _UNCALIBRATED_REACH if scale == "logit" else _HIGHEST_LOGIT
-            yield replace(identity, limits=(-_UNCALIBRATED_REACH, highest))
+            highest = UNCALIBRATED_REACH if scale == "logit" else HIGHEST_LOGIT
+            yield replace(identity, limits=(-UNCALIBRATED_REACH, highest))
         elif not multiclass or method in ("logistic", "isotonic"):
             log_odds = class_log_odds(z) if multiclass else z
             bends = _fit_by_column(method, log_odds, predictions.targets, weights)
@@ -205,7 +205,7 @@ def _limits(z: Floats, scale: Scale) -> tuple[float, float]:
     high = float(finite.max()) if len(finite) else 0.0
     if scale == "probability":
         lowest = low - 1 if z.min() == -np.inf else _LOWEST_LOGIT
-        highest = high + 1 if z.max() == np.inf else _HIGHEST_LOGIT
+        highest = high + 1 if z.max() == np.inf else HIGHEST_LOGIT
         return lowest, highest
     width = high - low if high > low else abs(high) or 1.0
     all_finite = len(finite) == z.size

@@ -7,13 +7,13 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from seuil.arrays import Floats, Scale
+from seuil.calibration.fit import HIGHEST_LOGIT, UNCALIBRATED_REACH
 from seuil.decisions.smoothing import Smoothed, Trust, rank_logits, smooth
 from seuil.decisions.thresholds import Criterion, Optimum, argmax_ignoring_nan, at_counts, every_cut
 from seuil.links import logit, sigmoid
 from seuil.metrics.tallies.sweep import Sweep
 
 _SUREST_LOGIT = 700.0
-_LOGIT_OF_ZERO, _LOGIT_OF_ONE = -690.0, 37.0  # what a calibrator that changes nothing makes of them
 # The standard errors by which the rows' own best cut must win to overrule the smoothing. It is the best of many.
 _OVERRULING = 3.5
 _NOTABLE_DEPARTURE = 0.3  # in logits: the odds have moved by about a third
@@ -122,9 +122,9 @@ def _stated_logits(counted: Sweep, row_weights: Floats, scale: Scale) -> Floats:
     """Each score's logit. A probability of exactly 0 or 1 comes of rounding, so it is only as sure as its rows show."""
     logits = _as_logits(counted.thresholds, scale)
     rows = (counted.neg + counted.pos) / row_weights.max()
-    if len(logits) > 1 and logits[-1] <= _LOGIT_OF_ZERO:
+    if len(logits) > 1 and logits[-1] <= -UNCALIBRATED_REACH:
         logits[-1] = min(-np.log(2 * rows[-1] + 1), logits[-2])
-    if len(logits) > 1 and logits[0] >= _LOGIT_OF_ONE:
+    if len(logits) > 1 and logits[0] >= HIGHEST_LOGIT:
         logits[0] = max(np.log(2 * rows[0] + 1), logits[1])
     return logits
 

@@ -12,7 +12,6 @@ from seuil.calibration.calibrator import Calibrator
 from seuil.calibration.prevalence import reweighted
 from seuil.decisions.cost_matrix import Decisions
 from seuil.decisions.counts import decision_counts
-from seuil.decisions.refusal import counted_in
 from seuil.decisions.rule import Rule
 from seuil.decisions.rules import decided
 from seuil.errors import SeuilError, WarningLog
@@ -111,8 +110,7 @@ def fit_apart(stage: DecisionStage, rows: CostedRows) -> tuple[Calibrator, Rule]
     if not stage.objective.promises:
         return stage.fit(rows)
     fitted = assign_folds(rows.predictions, 3, stage.seed) == 0
-    with counted_in(len(rows)):
-        calibrator, rule = replace(stage, all_rows=stage.all_rows or rows).fit(rows.take(fitted), rows.take(~fitted))
+    calibrator, rule = replace(stage, all_rows=stage.all_rows or rows).fit(rows.take(fitted), rows.take(~fitted))
     return calibrator, rule.with_warnings(*stage.sampling_warnings(rows))
 
 
