@@ -10,7 +10,6 @@ from scipy.sparse import csr_array
 from seuil.errors import WarningLog
 from seuil.features.calendar import CalendarEncoder
 from seuil.features.categories import CategoryEncoder
-from seuil.features.cells import read_cell
 from seuil.features.column_encoder import ColumnEncoder
 from seuil.features.columns import ROLES, Column
 from seuil.features.cycles import PHASES
@@ -19,6 +18,7 @@ from seuil.features.level import Forecast, LevelEncoder
 from seuil.features.numeric import DateEncoder, NumberEncoder
 from seuil.features.text import TextEncoder
 from seuil.io.reader import read_table
+from seuil.io.table import ReadOptions
 from seuil.persistence import model_file
 
 FRAME = loans(120).with_columns(letters(120)["text"])
@@ -57,7 +57,7 @@ def dense(features):
 
 
 def one_cell(column, cell):
-    read = read_cell(column, cell)
+    read = column.read_cell(cell, ReadOptions())
     return [read] if isinstance(read, str) else np.array([read])
 
 

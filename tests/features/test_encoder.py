@@ -1,16 +1,10 @@
 import numpy as np
-import polars as pl
 import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from seuil.errors import WarningLog
-from seuil.features.columns import infer_column
 from seuil.features.numeric import NumberEncoder
 from seuil.features.text import TextEncoder
-from seuil.io.reader import read_table
 from seuil.kernels.hashing import hash_texts
-
-N = 60
 
 
 def test_text_features_are_sublinear_tfidf_of_words_and_of_characters():
@@ -56,25 +50,3 @@ def test_stored_hashes_never_change():
 def test_any_numbers_give_small_finite_features(values):
     features = NumberEncoder.fit(np.array(values, float), 8).transform(np.array([*values, 1e300, np.nan]))
     assert (np.abs(features) <= 4).all()
-
-
-@pytest.mark.parametrize(
-    ("name", "cells", "role", "flaw"),
-    [
-        ("x", [f"{i * 7.5}" for i in range(N)], "number", None),
-        ("x", ["1", "2", "3", "more"] * 15, "category", None),
-        ("x", ["01200", "75001", "06000"] * 20, "category", None),
-        ("x", [f"{13 + i % 9}/02/2024" for i in range(N)], "date", None),
-        ("x", [f"please call me about order {i}" for i in range(N)], "text", None),
-        ("x", [f"A{i}X" for i in range(N)], "category", "identifier"),
-        ("x", list(range(N)), "number", "identifier"),
-        ("client_id", [i * 977 for i in range(N)], "number", "identifier"),
-        ("paid", [i * 977 for i in range(N)], "number", None),
-        ("x", ["same"] * N, "category", "constant"),
-        ("x", ["yes", None] * 30, "category", None),
-        ("x", [None] * N, "category", "empty"),
-    ],
-)
-def test_roles(name, cells, role, flaw):
-    column, found = infer_column(read_table(pl.DataFrame({name: cells}), WarningLog()), name)
-    assert (column.role, found) == (role, flaw)

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from seuil import SeuilError
 from seuil.errors import WarningLog
 from seuil.io import delimited, sources
-from seuil.io.dates import parse_dates
+from seuil.io.dates import DateFormat
 from seuil.io.labels import label_columns, label_lists
 from seuil.io.numbers import parse_numbers
 from seuil.io.reader import only, read_batches, read_table
@@ -160,10 +160,10 @@ def test_ambiguous_cells_name_the_option_that_settles_them(read):
     with pytest.raises(SeuilError, match="decimal"):
         parse_numbers(read(content), "x")
     with pytest.raises(SeuilError, match="day-first"):
-        parse_dates(read(content), "d")
+        DateFormat.fit(read(content), "d")
     assert parse_numbers(read(content, decimal="."), "x").values[0] == 1234
-    assert parse_dates(read(content + "1,13/04/2024\n"), "d")[1] == "day-first"
-    assert parse_dates(read(content + "1,04/13/2024\n"), "d")[1] == "month-first"
+    assert DateFormat.fit(read(content + "1,13/04/2024\n"), "d")[1] == "day-first"
+    assert DateFormat.fit(read(content + "1,04/13/2024\n"), "d")[1] == "month-first"
 
 
 def test_labels_stay_as_typed_but_for_case_spaces_and_normal_form(read):

@@ -11,9 +11,9 @@ from samples import letters, loans
 
 import seuil
 from seuil.errors import WarningLog
-from seuil.features.columns import infer_column
 from seuil.features.encoded_rows import EncodedRows
 from seuil.features.encoder import Encoder
+from seuil.features.roles import infer_column
 from seuil.io.reader import read_table
 from seuil.models import algorithms
 from seuil.models.examples import Examples

@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from seuil.arrays import Array, Floats, Matrix
+from seuil.arrays import Array, Bools, Floats, Matrix
 from seuil.features.column_encoder import ColumnEncoder
+from seuil.features.spellings import category_key, is_null, positions_by_key, spelling_groups
 from seuil.persistence.schema import stored
 
 _MOST = 20_000
@@ -19,7 +20,10 @@ _KEEP_ALL_UP_TO = 30
 @stored("category_encoder")
 @dataclass(frozen=True)
 class CategoryEncoder(ColumnEncoder):
-    """The values that have a feature; a missing value is the empty one. Any other value gives a row of zeros."""
+    """The values that have a feature; a missing value is the empty one.
+
+    Another spelling of one of them gets its feature. Any other value gives a row of zeros.
+    """
 
     role = "category"
 
@@ -30,9 +34,15 @@ class CategoryEncoder(ColumnEncoder):
             raise ValueError("a category is repeated")
 
     @classmethod
-    def fit(cls, cells: pl.Series) -> Self:
-        """Among many values, those seen once get no feature: their rows teach the model what an unseen value means."""
-        counts = cells.rename("value").value_counts().sort(["count", "value"], descending=[True, False])
+    def fit(cls, cells: pl.Series, merged: bool = False) -> Self:
+        """Among many values, those seen once get no feature: their rows teach the model what an unseen value means.
+
+        If `merged`, the commonest spelling of a value stands for them all.
+        """
+        counts = _counts(cells)
+        if merged:
+            commonest = {spelling: group[0] for group in spelling_groups(counts["value"]) for spelling in group}
+            counts = _counts(cells.replace_strict(commonest))
         if len(counts) > _KEEP_ALL_UP_TO:
             counts = counts.filter(pl.col("count") > 1).head(_MOST)
         return cls(tuple(counts["value"]))
@@ -49,17 +59,43 @@ class CategoryEncoder(ColumnEncoder):
 
     def term(self, column: str, cell: float | str) -> str:
         """The column's name and the value."""
-        return f"{column} = {cell or '∅'}"
+        code = self._code(str(cell))
+        return f"{column} = {(cell if code < 0 else self.values[code]) or '∅'}"
 
     @cached_property
     def _positions(self) -> dict[str, int]:
         return {value: k for k, value in enumerate(self.values)}
 
+    @cached_property
+    def _positions_by_key(self) -> dict[str, int]:
+        return positions_by_key(self.values)
+
+    @cached_property
+    def _enum(self) -> pl.Enum:
+        return pl.Enum(self.values)
+
+    def _code(self, cell: str) -> int:
+        code = self._positions.get(cell)
+        return self._positions_by_key.get(category_key(cell), -1) if code is None else code
+
     def codes(self, cells: pl.Series | list[str]) -> Array:
         """Each cell's feature, or −1."""
         if isinstance(cells, list):
-            return np.array([self._positions.get(cell, -1) for cell in cells], np.int32)
-        return cells.cast(pl.Enum(self.values), strict=False).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+            return np.array([self._code(cell) for cell in cells], np.int32)
+        codes = cells.cast(self._enum, strict=False).to_physical().cast(pl.Int32)
+        if codes.has_nulls():
+            others = cells.filter(codes.is_null()).unique()
+            found = pl.Series([self._code(cell) for cell in others], dtype=pl.Int32)
+            codes = codes.fill_null(cells.replace_strict(others, found, default=None))
+        return codes.to_numpy()
+
+    def unknown(self, cells: pl.Series | list[str]) -> Bools:
+        """The cells that hold a value which has no feature."""
+        unknown = self.codes(cells) < 0
+        rows = np.flatnonzero(unknown)
+        values = [cells[row] for row in rows] if isinstance(cells, list) else cells[rows].to_list()
+        unknown[rows] = [not is_null(value) for value in values]
+        return np.asarray(unknown)
 
     def measure(self, cells: pl.Series | list[str], leave_one_out: bool = False) -> Floats:
         """1 for a known value, 0 for another, NaN for none."""
@@ -77,3 +113,8 @@ class CategoryEncoder(ColumnEncoder):
         known = codes >= 0
         starts = np.concatenate([[0], known.cumsum()]).astype(np.int32)
         return csr_array((np.ones(starts[-1], np.float32), codes[known], starts), shape=(len(codes), self.width))
+
+
+def _counts(cells: pl.Series) -> pl.DataFrame:
+    """Each `value` and its `count`, commonest first."""
+    return cells.rename("value").value_counts().sort(["count", "value"], descending=[True, False])

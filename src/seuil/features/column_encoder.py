@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from seuil.arrays import Array, Floats, Matrix
+from seuil.arrays import Array, Bools, Floats, Matrix
 from seuil.features.columns import Role, Values
 
 
@@ -38,6 +38,10 @@ class ColumnEncoder(ABC):
         `leave_one_out` is for the cells that it was fitted on, and measures each as if it had been left out.
         """
         return np.asarray(cells)
+
+    def unknown(self, cells: Values) -> Bools:
+        """The cells from which it takes no value. Among quantities, these include the empty ones."""
+        return np.isnan(cells) if isinstance(cells, np.ndarray) else np.zeros(len(cells), np.bool_)
 
     def term(self, column: str, cell: float | str) -> str:
         """How a list of what drives a model speaks of a cell."""

@@ -12,7 +12,7 @@ from seuil.arrays import Bools, Ints, Matrix
 from seuil.errors import WarningLog
 from seuil.features.categories import CategoryEncoder
 from seuil.features.column_encoder import ColumnEncoder
-from seuil.features.columns import Column, Role, Values
+from seuil.features.columns import CategoryFormat, Column, Values
 from seuil.features.embeddings import SentenceEncoder
 from seuil.features.numeric import DateEncoder, NumberEncoder
 from seuil.features.text import TextEncoder
@@ -49,20 +49,20 @@ class Encoder:
         pieces = int(min(np.clip(rows**0.5 / 3, 4, 64), _RAMPS / max(1, roles.count("number"))))
         grams = int(np.clip(_TEXT_WEIGHTS // outputs, 20_000, 500_000)) // max(1, roles.count("text"))
 
-        def fitted(role: Role, own: Values) -> ColumnEncoder:
-            match role:
+        def fitted(column: Column, own: Values) -> ColumnEncoder:
+            match column.role:
                 case "number":
                     return NumberEncoder.fit(own, pieces)
                 case "date":
                     return DateEncoder.fit(own, pieces)
                 case "category":
-                    return CategoryEncoder.fit(own)
+                    return CategoryEncoder.fit(own, column.format == CategoryFormat(merged=True))
                 case "text":
                     texts = own.to_list()
                     sentences = SentenceEncoder.fit(embeddings, texts) if embeddings else None
                     return replace(TextEncoder.fit(texts, grams), sentences=sentences)
 
-        return cls(tuple(columns), tuple(map(fitted, roles, cells)))
+        return cls(tuple(columns), tuple(map(fitted, columns, cells)))
 
     @cached_property
     def bounds(self) -> Ints:

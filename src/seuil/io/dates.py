@@ -1,135 +1,173 @@
-"""Cells as moments, in seconds since 1970. Times with an offset are brought to UTC."""
+"""Cells as moments, in seconds since 1970."""
 
-from typing import cast
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self, cast
 
+import numpy as np
 import polars as pl
 
+from seuil.arrays import Bools, Floats
 from seuil.errors import SeuilError
-from seuil.io.numbers import Parsed, filled_text
-from seuil.io.table import DateOrder, Table, first_row_among
+from seuil.io.date_grammar import DAY, POSIX_CENTURY, date_readings
+from seuil.io.numbers import NumberFormat, Parsed, filled_text
+from seuil.io.shapes import read_text, read_texts
+from seuil.io.table import DateOrder, ReadOptions, Table, first_row_among
+from seuil.messages import Message, say
+from seuil.persistence.schema import stored
 
-# How each month's name starts, in English or in French.
-_MONTHS = (
-    "jan",
-    "f[eé][bv]",
-    "mar",
-    "a[pv]r",
-    "ma[iy]",
-    "jun|juin",
-    "jul|juil",
-    "aug|ao[uû]",
-    "sep",
-    "oct",
-    "nov",
-    "d[eé]c",
-)
-# Three fields that are the day, the month and the year in some order; then perhaps a time, and its offset from UTC.
-_DATE_PATTERN = (
-    r"^(?<left>\d{1,4}|\p{L}{3,9})(?:er)?[-/. ]+(?<middle>\d{1,2}|\p{L}{3,9})[-/., ]+(?<right>\d{1,4})"
-    r"(?:[t, ]+(?<hour>\d{1,2})[:h](?<minute>\d{2})(?::(?<second>\d{2}(?:\.\d+)?))? ?(?<am_pm>[ap]m)?"
-    r" ?(?:z|utc|(?<offset_sign>[+-])(?<offset_hours>\d{2}):?(?<offset_minutes>\d{2})?)?)?$"
-)
-_CENTURY_PIVOT = "69"  # as in POSIX, a year of two digits is from 1969 to 2068
+_YEAR = 365.25 * DAY
+_REACH = 30 * _YEAR  # a bare number is a date if it lies this near those of training
+_SPREADSHEET_1970 = 25_569
+_JULIAN_1970 = 2_440_587.5
+_LAST_SERIAL = 2_958_466  # the end of 9999
+_UNIX_UNITS = (1.0, 1e3, 1e6, 1e9)
+
+
+@stored("date_format")
+@dataclass(frozen=True)
+class DateFormat:
+    """How a column of dates was written in training. With its defaults, times with an offset are brought to UTC."""
+
+    first: float = -10 * _YEAR
+    last: float = 70 * _YEAR
+    century: int = POSIX_CENTURY  # the first of the hundred years that two digits can mean
+    whole_days: bool = False
+    local: bool = False  # whether times had no offset from UTC, so that an offset is now set aside
+    utc_offset: float | None = None  # if they had: the commonest, in seconds, which a time without one is given
+
+    @classmethod
+    def fit(cls, table: Table, name: str) -> tuple[Self, DateOrder | None]:
+        """The format of a table's column, and its order of day and month if that matters."""
+        clock, offsets = cls()._clock_times(table, name, None)
+        known = np.isfinite(clock.values)
+        if not known.any():
+            return cls(), None
+        moments, stated = clock.values[known], offsets[known & ~np.isnan(offsets)]
+        first, last = float(moments.min()), float(moments.max())
+        century = POSIX_CENTURY if last - first > 98 * _YEAR else int(1970 + (first + last) / 2 / _YEAR - 49.5)
+        found = cls(first, last, century, not (moments % DAY).any(), local=2 * len(stated) < len(moments))
+        if not found.local:
+            values, counts = np.unique(stated, return_counts=True)
+            found = replace(found, utc_offset=float(values[counts.argmax()]))
+        return found, cast(DateOrder | None, clock.notation)
+
+    def parse(self, table: Table, name: str, order: DateOrder | None = None) -> Parsed:
+        """A column's cells, as moments. The option says whether the day comes first; else the cells; else `order`."""
+        clock, offsets = self._clock_times(table, name, order)
+        doubt = clock.doubt or self._zone_doubt(table, name, offsets[~np.isnan(clock.values)])
+        return replace(clock, values=self._moments(clock.values, offsets), doubt=doubt)
+
+    def parse_one(self, cell: str | float, options: ReadOptions, order: DateOrder | None = None) -> float:
+        """One cell, as a moment; NaN if it is none, or could be two."""
+        text = cell if isinstance(cell, str) else repr(cell).removesuffix(".0")
+        day_first, month_first, offsets = read_text(text, partial(date_readings, century=self.century), 3)
+        order = options.dates or _proven_order(day_first, month_first) or order
+        if not order and abs(day_first[0] - month_first[0]) > 0:
+            return np.nan
+        clock = month_first if order == "month-first" else day_first
+        if np.isnan(clock[0]):
+            clock, offsets = self._of_numbers(np.array([NumberFormat(small=True).parse_one(cell, options)]))
+        return float(self._moments(clock, offsets)[0])
+
+    def _moments(self, clock: Floats, offsets: Floats) -> Floats:
+        return clock if self.local else clock - np.where(np.isnan(offsets), self.utc_offset or 0.0, offsets)
+
+    def _zone_doubt(self, table: Table, name: str, offsets: Floats) -> Message | None:
+        if self.local and not self.whole_days and (np.abs(offsets) > 0).any():
+            return say("offset_set_aside", place=table.place(name).whole())
+        if self.utc_offset and np.isnan(offsets).any():
+            hours, minutes = divmod(round(abs(self.utc_offset) / 60), 60)
+            offset = f"{'-' if self.utc_offset < 0 else '+'}{hours:02}:{minutes:02}"
+            return say("offset_assumed", place=table.place(name).whole(), offset=offset)
+        return None
+
+    def _clock_times(self, table: Table, name: str, learnt: DateOrder | None) -> tuple[Parsed, Floats]:
+        """The time that each cell's own clock shows, and its seconds ahead of UTC: NaN if it does not say."""
+        column = table[name]
+        if column.dtype in (pl.Date, pl.Datetime):
+            return _typed_clock_times(column)
+        text = filled_text(column)
+        cells = text.unique().drop_nulls()
+        day_first, month_first, offsets = read_texts(cells, partial(date_readings, century=self.century), 3)
+        order, doubt = _order(table, name, text, cells, day_first, month_first, learnt)
+        clock = Parsed.from_distinct(text, cells, month_first if order == "month-first" else day_first)
+        if np.isnan(offsets).all():
+            offsets = np.full(len(text), np.nan)
+        else:
+            offsets = Parsed.from_distinct(text, cells, offsets).values
+        if clock.strays.any():
+            moments, their_offsets = self._of_numbers(NumberFormat(small=True).parse(table, name).values)
+            clock, offsets = clock.completed(moments), np.where(clock.strays, their_offsets, offsets)
+        return replace(clock, notation=order, doubt=doubt), offsets
+
+    def _of_numbers(self, numbers: Floats) -> tuple[Floats, Floats]:
+        """Bare numbers as a spreadsheet's serial days, Julian days or Unix times: whichever is most like training."""
+        days = np.where((numbers > 60) & (numbers < _LAST_SERIAL), numbers, np.nan)
+        counted = [np.round((days - start) * DAY, 3) for start in (_SPREADSHEET_1970, _JULIAN_1970)]
+        unix = [np.where(np.abs(numbers) >= max(1e7, DAY * unit), numbers / unit, np.nan) for unit in _UNIX_UNITS]
+        candidates = np.nan_to_num(np.column_stack([*counted, *unix]), nan=1e300, posinf=1e300, neginf=1e300)
+        distances = np.maximum(self.first - candidates, candidates - self.last).clip(0)
+        if self.whole_days:
+            distances += np.where(candidates % DAY > 0, _REACH / 2, 0)
+        rows, best = np.arange(len(numbers)), distances.argmin(axis=1)
+        moments = np.where(distances[rows, best] <= _REACH, candidates[rows, best], np.nan)
+        return moments, np.where(best > 0, 0.0, np.nan)  # only a spreadsheet counts in local time
 
 
 def date_share(cells: pl.Series) -> float:
     """The share of these texts that read as dates."""
-    day_first, month_first = _both_readings(cells)
-    return 1 - day_first.fill_null(month_first).null_count() / max(len(cells), 1)
+    return float((~np.isnan(read_texts(cells, date_readings, 3)[:2]).all(axis=0)).mean()) if len(cells) else 1.0
 
 
-def parse_dates(table: Table, name: str, default_order: DateOrder | None = None) -> tuple[Parsed, DateOrder | None]:
-    """Read a column as dates, and say which order it has, if that matters.
+def _typed_clock_times(column: pl.Series) -> tuple[Parsed, Floats]:
+    def seconds(moments: pl.Series) -> Floats:
+        unit = moments.dtype.time_unit if isinstance(moments.dtype, pl.Datetime) else "s"
+        if unit == "ms":  # in which a far date may not fit as microseconds
+            return np.asarray(moments.dt.epoch("ms").cast(pl.Float64).to_numpy() / 1e3)
+        return np.asarray(moments.dt.epoch("us").cast(pl.Float64).to_numpy() / 1e6)
 
-    The option decides; else a day above 12 anywhere in the column; else `default_order`, which a model remembers.
-    """
-    column = table[name]
-    if column.dtype in (pl.Date, pl.Datetime):
-        return Parsed.clean(column.dt.epoch("us") / 1e6), None
-    text = filled_text(column)
-    cells = text.unique().drop_nulls()
-    day_first, month_first = _both_readings(cells)
-    only_day_first = day_first.is_not_null() & month_first.is_null()
-    only_month_first = month_first.is_not_null() & day_first.is_null()
+    if not isinstance(column.dtype, pl.Datetime) or column.dtype.time_zone is None:
+        return Parsed.clean(seconds(column)), np.full(len(column), np.nan)
+    clock = seconds(column.dt.replace_time_zone(None))
+    return Parsed.clean(clock), np.round(clock - seconds(column))
+
+
+def _order(
+    table: Table,
+    name: str,
+    text: pl.Series,
+    cells: pl.Series,
+    day_first: Floats,
+    month_first: Floats,
+    learnt: DateOrder | None,
+) -> tuple[DateOrder | None, Message | None]:
+    """A column's order of day and month, and a warning if cells that could have either do not get that of training."""
+
+    def first_row(among: Bools) -> int:
+        return first_row_among(text, cells.filter(pl.Series(among)))
+
+    only_day_first = ~np.isnan(day_first) & np.isnan(month_first)
+    only_month_first = ~np.isnan(month_first) & np.isnan(day_first)
     if not table.options.dates and only_day_first.any() and only_month_first.any():
-        one = first_row_among(text, cells.filter(only_day_first))
-        other = first_row_among(text, cells.filter(only_month_first))
+        one, other = first_row(only_day_first), first_row(only_month_first)
         raise SeuilError("mixed_dates", place=table.place(name).at(max(one, other)), one=text[one], other=text[other])
 
-    proven: DateOrder | None = None
-    if only_day_first.any():
-        proven = "day-first"
-    elif only_month_first.any():
-        proven = "month-first"
-    earlier = cast(DateOrder | None, table.earlier_notation(name))
-    order = table.options.dates or proven or earlier or default_order
-    ambiguous = (day_first != month_first).fill_null(False)
+    proven = _proven_order(day_first, month_first)
+    order = table.options.dates or proven or cast(DateOrder | None, table.earlier_notation(name)) or learnt
+    ambiguous = np.abs(day_first - month_first) > 0
     if not order and ambiguous.any():
-        row = first_row_among(text, cells.filter(ambiguous))
+        row = first_row(ambiguous)
         raise SeuilError("ambiguous_date", place=table.place(name).at(row), value=text[row])
     if order and (proven or ambiguous.any()):
         table.record_notation(name, order)
-
-    chosen = month_first if order == "month-first" else day_first
-    return Parsed.from_distinct(text, cells, chosen), order
-
-
-def _both_readings(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
-    """Each cell's moment with the day first, and with the month first; null where it has no such reading."""
-    fields = cells.str.to_lowercase().str.extract_groups(_DATE_PATTERN).struct.unnest()
-    time_of_day = _time_of_day()
-    utc_offset = _utc_offset()
-    day_first, month_first = fields.select(
-        day_first=_midnight(month_first=False) + time_of_day - utc_offset,
-        month_first=_midnight(month_first=True) + time_of_day - utc_offset,
-    )
-    return day_first, month_first
+    if ambiguous.any() and learnt and order != learnt and not table.options.dates:
+        return order, say("other_date_order", place=table.place(name).whole(), now=order, before=learnt)
+    return order, None
 
 
-def _midnight(*, month_first: bool) -> pl.Expr:
-    """The start of a date, in seconds. A leading year or a month in letters overrides `month_first`."""
-    left, middle, right = pl.col("left"), pl.col("middle"), pl.col("right")
-    year_is_left = left.str.contains(r"^\d{4}$")
-    left_is_word = left.str.contains(r"\D")
-    has_month_name = pl.any_horizontal(left_is_word, middle.str.contains(r"\D"))
-    month_is_left = ~year_is_left & pl.when(has_month_name).then(left_is_word).otherwise(month_first)
-
-    year = pl.when(year_is_left).then(left).otherwise(_full_year(right))
-    month = pl.when(month_is_left).then(left).otherwise(middle)
-    day = pl.when(year_is_left).then(right).when(month_is_left).then(middle).otherwise(left)
-    written = pl.concat_str(year, _month_number(month), day, separator="-")
-    return written.str.to_date("%Y-%m-%d", strict=False).dt.epoch("s")
-
-
-def _full_year(year: pl.Expr) -> pl.Expr:
-    """A year of two or four digits, in four digits; null for any other length."""
-    with_century = pl.when(year < _CENTURY_PIVOT).then("20" + year).otherwise("19" + year)
-    digits = year.str.len_chars()
-    return pl.when(digits == 4).then(year).when(digits == 2).then(with_century)
-
-
-def _month_number(month: pl.Expr) -> pl.Expr:
-    """A month's name as its number, in text. Anything else stays as it is."""
-    by_name = [
-        pl.when(month.str.contains(f"^(?:{start})")).then(pl.lit(str(number)))
-        for number, start in enumerate(_MONTHS, start=1)
-    ]
-    return pl.coalesce(*by_name, month)
-
-
-def _time_of_day() -> pl.Expr:
-    """Seconds since midnight; null for a time that no clock shows."""
-    hour, minute, second = _number_or_zero("hour"), _number_or_zero("minute"), _number_or_zero("second")
-    am_pm = pl.col("am_pm")
-    hour = pl.when(am_pm.is_null()).then(hour).when(am_pm == "am").then(hour % 12).otherwise(hour % 12 + 12)
-    return pl.when((hour <= 24) & (minute < 60)).then(hour * 3600 + minute * 60 + second)
-
-
-def _utc_offset() -> pl.Expr:
-    """Seconds ahead of UTC."""
-    sign = pl.when(pl.col("offset_sign") == "-").then(-1).otherwise(1)
-    return (_number_or_zero("offset_hours") * 3600 + _number_or_zero("offset_minutes") * 60) * sign
-
-
-def _number_or_zero(field: str) -> pl.Expr:
-    return pl.col(field).cast(pl.Float64, strict=False).fill_null(0)
+def _proven_order(day_first: Floats, month_first: Floats) -> DateOrder | None:
+    """The order that some cell needs in order to be a date."""
+    if (~np.isnan(day_first) & np.isnan(month_first)).any():
+        return "day-first"
+    return "month-first" if (~np.isnan(month_first) & np.isnan(day_first)).any() else None

@@ -1,9 +1,11 @@
 """Frames of any library, dicts of columns and lists of dicts, as Polars frames. No cell is lost to a type."""
 
 import math
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from datetime import datetime
 from decimal import Decimal
 from fractions import Fraction
 from os import PathLike
@@ -80,12 +82,20 @@ def _from_pandas(column: Any) -> Any:
 
 def _series(cells: Any) -> pl.Series:
     """A column of these cells. Cells of several types become text."""
+    if isinstance(cells, np.ndarray) and cells.dtype.kind in "mM" and cells.dtype != "M8[D]":
+        return pl.Series(_in_microseconds(cells))
     if isinstance(cells, pl.Series) or (isinstance(cells, np.ndarray) and cells.dtype != object):
         return pl.Series(cells)
     if isinstance(cells, str):
         raise TypeError("a column must be a list of cells, not one text")
-    items = list(map(_plain, cells))
+    items = list(map(plain_cell, cells))
     kinds = {type(cell) for cell in items} - {type(None)}
+    if any(issubclass(kind, datetime) for kind in kinds) and any(getattr(cell, "tzinfo", None) for cell in items):
+        # Polars would bring these to UTC, and lose the time that their own clocks show.
+        zone = _shared_zone(items) if len(kinds) == 1 else None
+        if zone is None:
+            return pl.Series([None if cell is None else _text(cell) for cell in items], dtype=pl.String)
+        return pl.Series(items).dt.convert_time_zone(zone)
     with suppress(pl.exceptions.PolarsError, TypeError, ValueError, OverflowError, RuntimeError):
         if kinds == {int, float}:
             return pl.Series([None if cell is None else float(cell) for cell in items])
@@ -99,8 +109,12 @@ def _series(cells: Any) -> pl.Series:
     return pl.Series([None if cell is None else _text(cell) for cell in items], dtype=pl.String)
 
 
-def _plain(cell: Any) -> Any:
+def plain_cell(cell: Any) -> Any:
     """A cell as a built-in value: a collection is a list, NaN is None, and a path is its text."""
+    if isinstance(cell, np.datetime64 | np.timedelta64):  # in nanoseconds, it would become an integer
+        cell = _in_microseconds(cell)
+    if isinstance(cell, np.float32 | np.float16):  # 0.1, and not 0.10000000149
+        cell = float(str(cell))
     if isinstance(cell, np.generic | np.ndarray):
         cell = cell.tolist()
     if isinstance(cell, set | frozenset | tuple):
@@ -111,5 +125,20 @@ def _plain(cell: Any) -> Any:
     return str(cell) if isinstance(cell, PathLike) else cell
 
 
+def _in_microseconds(times: Any) -> Any:
+    return times.astype(f"{times.dtype.kind}8[us]")
+
+
+def _shared_zone(cells: list[Any]) -> str | None:
+    """The name of the one time zone of some moments, if Polars knows it by that name."""
+    zones = {str(cell.tzinfo) for cell in cells if cell is not None}
+    zone = zones.pop()
+    return zone if not zones and (zone == "UTC" or re.fullmatch(r"[A-Z]\w+/[\w/+-]+", zone)) else None
+
+
 def _text(cell: Any) -> str:
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+    if not isinstance(cell, float):
+        return str(cell)
+    text = str(cell).removesuffix(".0")
+    # Among cells that were typed with decimal commas, the number 1.125 must not pass for a thousand.
+    return f"{text}0" if re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", text) else text

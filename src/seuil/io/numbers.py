@@ -1,25 +1,32 @@
-"""Cells as numbers, however people write them: 1 234,5 or $1,234.50 or 12 % or (40)."""
+"""Cells as numbers. One that could be two, such as 1,234, follows its column, then its file, then training."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
 
 import numpy as np
 import polars as pl
 
 from seuil.arrays import Bools, Floats
 from seuil.errors import SeuilError
-from seuil.io.table import Table, as_text, first_row_among
+from seuil.io.number_grammar import UNIT, number_readings
+from seuil.io.shapes import read_text, read_texts
+from seuil.io.table import ReadOptions, Table, as_text, cell_text, first_row_among
+from seuil.messages import Message, say
+from seuil.persistence.schema import stored
 
 MISSING = (
     *("?", "-", "--", "–", "—", ".", "na", "n/a", "n.a.", "n/d", "nd", "n.d.", "nc", "n/c", "nan", "null", "none"),
     *("#n/a", "#div/0!", "#value!", "#valeur!", "<na>", "\\n", "nat"),
 )
+# What a column of 0 and 1 becomes in a program that has booleans.
+_FLAGS = {"true": 1.0, "vrai": 1.0, "false": 0.0, "faux": 0.0}
 
-_CURRENCY = r"(?i)\s*(?:US\$|\p{Sc}|\b(?:EUR|USD|GBP|CHF|CAD|XOF|XAF|MAD|euros?)\b)\s*"
-_SPACED_THOUSANDS = r"^[+-]?\d{1,3}(?:[\s'’]\d{3})+(?:[.,]\d*)?\s*%?$"
 _SAMPLE_ROWS = 2_000
 # A column is taken for one of numbers when more than this share of its first cells are numbers.
 _PROBED_CELLS = 20
 _MIN_NUMBER_SHARE = 0.8
+_SMALL = 100  # no one expects thousands in a column whose values all stayed under this
 
 
 @dataclass(frozen=True)
@@ -28,18 +35,111 @@ class Parsed:
 
     values: Floats
     strays: Bools
+    notation: str | None = None  # the decimal mark or the date order that the cells had, if one mattered
+    doubt: Message | None = None  # a warning that some cells were not read as in training
 
     @classmethod
-    def clean(cls, values: pl.Series) -> "Parsed":
+    def clean(cls, values: Floats) -> Self:
         """A column in which every cell was understood."""
-        return cls(values.cast(pl.Float64).to_numpy(), np.zeros(len(values), np.bool_))
+        return cls(values, np.zeros(len(values), np.bool_))
 
     @classmethod
-    def from_distinct(cls, text: pl.Series, cells: pl.Series, readings: pl.Series) -> "Parsed":
-        """A column of text, given its distinct cells and the value of each: null for one that was not understood."""
-        values = text.replace_strict(cells, readings, default=None, return_dtype=pl.Float64)
-        strays = values.is_null() & text.is_not_null()
-        return cls(values.to_numpy(), strays.to_numpy())
+    def from_distinct(cls, text: pl.Series, cells: pl.Series, readings: Floats) -> Self:
+        """A column of text, given its distinct cells and the value of each: NaN for one that was not understood."""
+        values = text.replace_strict(cells, pl.Series(readings), default=None, return_dtype=pl.Float64).to_numpy()
+        return cls(values, np.isnan(values) & text.is_not_null().to_numpy())
+
+    def completed(self, others: Floats) -> Self:
+        """The column with another reading of its stray cells, where that has a value."""
+        return replace(self, values=np.where(self.strays, others, self.values), strays=self.strays & np.isnan(others))
+
+
+@stored("number_format")
+@dataclass(frozen=True)
+class NumberFormat:
+    """How a column of numbers was written in training. With its defaults, nothing is known of that."""
+
+    decimal: str | None = None
+    grouped: bool = False  # whether the other mark separated thousands
+    small: bool = False  # whether all the values were far under a thousand
+    flags: bool = False  # whether they were all 0 or 1
+    unit: str | None = None  # of measure, which cells may end in
+
+    @classmethod
+    def fit(cls, table: Table, name: str, unit: str | None = None) -> Self:
+        """The format of a table's column."""
+        parsed = cls(unit=unit).parse(table, name)
+        known = parsed.values[np.isfinite(parsed.values)]
+        small = len(known) > 0 and bool(np.abs(known).max() < _SMALL)
+        grouped = False
+        if parsed.notation and not small and table[name].dtype == pl.String:
+            thousands = "," if parsed.notation == "." else "."
+            grouped = table[name].str.contains(rf"\d[{thousands}]\d{{3}}").any()
+        return cls(parsed.notation, grouped, small, small and bool(((known == 0) | (known == 1)).all()), unit)
+
+    def parse(self, table: Table, name: str) -> Parsed:
+        """A column's cells, as numbers."""
+        column, options = table[name], table.options
+        if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):
+            return Parsed.clean(column.cast(pl.Float64).to_numpy())
+        learnt = self.decimal or options.usual_decimal
+        plain = _plain_numbers(table, column, learnt)
+        if plain is not None:
+            mark = "." if column.str.contains(".", literal=True).any() else None
+            if not options.decimal and table.notation.marks is not None and (plain % 1 != 0).any():
+                table.record_notation(name, ".")
+            return replace(Parsed.clean(plain.to_numpy()), notation=mark)
+
+        text = filled_text(column)
+        cells = text.unique().drop_nulls()
+        dot, comma = read_texts(cells, partial(number_readings, unit=self.unit), 2)
+        ambiguous = cells.filter(pl.Series(~np.isnan(dot) & ~np.isnan(comma) & (dot != comma)))
+        mark, doubt = options.decimal or _proven_mark(dot, comma), None
+        if len(ambiguous):
+            marks = {mark for mark in ".," if ambiguous.str.contains(mark, literal=True).any()}
+            expected = self._expected_mark(marks, options, table.separator)
+            # A column that differed from its file in training does not follow the file now.
+            own = expected if self.decimal not in (None, options.usual_decimal) else None
+            mark = mark or table.earlier_notation(name) or own or decimal_mark(table) or expected
+            row = first_row_among(text, ambiguous)
+            if not mark:
+                raise SeuilError("ambiguous_number", place=table.place(name).at(row), value=text[row])
+            if learnt and mark != expected and not options.decimal:
+                doubt = say("other_decimal", place=table.place(name).whole(), now=mark, before=learnt)
+        if mark:
+            table.record_notation(name, mark)
+        values = _chosen(dot, comma, mark)
+        if self.flags and np.isnan(values).any():
+            words = cells.str.to_lowercase().replace_strict(_FLAGS, default=np.nan, return_dtype=pl.Float64)
+            values = np.where(np.isnan(values), words.to_numpy(), values)
+        return replace(Parsed.from_distinct(text, cells, values), notation=mark, doubt=doubt)
+
+    def parse_one(self, cell: str | float, options: ReadOptions) -> float:
+        """One cell, as a number; NaN if it is none, or could be two."""
+        if not isinstance(cell, str):
+            return cell
+        if self.flags and cell.lower() in _FLAGS:
+            return _FLAGS[cell.lower()]
+        dot, comma = read_text(cell, partial(number_readings, unit=self.unit), 2)
+        mark = options.decimal
+        if not mark and abs(dot[0]) > 0 and abs(comma[0]) > 0 and dot[0] != comma[0]:
+            mark = self._expected_mark({"," if "," in cell else "."}, options, None)
+            if not mark:
+                return np.nan
+        return float(_chosen(dot, comma, mark)[0])
+
+    def _expected_mark(self, marks: set[str], options: ReadOptions, separator: str | None) -> str | None:
+        """The decimal mark of ambiguous cells that have these marks, when nothing in their file proves one."""
+        if self.small and len(marks) == 1:
+            return next(iter(marks))
+        if marks == {","} and separator == ";" and not self.grouped:
+            return ","
+        return self.decimal or options.usual_decimal or ("." if marks == {"."} else None)
+
+
+def parse_numbers(table: Table, name: str) -> Parsed:
+    """Read as numbers a column whose format was not learnt."""
+    return NumberFormat().parse(table, name)
 
 
 def strict_numbers(table: Table, name: str) -> Floats:
@@ -53,124 +153,79 @@ def strict_numbers(table: Table, name: str) -> Floats:
     return parsed.values
 
 
-def parse_numbers(table: Table, name: str) -> Parsed:
-    """Read a column as numbers. A cell that could mean two numbers, such as 1,234, follows the cells around it."""
-    column = table[name]
-    if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):
-        return Parsed.clean(column)
-    plain = _plain_numbers(table, column)
-    if plain is not None:
-        in_batches = table.notation.marks is not None
-        if in_batches and not table.options.decimal and (plain % 1 != 0).any():
-            table.record_notation(name, ".")
-        return Parsed.clean(plain)
-
-    text = filled_text(column)
-    cells = text.unique().drop_nulls()
-    dot, comma = _both_readings(cells)
-    ambiguous = (dot != comma).fill_null(False)
-    mark = table.options.decimal or _proven_mark(dot, comma)
-    if not mark and ambiguous.any():
-        mark = table.earlier_notation(name) or decimal_mark(table) or _likely_mark(cells, dot, comma, table.separator)
-        if not mark:
-            row = first_row_among(text, cells.filter(ambiguous))
-            raise SeuilError("ambiguous_number", place=table.place(name).at(row), value=text[row])
-    if mark:
-        table.record_notation(name, mark)
-    chosen = comma.fill_null(dot) if mark == "," else dot.fill_null(comma)
-    return Parsed.from_distinct(text, cells, chosen.set(_too_large(cells, chosen), None))
-
-
-def _plain_numbers(table: Table, column: pl.Series) -> pl.Series | None:
-    """The fast path: a column of text cast to doubles, or None if a cast would lose or misread a cell."""
-    if column.dtype != pl.String or table.options.decimal == ",":
-        return None
-    values = column.cast(pl.Float64, strict=False)
-    if values.null_count() != column.null_count() or _too_large(column, values).any():
-        return None
-    if table.separator == ";" and _may_be_grouped(column):
-        return None
-    return values
-
-
-def _too_large(cells: pl.Series, values: pl.Series) -> pl.Series:
-    """Which cells are written as a finite number that no double can hold: `1e400`, but not `inf`."""
-    infinite = values.is_infinite().fill_null(False)
-    return infinite & cells.str.contains(r"\d") if infinite.any() else infinite
-
-
-def _likely_mark(cells: pl.Series, dot: pl.Series, comma: pl.Series, separator: str | None) -> str | None:
-    """The decimal mark when nothing proves one: a dot if no number has a comma, a comma in a file of semicolons."""
-    numbers = cells.filter(dot.is_not_null() | comma.is_not_null())
-    if not numbers.str.contains(",").any():
-        return "."
-    if separator == ";" and not cells.str.contains(".", literal=True).any():
-        return ","
-    return None
-
-
 def filled_text(column: pl.Series) -> pl.Series:
     """Cells as text, with the common spellings of a missing value made null."""
     text = as_text(column)
     return text.set(text.str.to_lowercase().is_in(MISSING).fill_null(False), None)
 
 
+def is_blank(cell: object) -> bool:
+    """Whether one cell is missing, as `filled_text` would find, but without Polars."""
+    return cell_text(cell).lower() in ("", *MISSING)
+
+
+def distinct_texts(column: pl.Series) -> pl.Series:
+    """The distinct cells of a column that are not missing, as text."""
+    return filled_text(column).unique().drop_nulls()
+
+
+def are_numbers(cells: pl.Series, unit: str | None = None) -> Bools:
+    """Which of these texts read as numbers."""
+    return np.asarray(~np.isnan(read_texts(cells, partial(number_readings, unit=unit), 2)).all(axis=0))
+
+
 def number_share(cells: pl.Series) -> float:
     """The share of these texts that read as numbers."""
-    dot, comma = _both_readings(cells)
-    return 1 - dot.fill_null(comma).null_count() / max(len(cells), 1)
+    return float(are_numbers(cells).mean()) if len(cells) else 1.0
+
+
+def shared_unit(cells: pl.Series) -> str | None:
+    """The unit of measure that follows the number in some of these texts, if no other does."""
+    units = cells.str.extract(UNIT, 1).fill_null(cells.str.extract(UNIT, 2)).drop_nulls()
+    return units.sort()[0] if units.str.to_lowercase().n_unique() == 1 else None
 
 
 def decimal_mark(table: Table) -> str | None:
     """The decimal mark that the table's number columns prove, if they agree."""
     marks = set()
     sample = table.frame.head(_SAMPLE_ROWS) if table.notation.sample is None else table.notation.sample
-    for column in sample.select(pl.col(pl.String)):
-        cells = filled_text(column).drop_nulls()
-        if number_share(cells.head(_PROBED_CELLS)) > _MIN_NUMBER_SHARE:
-            marks.add(_proven_mark(*_both_readings(cells)))
+    for column in sample:
+        if column.dtype == pl.String and column.str.contains(r"[.,]\d").any():
+            cells = filled_text(column).drop_nulls()
+            if number_share(cells.head(_PROBED_CELLS)) > _MIN_NUMBER_SHARE:
+                marks.add(_proven_mark(*read_texts(cells, number_readings, 2)))
     marks.discard(None)
     return marks.pop() if len(marks) == 1 else None
 
 
-def _may_be_grouped(column: pl.Series) -> bool:
-    """Whether a column has dots, and every one could separate thousands."""
-    dotted = column.filter(column.str.contains(".", literal=True))
-    if not len(dotted):
-        return False
-    grouped = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
-    # The first rows nearly always say no, which saves a pass over the rest.
-    return dotted.head(_SAMPLE_ROWS).str.contains(grouped).all() and dotted.str.contains(grouped).all()
+def _plain_numbers(table: Table, column: pl.Series, learnt: str | None) -> pl.Series | None:
+    """The fast path: a column of text cast to doubles, or None if a cast could lose or misread a cell."""
+    if column.dtype != pl.String or table.options.decimal == ",":
+        return None
+    values = column.cast(pl.Float64, strict=False)
+    if values.null_count() != column.null_count() or values.is_infinite().any():
+        return None
+    if learnt == "," or table.separator == ";":
+        dotted = column.filter(column.str.contains(".", literal=True))
+        grouped = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
+        if learnt == "," and dotted.str.contains(grouped).any():
+            return None
+        # The first rows nearly always say no, which saves a pass over the rest.
+        if len(dotted) and all(part.str.contains(grouped).all() for part in (dotted.head(_SAMPLE_ROWS), dotted)):
+            return None
+    return values
 
 
-def _proven_mark(dot: pl.Series, comma: pl.Series) -> str | None:
+def _chosen(dot: Floats, comma: Floats, mark: str | None) -> Floats:
+    """Each cell's reading with a decimal mark, or else its only reading."""
+    first, second = (comma, dot) if mark == "," else (dot, comma)
+    return np.where(np.isnan(first), second, first)
+
+
+def _proven_mark(dot: Floats, comma: Floats) -> str | None:
     """The decimal mark that some cell needs in order to be a number, unless another cell needs the other."""
-    needs_dot = (comma.is_null() & dot.is_not_null()).any()
-    needs_comma = (dot.is_null() & comma.is_not_null()).any()
+    needs_dot = (np.isnan(comma) & ~np.isnan(dot)).any()
+    needs_comma = (np.isnan(dot) & ~np.isnan(comma)).any()
     if needs_dot == needs_comma:
         return None
     return "." if needs_dot else ","
-
-
-def _both_readings(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
-    """Each cell's value with a decimal point, and with a decimal comma; null where it has no such reading."""
-    bare = (
-        pl.col("cell")
-        .str.replace_many(list("０１２３４５６７８９．，－％"), list("0123456789.,-%"))
-        .str.replace_all(_CURRENCY, "")
-        .str.replace("^[−–]", "-")
-        .str.replace(r"^(?:\((.+)\)|(.*\d)-)$", "-${1}${2}")  # accountants write -40 as (40) or 40-
-    )
-    bare = pl.when(bare.str.contains(_SPACED_THOUSANDS)).then(bare.str.replace_all(r"[\s'’]", "")).otherwise(bare)
-
-    def reading(decimal: str, thousands: str) -> pl.Expr:
-        cell = pl.col("cell")
-        grouped = rf"^[+-]?[1-9]\d{{0,2}}(?:[{thousands}]\d{{3}})+(?:[{decimal}]\d*)?(?:e-2)?$"
-        fits = ~cell.str.contains(thousands, literal=True) | cell.str.contains(grouped)
-        digits = cell.str.replace_all(thousands, "", literal=True).str.replace(decimal, ".", literal=True)
-        return pl.when(fits).then(digits.cast(pl.Float64, strict=False)).alias(decimal)
-
-    # Written as an exponent, 85.3 % gives the same double as 0.853.
-    frame = cells.to_frame("cell").select(bare.str.replace(r"\s*%$", "e-2"))
-    dot, comma = frame.select(reading(".", ","), reading(",", "."))
-    return dot, comma

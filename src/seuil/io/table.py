@@ -1,11 +1,12 @@
 """A table's cells as they came, with what is needed to point to any of them."""
 
+import numbers
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import polars as pl
@@ -31,12 +32,18 @@ class ReadOptions:
     dates: DateOrder | None = None
     exact_labels: bool = False
     sheet: str | int | None = None
+    usual_decimal: str | None = None  # of the file that made a model: it settles what a later file leaves open
 
     def __post_init__(self) -> None:
         if self.decimal is not None:
             check_choice("decimal", self.decimal, (".", ","))
         if self.dates is not None:
             check_choice("dates", self.dates, ("day-first", "month-first"))
+
+    def for_later_data(self) -> "ReadOptions":
+        """What a model that was made with these options takes for granted of the data that it is given."""
+        usual_decimal = self.decimal or self.usual_decimal
+        return ReadOptions(self.no_header, exact_labels=self.exact_labels, usual_decimal=usual_decimal)
 
 
 @dataclass
@@ -166,16 +173,35 @@ def column_names(header: Sequence[str | None], source: str, warnings: WarningLog
 
 def as_text(column: pl.Series) -> pl.Series:
     """Cells as trimmed, Unicode-normalised text; a blank cell is null, and the number 4.0 is `4`."""
-    if column.dtype.is_float():
+    dtype = column.dtype
+    if dtype.is_float():
         text = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    elif isinstance(column.dtype, pl.List | pl.Array):
+    elif isinstance(dtype, pl.List | pl.Array) and _casts_to_text(dtype.inner):
         text = column.cast(pl.List(pl.String)).list.join(" ")
-    else:
+    elif _casts_to_text(dtype):
         text = column.cast(pl.String)
+    else:
+        text = pl.Series(column.name, [cell_text(cell) for cell in column.to_list()], pl.String)
     text = text.str.strip_chars()
     if text.str.len_bytes().sum() != text.str.len_chars().sum():  # ASCII needs no normalising
         text = text.str.normalize("NFC")
     return text.replace("", None)
+
+
+def cell_text(cell: object) -> str:
+    """One cell as text, as `as_text` gives it but without Polars. A blank cell is empty."""
+    if isinstance(cell, list | tuple | set | frozenset):
+        return " ".join(filter(None, map(cell_text, cell)))
+    if isinstance(cell, bytes):
+        cell = cell.decode(errors="backslashreplace")
+    text = "" if cell is None else str(cell)
+    if isinstance(cell, numbers.Real):
+        text = text.removesuffix(".0")
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def _casts_to_text(dtype: Any) -> bool:
+    return not dtype.is_nested() and dtype not in (pl.Binary, pl.Duration, pl.Object)
 
 
 def first_true(flags: pl.Series) -> int:

@@ -36,8 +36,15 @@ def digest_of(value: object) -> str:
 
     Logs and users keep these names. So it is always the hash of the file that the first release would have written.
     """
-    content = _file(rewritten(to_records(value), with_format_1_names), 1, _FIRST_RELEASE)
-    return hashlib.sha256(content).hexdigest()[:16]
+    records = rewritten(rewritten(to_records(value), _without_cell_format), with_format_1_names)
+    return hashlib.sha256(_file(records, 1, _FIRST_RELEASE)).hexdigest()[:16]
+
+
+def _without_cell_format(record: Record) -> Record:
+    """A model is the same one however its training file spelt numbers and dates."""
+    if record.tag not in ("column", "time_column"):
+        return record
+    return Record(record.tag, {key: value for key, value in record.fields.items() if key != "format"})
 
 
 def read(path: Path, kind: type[Stored]) -> Stored:

@@ -8,18 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from seuil.arrays import Floats, Ints, Scale
+from seuil.arrays import Bools, Floats, Ints, Scale
 from seuil.errors import Place, SeuilError, WarningLog, warn
 from seuil.features import calendar  # noqa: F401  (enters its encoders in the schema, so that their files open)
-from seuil.features.cells import read_cell, read_number
-from seuil.features.columns import Column, Values
+from seuil.features.columns import Column, Values, read_number
 from seuil.features.encoded_rows import EncodedRows
 from seuil.features.encoder import Contributions, Encoder
 from seuil.features.profiles import ColumnProfile, outlier_codes
 from seuil.inputs.scores import check_sums, checked_scores, positive_score
 from seuil.inputs.space import LabelSpace
 from seuil.io.numbers import strict_numbers
-from seuil.io.table import Table
+from seuil.io.table import ReadOptions, Table
 from seuil.kernels.threads import blocks, serial_blas, spread
 from seuil.messages import say
 from seuil.models import algorithms  # noqa: F401  (enters each kind of predictor in the schema, so that its files open)
@@ -47,7 +46,7 @@ class Scorer(ABC):
         """Read and check a table's cells."""
 
     @abstractmethod
-    def read_row(self, cell_of: Callable[[str], Any], space: LabelSpace) -> Cells:
+    def read_row(self, cell_of: Callable[[str], Any], space: LabelSpace, options: ReadOptions) -> Cells:
         """Read and check one row, without Polars. `cell_of` gives the row's cell in a column."""
 
     @abstractmethod
@@ -73,6 +72,10 @@ class Scorer(ABC):
     def outliers(self, cells: Cells, leave_one_out: bool = False) -> Ints | None:
         """Each row's outlier code. `leave_one_out` is for the rows that it learnt from."""
         return None
+
+    def unknown_cells(self, cells: Cells) -> list[Bools]:
+        """For each feature, the cells from which it takes no value."""
+        return []
 
     def profile_counts(self, cells: Cells) -> list[Ints]:
         """For each feature, how a batch's cells fall against the edges of its profile."""
@@ -114,8 +117,8 @@ class ModelScorer(Scorer):
     def read(self, table: Table, space: LabelSpace, warnings: WarningLog) -> Cells:
         return self.encoder.read(table, warnings)
 
-    def read_row(self, cell_of: Callable[[str], Any], space: LabelSpace) -> Cells:
-        cells = (_cell(column, cell_of) for column in self.encoder.columns)
+    def read_row(self, cell_of: Callable[[str], Any], space: LabelSpace, options: ReadOptions) -> Cells:
+        cells = (_cell(column, cell_of, options) for column in self.encoder.columns)
         return [[cell] if isinstance(cell, str) else np.array([cell]) for cell in cells]
 
     def scores(self, cells: Cells, space: LabelSpace) -> Floats:
@@ -134,6 +137,9 @@ class ModelScorer(Scorer):
         required = slice(len(self.column_names))  # the time column comes last, and makes no row unusual
         return outlier_codes(self.encoder.parts[required], self.profiles[required], cells[required], leave_one_out)
 
+    def unknown_cells(self, cells: Cells) -> list[Bools]:
+        return [part.unknown(own) for part, own in zip(self.encoder.parts, cells, strict=True)]
+
     def profile_counts(self, cells: Cells) -> list[Ints]:
         counts = []
         for part, profile, own in zip(self.encoder.parts, self.profiles, cells, strict=True):
@@ -148,10 +154,10 @@ class ModelScorer(Scorer):
             yield from self.predictor.contributions(rows.take(span), toward[span])
 
 
-def _cell(column: Column, cell_of: Callable[[str], Any]) -> float | str:
+def _cell(column: Column, cell_of: Callable[[str], Any], options: ReadOptions) -> float | str:
     """One row's cell. That of a column which is not required counts as missing if it is absent or cannot be read."""
     try:
-        return read_cell(column, cell_of(column.name))
+        return column.read_cell(cell_of(column.name), options)
     except SeuilError:
         if column.required:
             raise
@@ -175,8 +181,8 @@ class ColumnScorer(Scorer):
         values = np.column_stack([strict_numbers(table, name) for name in self.columns])
         return [self._checked(values, space, table.place(*self.columns), warnings)]
 
-    def read_row(self, cell_of: Callable[[str], Any], space: LabelSpace) -> Cells:
-        values = np.column_stack([read_number(name, cell_of(name)) for name in self.columns])
+    def read_row(self, cell_of: Callable[[str], Any], space: LabelSpace, options: ReadOptions) -> Cells:
+        values = np.column_stack([read_number(name, cell_of(name), options) for name in self.columns])
         return [self._checked(values, space, Place("row", tuple(self.columns)), WarningLog())]
 
     def scores(self, cells: Cells, space: LabelSpace) -> Floats:

@@ -19,6 +19,7 @@ from seuil.messages import Message, merged, say
 from seuil.pipeline.fitted_model import FittedModel
 from seuil.pipeline.new_rows import new_rows
 from seuil.prediction.answer_frame import answer_frame, beside_input, flag_best
+from seuil.prediction.unknown_values import with_unknown_values
 
 _BATCH_SCORES = 500_000
 _BATCH_DOCUMENTS = 5_000
@@ -103,6 +104,8 @@ class PredictionRun:
             outcome = replace(outcome, decisions=flag_best(outcome.scores, options.top, pipeline.space, warnings))
         reasons = [] if outcome.decisions.review is None else pipeline.review_reasons(outcome, options.lang)
         answers = answer_frame(outcome.decisions, by_class(outcome.logits, pipeline.space), pipeline.rule, reasons)
+        named = with_unknown_values(answers["reason"], pipeline.scorer, table, outcome.cells, options.lang)
+        answers = answers.with_columns(named)
         return answers.with_columns(explanations(pipeline, table, outcome)) if options.explain else answers
 
     def _answers_of_documents(self, table: Table, documents: Documents, warnings: WarningLog) -> pl.DataFrame:

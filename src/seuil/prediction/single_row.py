@@ -11,12 +11,13 @@ import numpy as np
 from seuil.calibration.calibrator import by_class
 from seuil.decisions.cost_matrix import build_cost_matrix
 from seuil.errors import SeuilError, suggest
-from seuil.features.cells import read_number
+from seuil.features.columns import read_number
 from seuil.io.document_text import extract
 from seuil.io.frames import within_floats
 from seuil.io.table import name_key
 from seuil.messages import Message
 from seuil.pipeline.fitted_model import FittedModel
+from seuil.prediction.unknown_values import with_unknown_values_of_row
 
 Row: TypeAlias = Mapping[str, object] | str | os.PathLike[str]  # cells by column, a text, or a document
 
@@ -28,10 +29,13 @@ def answer_one(model: FittedModel, given: Row) -> dict[str, Any]:
     row = _cells(model, given)
     if isinstance(row, Message):
         return {"decision": None, "status": "unreadable", "reason": row.text(), **dict.fromkeys(probability_keys)}
-    cells = pipeline.scorer.read_row(partial(_cell, row), space)
+    options, cell_of = model.reading.for_later_data(), partial(_cell, row)
+    cells = pipeline.scorer.read_row(cell_of, space, options)
     cost_matrix = None
     if model.row_costs is not None:
-        cost_matrix = build_cost_matrix(model.row_costs, space, 1, lambda name: read_number(name, _cell(row, name)))
+        cost_matrix = build_cost_matrix(
+            model.row_costs, space, 1, lambda name: read_number(name, cell_of(name), options)
+        )
     outcome = pipeline.run(cells, cost_matrix)
     decisions = outcome.decisions
     answer: dict[str, Any] = {"decision": None, "status": "decided", "reason": None}
@@ -41,6 +45,7 @@ def answer_one(model: FittedModel, given: Row) -> dict[str, Any]:
         answer["decision"] = [space.classes[k] for k in np.flatnonzero(decisions.guess[0])]
     else:
         answer["decision"] = pipeline.rule.actions[pipeline.rule.decision_codes(decisions)[0]]
+    answer["reason"] = with_unknown_values_of_row(answer["reason"], pipeline.scorer, cell_of, cells)
     return answer | dict(zip(probability_keys, by_class(outcome.logits, space)[0].tolist(), strict=True))
 
 

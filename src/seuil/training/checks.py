@@ -54,8 +54,11 @@ def data_warnings(
     left_out: Mapping[str, str],
     times: Floats | None,
 ) -> list[Message]:
-    """What to beware of in the learnt rows: identifiers, giveaways, rare classes, and classes that drift over time."""
+    """What to beware of in the learnt rows: columns left out, giveaways, rare classes, and classes that drift."""
     warnings = [say("identifier", name=name) for name, why in left_out.items() if why == "identifier"]
+    for flaw in ("unsupported", "empty", "constant"):
+        if names := [name for name, why in left_out.items() if why == flaw]:
+            warnings.append(say(f"{flaw}_columns", names=names))
     warnings += giveaways(columns, cells, truth) + rare_classes(truth, space)
     if times is not None:
         return warnings + class_drift(truth, times, space)

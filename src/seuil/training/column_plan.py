@@ -6,7 +6,8 @@ from typing import Any
 
 from seuil.arrays import ColumnNames
 from seuil.errors import SeuilError, check_choice
-from seuil.features.columns import ROLES, Column, Flaw, Role, infer_column
+from seuil.features.columns import ROLES, Column, Flaw, Role
+from seuil.features.roles import infer_column
 from seuil.inputs.options import listed
 from seuil.io.documents import Documents
 from seuil.io.table import Table

@@ -7,8 +7,9 @@ import numpy as np
 
 from seuil.arrays import Hashes, Ints
 from seuil.errors import SeuilError, WarningLog
-from seuil.features.columns import Column, infer_column
+from seuil.features.columns import Column
 from seuil.features.fingerprints import distinctive, numbered, occurrences
+from seuil.features.roles import infer_column
 from seuil.features.tolerant_cells import CellReader
 from seuil.io.table import Table, name_key
 from seuil.pipeline.column_means import ColumnMeans

@@ -4,10 +4,9 @@ import numpy as np
 
 from seuil.arrays import Floats
 from seuil.errors import SeuilError
-from seuil.features.columns import TimeColumn, infer_column
-from seuil.io.table import Table, as_text
-
-_PERIOD = r"^\s*\d{4}-(?:\d\d|[QT]\d|W\d\d)\s*$"  # a month, a quarter or a week, such as 2024-03: these sort as text
+from seuil.features.columns import TimeColumn
+from seuil.features.roles import infer_column
+from seuil.io.table import Table
 
 
 def row_times(table: Table, time: str | None, ordered: bool) -> Floats | None:
@@ -15,10 +14,7 @@ def row_times(table: Table, time: str | None, ordered: bool) -> Floats | None:
     if time is None:
         return np.arange(len(table), dtype=np.float64) if ordered else None
     column = infer_column(table, table.find(time))[0]
-    if column.role not in ("date", "number"):
-        text = as_text(table[time])
-        if text.str.contains(_PERIOD).fill_null(False).all():
-            return text.rank("dense").to_numpy().astype(np.float64)
+    if not column.is_quantity:
         raise SeuilError("not_a_time", place=table.place(time).at(0), value=table[time][0])
     times: Floats = column.read(table)
     if np.isnan(times).any():
@@ -32,5 +28,5 @@ def time_column(table: Table, name: str | None) -> TimeColumn | None:
     if name is None:
         return None
     column, flaw = infer_column(table, name)
-    usable = column.role in ("date", "number") and flaw in (None, "identifier")
-    return TimeColumn(column.name, column.role, column.order) if usable else None
+    usable = column.is_quantity and flaw in (None, "identifier")
+    return TimeColumn(column.name, column.role, column.order, column.format) if usable else None

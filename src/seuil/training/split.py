@@ -31,6 +31,7 @@ class Split:
     promise: Ints  # rows that only certify promises
     sealed: Ints
     method: str  # of validation
+    units: Ints  # of the learnt rows: those of one unit are no independent evidence, and stay on one side
 
     @property
     def unsealed(self) -> Ints:
@@ -101,7 +102,8 @@ def split_rows(
     folds = [fold for fold in folds if len(fold.train_rows) and len(fold.held_out)]
     if not folds or (promised and not len(promise)):
         raise too_few
-    return Split(np.concatenate([rows, given]), folds, promise, sealed, method)
+    learnt = np.concatenate([rows, given])
+    return Split(learnt, folds, promise, sealed, method, identity.units[learnt])
 
 
 def _folds(identity: Identity, classes: Ints, rows: Ints) -> tuple[list[Fold], str]:

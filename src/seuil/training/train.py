@@ -18,6 +18,7 @@ from seuil.inspection.explanations import strongest_terms
 from seuil.inspection.mistakes import with_mistakes
 from seuil.io.frames import Data
 from seuil.io.limits import TRAINED_CLASSES
+from seuil.io.numbers import decimal_mark
 from seuil.io.table import name_key
 from seuil.messages import say
 from seuil.pipeline.fitted_model import FittedModel, table_cost_matrix
@@ -30,6 +31,7 @@ from seuil.training.cross_fit import CrossFit, cross_fit
 from seuil.training.date_features import Timeline
 from seuil.training.decision_stage import DecisionStage
 from seuil.training.decision_validation import Validation, fit_out_of_fold
+from seuil.training.label_roles import settle_by_labels
 from seuil.training.labelled_rows import LabelledRows
 from seuil.training.options import TrainOptions
 from seuil.training.row_identity import known_training_rows
@@ -65,7 +67,7 @@ def train_model(source: Data, options: TrainOptions, like: FittedModel | None) -
         pipeline,
         unsealed.stage.objective,
         data.rows.target,
-        options.reading,
+        replace(options.reading, usual_decimal=decimal_mark(learnt.table)),
         known_training_rows(data.rows, split, unsealed.features, unsealed.left_out),
         unsealed.stage.prevalence,
         result,
@@ -116,7 +118,11 @@ def _unsealed(
     if not features:
         raise SeuilError("no_features", source=rows.table.source)
     cells = [column.read_checked(learnt.table, warnings) for column in features]
-    named_axes(features, options.columns.boundary)
+    settled = [*data.plan.roles, *(features[k].name for k in named_axes(features, options.columns.boundary) or ())]
+    for k, column in enumerate(settle_by_labels(features, cells, learnt.truth, split, settled)):
+        if column.role != features[k].role:
+            cells[k] = column.read(learnt.table)
+        features[k] = column
     left_out = {column.name: flaw for column, flaw in roles if flaw} | data.plan.set_aside
     return _Unsealed(rows, learnt, space, stage, cost_matrix, features, cells, left_out)
 

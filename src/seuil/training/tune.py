@@ -21,6 +21,8 @@ from seuil.inspection.answer_columns import AnswerOptions, ScoreColumns, answere
 from seuil.inspection.answer_table import AnswerTableOptions, answer_tables, given_rows, told_warnings
 from seuil.inspection.test_rows import of_known_classes
 from seuil.io.frames import Data
+from seuil.io.numbers import decimal_mark
+from seuil.io.table import ReadOptions
 from seuil.messages import Message, say
 from seuil.pipeline.fitted_model import FittedModel, table_cost_matrix
 from seuil.pipeline.known_rows import KnownRows
@@ -72,7 +74,8 @@ def _tune_table(tables: Tables, answers: AnswerOptions, options: TuneOptions) ->
     stage, validation = _fit(rows, scores, space, scale, None, options)
     warn_of_ids(rows, warnings)
     known_rows = known_tuning_rows(rows, [Column(name, "number") for name in columns.names])
-    return _model(scorer, stage, validation, target, options, known_rows, warnings)
+    reading = replace(options.reading, usual_decimal=decimal_mark(table))
+    return _model(scorer, stage, validation, target, reading, known_rows, warnings)
 
 
 def _tune_parts(
@@ -83,8 +86,9 @@ def _tune_parts(
     objective = stage.objective
     validation = cross_validate(stage, costed_rows(given, objective.costs, stage.seed, even=bool(objective.promises)))
     scorer = ColumnScorer(_score_columns(tables, answers, target).names, options.scores.scale)
+    reading = replace(options.reading, usual_decimal=decimal_mark(tables.head))
     return _model(
-        scorer, stage, validation, target, options, KnownRows.none(), told_warnings(tables, validation.batch_warnings)
+        scorer, stage, validation, target, reading, KnownRows.none(), told_warnings(tables, validation.batch_warnings)
     )
 
 
@@ -111,8 +115,8 @@ def _tune_trained(old: FittedModel, data: Data, options: TuneOptions) -> FittedM
     result = replace(validation.result, training=training, number_effects=old.validation.number_effects)
     warn_of_ids(rows, warnings)
     known_rows = with_tuning_rows(old, rows, fingerprints)
-    model = _model(scorer, stage, replace(validation, result=result), rows.target, options, known_rows, warnings)
-    return replace(model, reading=old.reading, documents=old.documents)
+    model = _model(scorer, stage, replace(validation, result=result), rows.target, old.reading, known_rows, warnings)
+    return replace(model, documents=old.documents)
 
 
 def _fresh_rows(
@@ -160,7 +164,7 @@ def _model(
     stage: DecisionStage,
     validation: Validation,
     target: Target,
-    options: TuneOptions,
+    reading: ReadOptions,
     known_rows: KnownRows,
     warnings: Sequence[Message],
 ) -> FittedModel:
@@ -168,7 +172,7 @@ def _model(
         Pipeline(scorer, validation.calibrator, validation.rule),
         stage.objective,
         target,
-        options.reading,
+        reading,
         known_rows,
         stage.prevalence,
         validation.result.with_warnings(*warnings),
