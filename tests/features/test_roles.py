@@ -70,10 +70,10 @@ def test_a_number_in_another_unit_is_not_taken_for_one_in_the_unit_of_training()
 @pytest.mark.parametrize("classes", [2, 3])
 def test_integers_are_codes_only_where_validation_says_so(values, classes):
     rng = np.random.default_rng(values)
-    rows = {name: rng.integers(values, size=4_000) for name in ("code", "rising", "bowl", "step", "noise")}
+    rows = {name: rng.integers(values, size=4_000) for name in ("code", "rising", "bowl", "step", "odd", "noise")}
     share = {name: cells / values for name, cells in rows.items()}
     score = rng.normal(size=values)[rows["code"]] * 1.5 + 2 * share["rising"] + 8 * (share["bowl"] - 0.5) ** 2
-    score += 1.5 * (share["step"] > 0.6) + rng.logistic(size=4_000)
+    score += 1.5 * (share["step"] > 0.6) + 3 * (rows["odd"] == 0) + rng.logistic(size=4_000)
     rows["y"] = np.digitize(score, np.quantile(score, np.arange(1, classes) / classes))
     roles = seuil.train(rows, "y", algorithm="linear").info().to_dict()["columns"]
     assert [name for name, role in roles.items() if role == "category"] == ["code"]
@@ -128,3 +128,11 @@ def test_every_type_of_a_frame_is_learnt_from_or_named_in_a_warning(tmp_path):
     for name in others:  # nor does any of them break a column that was learnt as something else
         for target in ("enum", "words"):
             assert len(model.predict(frame.with_columns(frame[name].alias(target)), explain=True)) == N
+
+
+def test_integers_with_the_bell_shape_of_a_measure_stay_a_quantity():
+    rng = np.random.default_rng(0)
+    measure, code = rng.binomial(14, 0.5, size=4_000), rng.integers(14, size=4_000)
+    rows = {"measure": measure, "code": code, "y": 2 * (measure % 2 + code % 2) + rng.logistic(size=4_000) > 2}
+    roles = seuil.train(rows, "y", algorithm="linear").info().to_dict()["columns"]
+    assert roles == {"measure": "number", "code": "category"}
