@@ -5,8 +5,11 @@ from datetime import UTC, datetime
 import numpy as np
 import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from seuil.errors import WarningLog
+from seuil.errors import SeuilError, WarningLog
+from seuil.features.spellings import category_key, category_keys
 from seuil.io.date_grammar import date_readings
 from seuil.io.dates import DateFormat
 from seuil.io.durations import DurationFormat, duration_readings
@@ -133,3 +136,20 @@ def test_a_short_year_is_in_the_century_of_training():
     assert readings(born, "15/03/02") == [at(2002, 3, 15)] * 2
     assert readings(born, "950400000") == [at(2000, 2, 13)] * 2
     assert readings(born, "-8640000000") == [at(1969, 9, 23)] * 2
+
+
+@given(st.lists(st.text("aZÉ019 .,-:e/", max_size=7), max_size=6))
+def test_a_column_of_categories_has_the_keys_of_its_cells(cells):
+    assert category_keys(pl.Series(cells, dtype=pl.String)).to_list() == [category_key(cell) for cell in cells]
+
+
+@given(st.lists(st.from_regex(r"-?[0-9]{1,5}(,[0-9]{1,4})?", fullmatch=True), min_size=1, max_size=3))
+def test_bare_numbers_with_commas_read_as_they_do_beside_a_missing_one(cells):
+    def read(column):
+        try:
+            parsed = NumberFormat().parse(read_table({"x": column}, WarningLog()), "x")
+        except SeuilError as error:
+            return str(error)
+        return parsed.values[: len(cells)].tolist(), parsed.notation
+
+    assert read(cells) == read([*cells, "n/a"])

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from seuil.arrays import Array, Bools, Floats, Matrix
 from seuil.features.column_encoder import ColumnEncoder
-from seuil.features.spellings import category_key, is_null, positions_by_key, spelling_groups
+from seuil.features.spellings import NULLS, category_key, category_keys, positions_by_key, spelling_groups
 from seuil.persistence.schema import stored
 
 _MOST = 20_000
@@ -85,7 +85,7 @@ class CategoryEncoder(ColumnEncoder):
         codes = cells.cast(self._enum, strict=False).to_physical().cast(pl.Int32)
         if codes.has_nulls():
             others = cells.filter(codes.is_null()).unique()
-            found = pl.Series([self._code(cell) for cell in others], dtype=pl.Int32)
+            found = category_keys(others).replace_strict(self._positions_by_key, default=-1, return_dtype=pl.Int32)
             codes = codes.fill_null(cells.replace_strict(others, found, default=None))
         return codes.to_numpy()
 
@@ -93,8 +93,10 @@ class CategoryEncoder(ColumnEncoder):
         """The cells that hold a value which has no feature."""
         unknown = self.codes(cells) < 0
         rows = np.flatnonzero(unknown)
-        values = [cells[row] for row in rows] if isinstance(cells, list) else cells[rows].to_list()
-        unknown[rows] = [not is_null(value) for value in values]
+        if isinstance(cells, list):
+            unknown[rows] = [category_key(cells[row]) not in NULLS for row in rows]
+        elif len(rows):
+            unknown[rows] = ~category_keys(cells[rows]).is_in(NULLS).to_numpy()
         return np.asarray(unknown)
 
     def measure(self, cells: pl.Series | list[str], leave_one_out: bool = False) -> Floats:

@@ -73,5 +73,8 @@ def nth_repeat(hashes: Hashes, repeats: Array) -> Hashes:
 
 def occurrences(values: Array) -> Ints:
     """For each value, how many times it occurs."""
+    if len(values) < 10_000:  # where sorting costs less than starting Polars' threads
+        _, codes, totals = np.unique(values, return_inverse=True, return_counts=True)
+        return totals[codes]
     counts = pl.DataFrame({"value": values}).select(pl.len().over("value"))
     return counts.to_series().to_numpy().astype(np.int64)

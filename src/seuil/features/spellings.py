@@ -8,12 +8,13 @@ from decimal import Decimal
 from functools import lru_cache
 
 import numpy as np
+import polars as pl
 
 from seuil.io.date_grammar import date_readings
 from seuil.io.shapes import read_text
 
 # What pandas, R, Weka and databases write for a missing value, or read as one.
-_NULLS = frozenset(("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "\\n"))
+NULLS = frozenset(("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "\\n"))
 _TRUTHS = {
     **dict.fromkeys(("true", "vrai", "t", "1", "yes", "y", "oui"), True),
     **dict.fromkeys(("false", "faux", "f", "0", "no", "n", "non"), False),
@@ -43,6 +44,13 @@ def category_key(cell: str) -> str:
     return key
 
 
+def category_keys(cells: pl.Series) -> pl.Series:
+    """The `category_key` of each cell. Plain words and integers, which most are, need no Python."""
+    rows = (~cells.str.contains(r"^(?:[A-Za-z][!-~]*(?: [!-~]+)*|[1-9][0-9]*)$")).arg_true()
+    others = pl.Series([category_key(cell) for cell in cells[rows]], dtype=pl.String)
+    return cells.str.to_lowercase().scatter(rows, others)
+
+
 def spelling_groups(values: Iterable[str]) -> list[list[str]]:
     """The values that have one key, for each key, in the order given."""
     groups: defaultdict[str, list[str]] = defaultdict(list)
@@ -56,15 +64,10 @@ def positions_by_key(values: Sequence[str]) -> dict[str, int]:
     holders: defaultdict[str, list[int]] = defaultdict(list)
     for position, value in enumerate(values):
         holders[category_key(value)].append(position)
-    nulls = [position for key in holders if key in _NULLS for position in holders[key]]
-    others = {key: positions for key, positions in holders.items() if key not in _NULLS}
-    aliases = dict.fromkeys(_NULLS, holders.get("", nulls))
+    nulls = [position for key in holders if key in NULLS for position in holders[key]]
+    others = {key: positions for key, positions in holders.items() if key not in NULLS}
+    aliases = dict.fromkeys(NULLS, holders.get("", nulls))
     if others.keys() <= _TRUTHS.keys():
         for word, truth in _TRUTHS.items():
             aliases[word] = [position for key in others if _TRUTHS[key] == truth for position in others[key]]
     return {key: positions[0] for key, positions in (aliases | holders).items() if len(positions) == 1}
-
-
-def is_null(cell: str) -> bool:
-    """Whether a category only says that there is no value."""
-    return category_key(cell) in _NULLS

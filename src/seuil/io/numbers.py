@@ -22,6 +22,9 @@ MISSING = (
 # What a column of 0 and 1 becomes in a program that has booleans.
 _FLAGS = {"true": 1.0, "vrai": 1.0, "false": 0.0, "faux": 0.0}
 
+_PLAIN = r"^-?[0-9]{{1,99}}(?:[{marks}][0-9]+)?$"
+_PROVEN_COMMA = r",(?:[0-9]{1,2}|[0-9]{4,})$|^-?(?:0|[0-9]{4,}),"  # it cannot separate thousands
+
 _SAMPLE_ROWS = 2_000
 # A column is taken for one of numbers when more than this share of its first cells are numbers.
 _PROBED_CELLS = 20
@@ -89,6 +92,9 @@ class NumberFormat:
             if not options.decimal and table.notation.marks is not None and (plain % 1 != 0).any():
                 table.record_notation(name, ".")
             return replace(Parsed.clean(plain.to_numpy()), notation=mark)
+        if (options.decimal or learnt) != "." and (plain := _plain_comma_numbers(column)) is not None:
+            table.record_notation(name, ",")
+            return replace(Parsed.clean(plain.to_numpy()), notation=",")
 
         text = filled_text(column)
         cells = text.unique().drop_nulls()
@@ -171,6 +177,8 @@ def distinct_texts(column: pl.Series) -> pl.Series:
 
 def are_numbers(cells: pl.Series, unit: str | None = None) -> Bools:
     """Which of these texts read as numbers."""
+    if cells.str.contains(_PLAIN.format(marks=".,")).all():
+        return np.ones(len(cells), np.bool_)
     return np.asarray(~np.isnan(read_texts(cells, partial(number_readings, unit=unit), 2)).all(axis=0))
 
 
@@ -187,15 +195,24 @@ def shared_unit(cells: pl.Series) -> str | None:
 
 def decimal_mark(table: Table) -> str | None:
     """The decimal mark that the table's number columns prove, if they agree."""
-    marks = set()
-    sample = table.frame.head(_SAMPLE_ROWS) if table.notation.sample is None else table.notation.sample
-    for column in sample:
-        if column.dtype == pl.String and column.str.contains(r"[.,]\d").any():
-            cells = filled_text(column).drop_nulls()
-            if number_share(cells.head(_PROBED_CELLS)) > _MIN_NUMBER_SHARE:
-                marks.add(_proven_mark(*read_texts(cells, number_readings, 2)))
-    marks.discard(None)
-    return marks.pop() if len(marks) == 1 else None
+    notation = table.notation
+    rows = table.frame if notation.sample is None else notation.sample
+    if notation.surveyed is not rows:
+        marks = {_column_mark(column) for column in rows.head(_SAMPLE_ROWS)} - {None}
+        notation.proven_mark, notation.surveyed = marks.pop() if len(marks) == 1 else None, rows
+    return notation.proven_mark
+
+
+def _column_mark(column: pl.Series) -> str | None:
+    """The decimal mark that a column proves, if it is one of numbers."""
+    if column.dtype != pl.String or not column.str.contains(r"[.,]\d").any():
+        return None
+    if _plain_comma_numbers(column) is not None:
+        return ","
+    cells = filled_text(column).drop_nulls()
+    if number_share(cells.head(_PROBED_CELLS)) <= _MIN_NUMBER_SHARE:
+        return None
+    return _proven_mark(*read_texts(cells, number_readings, 2))
 
 
 def _plain_numbers(table: Table, column: pl.Series, learnt: str | None) -> pl.Series | None:
@@ -214,6 +231,15 @@ def _plain_numbers(table: Table, column: pl.Series, learnt: str | None) -> pl.Se
         if len(dotted) and all(part.str.contains(grouped).all() for part in (dotted.head(_SAMPLE_ROWS), dotted)):
             return None
     return values
+
+
+def _plain_comma_numbers(column: pl.Series) -> pl.Series | None:
+    """The fast path for a column of bare numbers that proves a decimal comma; None for any other."""
+    if column.dtype != pl.String or not column.str.contains(_PLAIN.format(marks=",")).all():
+        return None
+    if not column.str.contains(_PROVEN_COMMA).any():
+        return None
+    return column.str.replace(",", ".", literal=True).cast(pl.Float64)
 
 
 def _chosen(dot: Floats, comma: Floats, mark: str | None) -> Floats:

@@ -52,6 +52,8 @@ class Notation:
 
     sample: pl.DataFrame | None = None  # its first rows, with every column
     marks: dict[str, str] | None = None  # each column's decimal mark or date order so far; None for a whole table
+    surveyed: pl.DataFrame | None = None  # the rows whose columns were last searched for a decimal mark
+    proven_mark: str | None = None  # what was found there
 
 
 @dataclass(frozen=True)
