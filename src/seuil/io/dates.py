@@ -1,6 +1,9 @@
 """Cells as moments, in seconds since 1970."""
 
+import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from functools import partial
 from typing import Self, cast
 
@@ -22,6 +25,7 @@ _SPREADSHEET_1970 = 25_569
 _JULIAN_1970 = 2_440_587.5
 _LAST_SERIAL = 2_958_466  # the end of 9999
 _UNIX_UNITS = (1.0, 1e3, 1e6, 1e9)
+_PLAIN_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?)?")
 
 
 @stored("date_format")
@@ -61,6 +65,9 @@ class DateFormat:
     def parse_one(self, cell: str | float, options: ReadOptions, order: DateOrder | None = None) -> float:
         """One cell, as a moment; NaN if it is none, or could be two."""
         text = cell if isinstance(cell, str) else repr(cell).removesuffix(".0")
+        if _PLAIN_ISO.fullmatch(text):  # what most programs send, read several times faster than by the grammar
+            with suppress(ValueError):
+                return datetime.fromisoformat(text).replace(tzinfo=UTC).timestamp() - (self.utc_offset or 0.0)
         day_first, month_first, offsets = read_text(text, partial(date_readings, century=self.century), 3)
         order = options.dates or _proven_order(day_first, month_first) or order
         if not order and abs(day_first[0] - month_first[0]) > 0:

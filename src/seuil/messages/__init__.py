@@ -127,6 +127,8 @@ def figure_name(name: str, lang: str) -> str:
 
 def printable(text: object) -> str:
     """A user's text with its control characters spelt out, so that a terminal does not act on them."""
+    if str(text).isprintable():
+        return str(text)
     characters = []
     for character in str(text):
         # Cc is the category of control characters, and Cs that of lone surrogates.
