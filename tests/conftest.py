@@ -35,6 +35,14 @@ def pytest_make_collect_report():
     return fail_skip_in_ci((yield))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def scratch_cache(tmp_path_factory):
+    """No test, nor any process that it starts, touches the user's own cache of texts."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SEUIL_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def sentence_encoder():
     """The name of an encoder that the hub does give. seuil is not asked, so that its own errors fail tests."""

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import docx
 import polars as pl
-import pypdfium2
 import pytest
+from document_samples import pdf_of, scanned
 from samples import codes
 
 import seuil
-from seuil.io.document_text import extract
+from seuil.io.document_text import read_document
 
 MAIL = runpy.run_path(str(Path(__file__).parents[2] / "examples/mail/generate.py"))
 LINES = ["Échéance du cœur", "à régler <vite>"]
@@ -33,7 +33,7 @@ def sorter(room):
 @pytest.mark.parametrize("suffix", [".txt", ".md", ".html", ".eml", ".docx", ".pdf"])
 def test_every_format_gives_the_same_text(tmp_path, suffix):
     MAIL["write"](path := tmp_path / f"a{suffix}", LINES)
-    assert extract(path) == " ".join(LINES)
+    assert read_document(path).text == " ".join(LINES)
 
 
 def test_tables_headers_and_attachments_are_read_and_scripts_are_not(tmp_path):
@@ -41,24 +41,22 @@ def test_tables_headers_and_attachments_are_read_and_scripts_are_not(tmp_path):
     document.add_table(1, 1).cell(0, 0).text = "total"
     document.sections[0].header.paragraphs[0].text = "entête"
     document.save(tmp_path / "a.docx")
-    assert extract(tmp_path / "a.docx") == "total entête"
+    assert read_document(tmp_path / "a.docx").text == "total entête"
     mail = EmailMessage()
     mail.set_content("<style>p{}</style><p>ci-<b>joint</b></p><script>x()</script>", subtype="html")
     mail.add_attachment(MAIL["pdf"](LINES), "application", "pdf", filename="f.pdf")
     (tmp_path / "a.eml").write_bytes(mail.as_bytes())
-    assert extract(tmp_path / "a.eml") == " ".join(["ci-joint", *LINES])
+    assert read_document(tmp_path / "a.eml").text == " ".join(["ci-joint", *LINES])
 
 
 def test_each_unreadable_document_has_its_reason(tmp_path):
-    scan = pypdfium2.PdfDocument.new()
-    scan.new_page(100, 100)
-    scan.save(tmp_path / "scan.pdf")
+    (tmp_path / "scan.pdf").write_bytes(pdf_of(scanned("invoice")))
     key = b"<" + b"00" * 32 + b">"
     lock = b"/Root 1 0 R /ID [<00> <00>] /Encrypt << /Filter /Standard /V 1 /R 2 /P -4 /O %s /U %s >>" % (key, key)
     (tmp_path / "locked.pdf").write_bytes(MAIL["pdf"](LINES).replace(b"/Root 1 0 R", lock))
     (tmp_path / "cut.docx").write_bytes(b"PK\3\4")
     (tmp_path / "long.txt").write_text("x " * 2_600_000)
-    found = {path.stem: extract(path).code.removeprefix("document_") for path in tmp_path.iterdir()}
+    found = {path.stem: read_document(path).problem.code.removeprefix("document_") for path in tmp_path.iterdir()}
     assert found == {"scan": "image", "locked": "encrypted", "cut": "damaged", "long": "too_large"}
 
 

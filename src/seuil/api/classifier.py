@@ -121,7 +121,13 @@ class Classifier:
             self.path = Path(path).resolve()
 
     def predict(
-        self, data: Data, *, top: int | str | None = None, explain: bool = False, **reading: Unpack[ReadingKeywords]
+        self,
+        data: Data,
+        *,
+        top: int | str | None = None,
+        explain: bool = False,
+        ocr: bool | None = None,
+        **reading: Unpack[ReadingKeywords],
     ) -> pl.DataFrame:
         """A row for each row: `decision`, `status`, `reason`, and `p_<class>` for each class.
 
@@ -133,24 +139,28 @@ class Classifier:
             A number of rows, or a share such as "5%": flag the batch's likeliest positives, in place of the rule.
         explain
             Whether to add the words or columns that weighed most for each row.
+        ocr
+            Whether to read scanned pages and pictures by character recognition; by default, as in training.
         **reading
             How to read a file: `no_header`, `sheet`, `separator` and the others that `seuil.train` describes.
         """
-        options = PredictOptions(read_options(self.predict, reading, self._fitted.reading), top, explain)
+        options = PredictOptions(read_options(self.predict, reading, self._fitted.reading, ocr), top, explain)
         run = PredictionRun(self._fitted, options)
         answers = pl.concat(answers for _, answers in run.over(data))
         warn(run.totals.warnings(self._fitted))
         return answers
 
-    def predict_one(self, row: Row) -> dict[str, Any]:
+    def predict_one(self, row: Row, *, ocr: bool | None = None) -> dict[str, Any]:
         """One row's answer, as a dict of what `predict` gives. It is safe across threads and after a fork.
 
         Parameters
         ----------
         row
             A dict of cells, a text, or the `Path` of a document. A string is never opened as a file.
+        ocr
+            Whether to read scanned pages and pictures by character recognition; by default, as in training.
         """
-        return answer_one(self._fitted, row)
+        return answer_one(self._fitted, row, self._fitted.reading.ocr if ocr is None else bool(ocr))
 
     def test(
         self,
@@ -164,6 +174,7 @@ class Classifier:
         seed: int = 0,
         cluster: Cluster | None = None,
         log: bool | str | os.PathLike[str] = True,
+        ocr: bool | None = None,
         **reading: Unpack[ReadingKeywords],
     ) -> Evaluation:
         """The final evaluation. On the training file, or a grown one, the rows that were learnt are left out.
@@ -189,13 +200,15 @@ class Classifier:
         log
             The log that counts the models tested on the same rows: a file, or False for none. By default it is
             `seuil-tests.log` beside the model's `path`, and none if it has no path.
+        ocr
+            Whether to read scanned pages and pictures by character recognition; by default, as in training.
         **reading
             How to read a file: `no_header`, `sheet`, `separator` and the others that `seuil.train` describes.
         """
         settings = Settings(self._fitted.objective.beta if beta is None else beta)
         options = TestOptions(
             EvaluationOptions(settings, IntervalOptions(confidence, seed=seed)),
-            read_options(self.test, reading, self._fitted.reading),
+            read_options(self.test, reading, self._fitted.reading, ocr),
             all_rows,
             by,
             boundary,

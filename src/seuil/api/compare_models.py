@@ -32,6 +32,7 @@ def compare_models(
     intervals: IntervalMethod = "auto",
     resamples: int | None = None,
     seed: int = 0,
+    ocr: bool | None = None,
     **reading: Unpack[ReadingKeywords],
 ) -> Comparison:
     """Each model against the first, each under its own rule, on the rows that none of them learnt from.
@@ -62,6 +63,8 @@ def compare_models(
         How many the bootstrap takes; by default up to 1,000.
     seed
         Fixes the resampling.
+    ocr
+        Whether to read scanned pages and pictures by character recognition; by default, if any of the models does.
     **reading
         How to read a file: `no_header`, `sheet`, `separator` and the others that `seuil.train` describes.
 
@@ -90,7 +93,9 @@ def compare_models(
         seed=seed,
     )
     logs = {name: log for name, model in named.items() if (log := model._log()) is not None}
-    options = ComparisonOptions(figures, read_options(compare_models, reading, last._fitted.reading), by, logs)
+    if ocr is None:
+        ocr = any(model._fitted.reading.ocr for model in named.values())
+    options = ComparisonOptions(figures, read_options(compare_models, reading, last._fitted.reading, ocr), by, logs)
     return Comparison(compare_fitted({name: model._fitted for name, model in named.items()}, data, options))
 
 

@@ -31,12 +31,14 @@ def check_keywords(function: str, given: Iterable[str], known: Collection[str]) 
 
 
 def read_options(
-    function: Callable[..., object], reading: ReadingKeywords, model: ReadOptions | None = None
+    function: Callable[..., object], reading: ReadingKeywords, model: ReadOptions | None = None, ocr: bool | None = None
 ) -> ReadOptions:
-    """A function's `**reading`, checked. What they leave open follows the `model`'s training file."""
+    """A function's `**reading`, checked. What they and `ocr` leave open follows the `model`'s training file."""
     stated = {name: value for name, value in reading.items() if value is not None}
     if stated.keys() - ReadingKeywords.__annotations__.keys():
         own = [name for name in inspect.signature(function).parameters if name != "reading"]
         check_keywords(function.__name__, stated, [*own, *ReadingKeywords.__annotations__])
+    if ocr is not None:
+        stated["ocr"] = bool(ocr)
     remembered = ReadOptions() if model is None else model.for_later_data()
     return replace(remembered, **stated)  # type: ignore[arg-type]

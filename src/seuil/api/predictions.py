@@ -36,11 +36,12 @@ def write_predictions(
     verbatim: bool = False,
     cluster: Cluster | None = None,
     lang: str = "en",
+    ocr: bool | None = None,
     **reading: Unpack[ReadingKeywords],
 ) -> Written:
     """Write the input's columns and the answers a batch at a time. Without `out`, they go to standard output."""
     fitted = model._fitted
-    reading_options = read_options(write_predictions, reading, fitted.reading)
+    reading_options = read_options(write_predictions, reading, fitted.reading, ocr)
     options = PredictOptions(reading_options, top, explain, lang, with_input=True, prefix=prefix)
     with guarding([out]):
         if model.path is not None:

@@ -52,6 +52,7 @@ def train(
     hidden: LayerSizes | None = None,
     embeddings: str | os.PathLike[str] | None = None,
     documents: str | None = None,
+    ocr: bool = False,
     ignore: ColumnNames | None = None,
     use: ColumnNames | None = None,
     type: ColumnRoles | None = None,
@@ -129,6 +130,9 @@ def train(
         A sentence encoder whose vectors are added to the features: a folder, or a model on the Hugging Face hub.
     documents
         A column of paths to documents, whose text is learnt from.
+    ocr
+        Whether to read scanned pages and pictures by character recognition. It needs the extra `[ocr]`.
+        The model then does so wherever it reads documents.
     ignore
         Columns to leave out.
     use
@@ -193,7 +197,7 @@ def train(
         ModelOptions(algorithm, hidden, embeddings),
         ColumnOptions(documents, ignore, use, type, boundary),
         SplitOptions(test_size, validation, time, ordered),
-        ReadOptions(bool(no_header), separator, encoding, decimal, dates, bool(exact_labels), sheet),
+        ReadOptions(bool(no_header), separator, encoding, decimal, dates, bool(exact_labels), sheet, bool(ocr)),
     )
     old = None if like is None else as_classifier(like)._fitted
     keywords = inherited_keywords(old, _given)

@@ -59,6 +59,7 @@ def tune(
     decimal: DecimalMark | None = None,
     dates: DateOrder | None = None,
     exact_labels: bool = False,
+    ocr: bool = False,
     _given: Keywords = MappingProxyType({}),
 ) -> Classifier:
     """Calibrate scores that exist already and choose their rule, on rows that their model did not learn from.
@@ -136,6 +137,8 @@ def tune(
         The order of dates, where 01/02 could be either.
     exact_labels
         Whether labels that differ only by case stay apart.
+    ocr
+        Whether to read scanned pages and pictures by character recognition. It needs the extra `[ocr]`.
 
     Examples
     --------
@@ -163,7 +166,7 @@ def tune(
             seed=seed,
         ),
         ScoreOptions(score, score_prefix, scale),
-        ReadOptions(bool(no_header), separator, encoding, decimal, dates, bool(exact_labels), sheet),
+        ReadOptions(bool(no_header), separator, encoding, decimal, dates, bool(exact_labels), sheet, bool(ocr)),
     )
     old = None if from_ is None else as_classifier(from_)._fitted
     keywords = inherited_keywords(old, _given)

@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     ),
     *panel("Figures", *o.OUTPUT, *o.EXAMPLES, *o.FIGURES),
     *o.READING,
+    *o.OCR,
 )
 def train(output: Output, out: Path, **keywords: Any) -> None:
     """Split, fit, calibrate and choose the rule; print the validation figures."""
@@ -58,6 +59,7 @@ def train(output: Output, out: Path, **keywords: Any) -> None:
     *o.OBJECTIVE,
     *panel("Figures", *o.OUTPUT, *o.FIGURES, o.CLUSTER),
     *o.READING,
+    *o.OCR,
 )
 def tune(output: Output, out: Path, **keywords: Any) -> None:
     """Fit a calibrator and a rule alone, for score columns or a saved model; print cross-validated figures."""
@@ -74,6 +76,7 @@ def tune(output: Output, out: Path, **keywords: Any) -> None:
     *o.OUTPUT,
     *panel("Figures", *o.EXAMPLES, *o.FIGURES, o.CLUSTER),
     *o.READING,
+    *o.OCR,
 )
 def test(output: Output, model: Path, **keywords: Any) -> None:
     """The final evaluation, on rows that played no part in any choice."""
@@ -97,6 +100,7 @@ def test(output: Output, model: Path, **keywords: Any) -> None:
     o.CLUSTER,
     o.LANG,
     *o.READING[:-1],
+    *o.OCR,
 )
 def predict(output: Output, model: Path, out: Path | None = None, **keywords: Any) -> None:
     """Write each row with its decision and its probabilities."""

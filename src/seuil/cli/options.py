@@ -13,12 +13,13 @@ import typer
 
 Command = Callable[..., None]
 Repeated = list[str]
+_OPPOSITES = {"no_header": "--header", "ocr": "--no-ocr"}  # of the switches that a model remembers
 
 
 def option(name: str, metavar: str | None, text: str, kind: Any = str, *, required: bool = False) -> inspect.Parameter:
     """An option. Without a `metavar` it is a switch."""
     flag = "--" + name.strip("_").replace("_", "-")
-    flags = f"{flag}/--header" if name == "no_header" else flag
+    flags = f"{flag}/{_OPPOSITES[name]}" if name in _OPPOSITES else flag
     kind = bool if metavar is None else kind
     declared = typer.Option(flags, metavar=metavar, help=text, show_default=False)
     default = inspect.Parameter.empty if required else None
@@ -112,6 +113,10 @@ EXAMPLES = [
     option("no_examples", None, "Keep the rows' content out of the report."),
     option("boundary", "COL,COL", "The two columns of numbers through which the report draws the boundary."),
 ]
+OCR = panel(
+    "Reading files",
+    option("ocr", None, "Read scanned pages and pictures; a model remembers it. SEUIL_CACHE moves the cache of texts."),
+)
 READING = panel(
     "Reading files",
     option("no_header", None, "Without a header, columns are 1, 2, 3…"),

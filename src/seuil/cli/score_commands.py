@@ -46,6 +46,7 @@ def evaluate(
     o.POSITIVE,
     *panel("Scores", option("score_prefix", "TEXT", "Starts a model's columns, one a class. Repeats.", Repeated)),
     *_SHARED,
+    *o.OCR,
 )
 def compare(output: Output, model: Sequence[str] = (), **keywords: Any) -> None:
     """Compare models on the same rows, and say whether the data can tell them apart."""
@@ -58,5 +59,7 @@ def compare(output: Output, model: Sequence[str] = (), **keywords: Any) -> None:
     else:
         from seuil.api.tables import AnswerTable
 
+        if keywords.pop("ocr", False):
+            raise SeuilError("ocr_needs_models")
         answers = [keywords.pop(name, []) for name in ("score", "score_prefix", "predicted")]
         output.present(AnswerTable(**keywords).compare(*answers))

@@ -1,26 +1,25 @@
 """Documents as rows: from a folder, or from a table's column of paths."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 
-from seuil import progress
 from seuil.arrays import Ints
 from seuil.errors import SeuilError, WarningLog
-from seuil.io.document_text import extract, is_document
+from seuil.io.document_text import first_release_text, is_document, read_documents
+from seuil.io.extraction.formats import PICTURE_SUFFIXES, WORKBOOK_SUFFIXES
+from seuil.io.reader import read_batches
 from seuil.io.sources import is_table, named_files
 from seuil.io.table import ReadOptions, Table
 from seuil.messages import Message, say
-from seuil.persistence.overwrite_guard import note_input
 from seuil.persistence.schema import stored
 
 PATH, LABEL, TEXT = "path", "label", "text"
-_MIN_PARALLEL_DOCUMENTS = 200  # of those that need a parser; fewer are not worth starting processes for
 _MAX_DETAILED_WARNINGS = 20  # further unreadable documents share one warning
 
 
@@ -31,46 +30,129 @@ class Documents:
 
     paths: str
     text: str
+    learnt_with: Literal["first reader", "reader", "ocr"] = "first reader"  # a file that does not say is that old
 
-    def open(self, table: Table) -> tuple[Table, dict[int, Message]]:
-        """The table with a column of the documents' texts; and, by row, why a document has no text."""
-        cells = table[self.paths].cast(pl.String).to_list()
-        results = _extract_all([_resolve_path((cell or "").strip(), table.folder) for cell in cells])
-        texts = pl.Series(self.text, [text if isinstance(text, str) else None for text in results], pl.String)
-        failures = {row: why for row, why in enumerate(results) if isinstance(why, Message)}
+    def open(self, table: Table) -> "OpenedDocuments":
+        """Read the documents that a table names."""
+        documents = read_documents(self._files(table), table.options.ocr)
+        texts = pl.Series(self.text, [document.text for document in documents], pl.String)
+        problems = {row: document.problem for row, document in enumerate(documents) if document.problem}
         frame = table.frame.drop(table.find(self.text)) if table.has(self.text) else table.frame
-        return replace(table, frame=frame.with_columns(texts)), failures
+        return OpenedDocuments(
+            replace(table, frame=frame.with_columns(texts)),
+            self._cells(table),
+            unreadable={row: why for row, why in problems.items() if documents[row].text is None},
+            partly_read={row: why for row, why in problems.items() if documents[row].text is not None},
+        )
 
     def readable(self, table: Table, warnings: WarningLog) -> Table:
-        """The rows whose document could be read, with a column of their texts. The others are named in warnings."""
-        table, failures = self.open(table)
-        paths = table[self.paths]
-        reasons = [say("document_because", path=paths[row] or "", why=why) for row, why in failures.items()]
-        if len(failures) == len(table):
+        """The rows whose document has some text, with a column of it. Warnings name those not read whole."""
+        opened = self.open(table)
+        reasons = opened.named(opened.unreadable)
+        if len(reasons) == len(table):
             raise SeuilError("no_readable_document", source=table.source, example=reasons[0])
         for reason in reasons[:_MAX_DETAILED_WARNINGS]:
             warnings.add("document_skipped", reason=reason)
-        other_paths = [paths[row] for row in failures][_MAX_DETAILED_WARNINGS:]
+        other_paths = [opened.paths[row] for row in opened.unreadable][_MAX_DETAILED_WARNINGS:]
         if other_paths:
             warnings.add("documents_skipped", count=len(other_paths), names=other_paths)
-        return table.take(rows_without(failures, len(table))) if failures else table
+        if partly_read := opened.named(opened.partly_read):
+            warnings.add("partly_read_used", source=table.source, count=len(partly_read), example=partly_read[0])
+        return opened.table.take(opened.rows_with_text) if reasons else opened.table
+
+    def as_learnt(self, table: Table) -> Table:
+        """An opened table with the texts that training would have got, by which a model knows its own documents.
+
+        More of a document may be read now, by a later release or by character recognition.
+        """
+        reads_more = self.learnt_with == "first reader" or (self.learnt_with == "reader" and table.options.ocr)
+        if not (reads_more and table.has(self.paths) and table.has(self.text)):
+            return table
+        if self.learnt_with == "first reader":
+            texts = [first_release_text(path) for path in self._files(table)]
+        else:
+            texts = [document.text for document in read_documents(self._files(table))]
+        learnt = pl.Series(table.find(self.text), texts, pl.String).fill_null(table[self.text].cast(pl.String))
+        return replace(table, frame=table.frame.with_columns(learnt))
+
+    def _cells(self, table: Table) -> list[str]:
+        return table[self.paths].cast(pl.String).fill_null("").to_list()
+
+    def _files(self, table: Table) -> list[Path]:
+        return [_resolve_path(cell.strip(), table.folder) for cell in self._cells(table)]
 
 
-def rows_without(failures: dict[int, Message], count: int) -> Ints:
-    """The indices, among `count` rows, of those whose document was read."""
-    return np.delete(np.arange(count), list(failures))
+@dataclass(frozen=True)
+class OpenedDocuments:
+    """A table with a column of its documents' texts; and, by row, why a document was not read whole."""
+
+    table: Table
+    paths: list[str]
+    unreadable: dict[int, Message]
+    partly_read: dict[int, Message]
+
+    @property
+    def rows_with_text(self) -> Ints:
+        """The indices of the rows whose document was read, whole or in part."""
+        return np.delete(np.arange(len(self.table)), list(self.unreadable))
+
+    def named(self, reasons: dict[int, Message]) -> list[Message]:
+        """Reasons, each after its document's path."""
+        return [say("document_because", path=self.paths[row], why=why) for row, why in reasons.items()]
 
 
-def holds_documents(data: Any) -> bool:
-    """Whether data are documents rather than a table. A lone .txt file is a table."""
+def holds_documents(data: Any, *, expected: bool = False, is_wanted_table: Callable[[], bool] | None = None) -> bool:
+    """Whether data are documents rather than a table. A lone .txt file is a table.
+
+    A folder holds documents if it has more of them than tables. Pictures, which may be the charts of a table, are
+    counted only where documents are `expected`. A workbook can be either: it is a table, unless `is_wanted_table` is
+    given and says that the data are not the table that the work needs.
+    """
     if isinstance(data, list | tuple):
         return bool(data) and all(isinstance(item, os.PathLike) for item in data)
     if not isinstance(data, str | os.PathLike):
         return False
     files = named_files(Path(data))
-    if files == [Path(data)]:
-        return is_document(files[0]) and files[0].suffix.lower() != ".txt"
-    return sum(map(is_document, files)) > sum(map(is_table, files))
+    workbooks = [file for file in files if file.suffix.lower() in WORKBOOK_SUFFIXES]
+    tables = {*filter(is_table, files), *workbooks}
+    documents = [file for file in files if is_document(file) and file not in tables]
+    if files == [Path(data)] and not workbooks:
+        return bool(documents) and files[0].suffix.lower() != ".txt"
+    if not tables:
+        return bool(documents) or (expected and Path(data).is_dir())
+    if sum(expected or file.suffix.lower() not in PICTURE_SUFFIXES for file in documents) > len(tables):
+        return True
+    may_be_documents = bool(workbooks) if expected and not documents else len(documents + workbooks) > len(tables)
+    return may_be_documents and is_wanted_table is not None and not is_wanted_table()
+
+
+def has_class_folders(data: Any) -> bool:
+    """Whether data are a folder with several subfolders, none of which names a column as `year=2025` does."""
+    if not isinstance(data, str | os.PathLike) or not os.path.isdir(data):  # noqa: PTH112  (it never raises)
+        return False
+    names = {file.relative_to(data).parts[0] for file in named_files(Path(data)) if file.parent != Path(data)}
+    return len(names) > 1 and not any("=" in name for name in names)
+
+
+def matches_nothing(data: Any) -> bool:
+    """Whether data are a pattern such as `inbox/*.pdf`, in a folder that exists and has no such file."""
+    if not isinstance(data, str | os.PathLike) or "*" not in Path(data).name or not Path(data).parent.is_dir():
+        return False
+    try:
+        return not named_files(Path(data))
+    except SeuilError as error:
+        return error.message.code == "missing_file"
+
+
+def has_column(data: Any, options: ReadOptions, names: Iterable[str]) -> bool:
+    """Whether data can be read as a table that has one of these columns. Only its start is read."""
+    try:
+        first = next(read_batches(data, WarningLog(), options))
+    except SeuilError as error:
+        if error.message.code == "would_overwrite":
+            raise
+        return options.sheet is not None  # whoever names a sheet means a table, and should see what is wrong with it
+    return any(map(first.has, names))
 
 
 def document_table(
@@ -87,7 +169,7 @@ def document_table(
         files = _in_class_folders(files, Path(data), table.source, warnings)
         labels[label] = [_encodable(file.relative_to(data).parts[0]) for file in files]
     columns = {paths: [_encodable(file.as_posix()) for file in files], **labels}
-    return replace(table, frame=pl.DataFrame(columns))
+    return replace(table, frame=pl.DataFrame(columns, dict.fromkeys(columns, pl.String)))
 
 
 def _in_class_folders(files: list[Path], folder: Path, source: str, warnings: WarningLog) -> list[Path]:
@@ -110,19 +192,3 @@ def _resolve_path(cell: str, folder: Path | None) -> Path:
     """The file that a cell names, from the table's folder or else the current one. Windows' separators are read too."""
     candidates = [base / name for name in (cell, cell.replace("\\", "/")) for base in (folder or Path(), Path())]
     return next((path for path in candidates if os.path.isfile(path)), candidates[0])  # noqa: PTH113  (it never raises)
-
-
-def _extract_all(paths: Sequence[Path]) -> list[str | Message]:
-    for path in filter(is_document, paths):  # here, since other processes may read them
-        note_input(path)
-    results: Any = map(extract, paths)
-    if sum(path.suffix.lower() not in (".txt", ".md") for path in paths) >= _MIN_PARALLEL_DOCUMENTS:
-        from joblib import Parallel, delayed
-
-        results = Parallel(n_jobs=-1, return_as="generator")(delayed(extract)(path.absolute()) for path in paths)
-    found = []
-    with progress.stage(say("stage_reading"), len(paths)) as advance:
-        for result in results:
-            found.append(result)
-            advance()
-    return found

@@ -12,6 +12,11 @@ TRAINED_CLASSES = 5_000
 SHEET_CELLS = 40_000_000
 DOCUMENT_BYTES = 200_000_000
 DOCUMENT_CHARACTERS = 5_000_000
+DOCUMENT_DEPTH = 10  # of files within files
+DOCUMENT_FILES = 1_000  # within a document, at any depth
+ATTACHED_BYTES = 500_000_000  # of those files, once expanded
+SCANNED_PAGES = 500  # of a document
+PICTURE_PIXELS = 80_000_000  # A3 at 600 dpi has 70 million
 _EXPANDED_BYTES = 256_000_000
 _EXPANSION_RATIO = 100
 
@@ -23,7 +28,7 @@ def check_expansion(packed: int, expanded: int, source: str) -> None:
 
 
 def checked_zip(file: IO[bytes], source: str) -> zipfile.ZipFile:
-    """A workbook or a Word document as the archive that it is, unless it would expand too much."""
+    """A workbook or a document as the archive that it is, unless it would expand too much."""
     archive = zipfile.ZipFile(file)
     members = archive.infolist()
     packed = sum(member.compress_size for member in members)

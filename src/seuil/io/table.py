@@ -32,6 +32,7 @@ class ReadOptions:
     dates: DateOrder | None = None
     exact_labels: bool = False
     sheet: str | int | None = None
+    ocr: bool = False  # whether the scans among documents are read
     usual_decimal: str | None = None  # of the file that made a model: it settles what a later file leaves open
 
     def __post_init__(self) -> None:
@@ -43,7 +44,7 @@ class ReadOptions:
     def for_later_data(self) -> "ReadOptions":
         """What a model that was made with these options takes for granted of the data that it is given."""
         usual_decimal = self.decimal or self.usual_decimal
-        return ReadOptions(self.no_header, exact_labels=self.exact_labels, usual_decimal=usual_decimal)
+        return ReadOptions(self.no_header, exact_labels=self.exact_labels, ocr=self.ocr, usual_decimal=usual_decimal)
 
 
 @dataclass

@@ -26,6 +26,7 @@ AVERAGES = ("macro", "weighted", "micro", "samples", "ovo")
 _COUNTING_PREFIXES = (
     "stray_in",
     "clamped",
+    "documents_partly_read",
     "documents_unreadable",
     "new_classes",
     "learnt_rows_scored",

@@ -1,20 +1,31 @@
 """New data, as tables that have what a model needs."""
 
+import os
 from collections.abc import Iterator
+from pathlib import Path
 
 import polars as pl
 
 from seuil.errors import SeuilError, WarningLog
-from seuil.io.documents import PATH, Documents, document_table, holds_documents
+from seuil.io.documents import (
+    PATH,
+    Documents,
+    document_table,
+    has_class_folders,
+    has_column,
+    holds_documents,
+    matches_nothing,
+)
 from seuil.io.frames import Data
 from seuil.io.reader import read_batches, read_table
+from seuil.io.sources import named_files
 from seuil.io.table import ReadOptions, Table
 from seuil.pipeline.fitted_model import FittedModel
 
 
 def labelled_table(model: FittedModel, data: Data, options: ReadOptions, warnings: WarningLog) -> Table:
     """Rows to evaluate a model on, with the text of their documents."""
-    if holds_documents(data):
+    if _are_documents(model, data, options, warnings, labelled=True):
         documents = _documents_alone(model)
         table = document_table(data, options, warnings, documents.paths, model.target.columns[0])
         return documents.readable(table, warnings)
@@ -27,7 +38,11 @@ def new_rows(
     model: FittedModel, data: Data, options: ReadOptions, warnings: WarningLog, whole: bool
 ) -> Iterator[tuple[Table, Documents | None]]:
     """Rows to decide, in batches unless `whole`, each with the documents that are yet to be opened."""
-    if holds_documents(data):
+    if model.documents is not None and _reads_one_text(model) and matches_nothing(data):
+        warnings.add("no_document_matches", source=str(data))
+        yield document_table([], options, warnings, model.documents.paths), model.documents
+        return
+    if _are_documents(model, data, options, warnings, labelled=False):
         documents = _documents_alone(model)
         yield document_table(data, options, warnings, documents.paths), documents
         return
@@ -52,10 +67,30 @@ def documents_in(model: FittedModel, table: Table) -> Documents | None:
     return documents
 
 
+def _are_documents(model: FittedModel, data: Data, options: ReadOptions, warnings: WarningLog, labelled: bool) -> bool:
+    """Whether to read data as documents. Workbooks are a table if they have the model's column, and else documents."""
+    if not _reads_one_text(model) or (labelled and not has_class_folders(data)):
+        return holds_documents(data)
+
+    def is_wanted_table() -> bool:
+        if has_column(data, options, [*model.columns, *model.inputs]):
+            return True
+        warnings.add("read_as_documents", source=str(data), name=model.columns[0])
+        return False
+
+    is_empty_inbox = isinstance(data, str | os.PathLike) and not named_files(Path(data))
+    expected = model.documents is not None or is_empty_inbox
+    return holds_documents(data, expected=expected, is_wanted_table=is_wanted_table)
+
+
+def _reads_one_text(model: FittedModel) -> bool:
+    roles = [column.role for column in model.pipeline.scorer.features if column.required]
+    return len(model.columns) == 1 and roles == ["text"]
+
+
 def _documents_alone(model: FittedModel) -> Documents:
     """Any model of one text can read documents."""
-    roles = [column.role for column in model.pipeline.scorer.features if column.required]
-    if len(model.columns) != 1 or roles != ["text"]:
+    if not _reads_one_text(model):
         raise SeuilError("documents_for_table", names=model.columns)
     text = model.columns[0]
-    return model.documents or Documents(f"{PATH}_" if text == PATH else PATH, text)
+    return model.documents or Documents(f"{PATH}_" if text == PATH else PATH, text, "reader")

@@ -78,6 +78,8 @@ class RowLookup:
     """One batch of rows, to be looked up among those that made a model."""
 
     def __init__(self, model: FittedModel, table: Table, truth: Labels | LabelSets) -> None:
+        if model.documents is not None:
+            table = model.documents.as_learnt(table)
         self._model, self._truth, self._reader = model, truth, CellReader(table)
         known = model.known_rows
         self._exact: ExactMatches = exact_matches(known, known.patterns(self._reader, truth))

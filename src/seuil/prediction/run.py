@@ -11,14 +11,15 @@ from seuil.errors import WarningLog
 from seuil.execution.batches import add_present
 from seuil.inspection.drift import DriftCounts
 from seuil.inspection.explanations import explanations
-from seuil.io.documents import Documents, rows_without
+from seuil.io.documents import Documents
 from seuil.io.frames import Data
 from seuil.io.table import ReadOptions, Table
 from seuil.kernels.threads import blocks
-from seuil.messages import Message, merged, say
+from seuil.messages import Message, merged
 from seuil.pipeline.fitted_model import FittedModel
 from seuil.pipeline.new_rows import new_rows
 from seuil.prediction.answer_frame import answer_frame, beside_input, flag_best
+from seuil.prediction.document_answers import document_answers
 from seuil.prediction.unknown_values import with_unknown_values
 
 _BATCH_SCORES = 500_000
@@ -80,7 +81,7 @@ class PredictionRun:
                 if documents is None:
                     answers = self._answers(part, warnings)
                 else:
-                    answers = self._answers_of_documents(part, documents, warnings)
+                    answers = document_answers(part, documents, self._answers, self.options.lang, warnings)
                 self.totals += PredictionTotals(len(part), int((answers["status"] == "review").sum()))
                 if self.options.with_input:
                     answers = beside_input(part, answers, self.options.prefix, warnings)
@@ -107,17 +108,3 @@ class PredictionRun:
         named = with_unknown_values(answers["reason"], pipeline.scorer, table, outcome.cells, options.lang)
         answers = answers.with_columns(named)
         return answers.with_columns(explanations(pipeline, table, outcome)) if options.explain else answers
-
-    def _answers_of_documents(self, table: Table, documents: Documents, warnings: WarningLog) -> pl.DataFrame:
-        """A document that cannot be read keeps its row, with the reason."""
-        opened, failures = documents.open(table)
-        if not failures:
-            return self._answers(opened, warnings)
-        row, why = next(iter(failures.items()))
-        example = say("document_because", path=table[documents.paths][row] or "", why=why)
-        warnings.add("documents_unreadable", count=len(failures), example=example)
-        read = rows_without(failures, len(table))
-        origins = pl.Series([None] * len(table), dtype=pl.Int64).scatter(read, np.arange(len(read)))
-        answers = self._answers(opened.take(read), warnings).select(pl.all().gather(origins))
-        reasons = answers["reason"].scatter(list(failures), [why.text(self.options.lang) for why in failures.values()])
-        return answers.with_columns(reasons, pl.col("status").fill_null("unreadable"))

@@ -5,7 +5,16 @@ from dataclasses import dataclass, replace
 from seuil.arrays import Bools, ColumnNames, Floats
 from seuil.errors import SeuilError, WarningLog
 from seuil.inputs.options import listed
-from seuil.io.documents import LABEL, PATH, TEXT, Documents, document_table, holds_documents
+from seuil.io.documents import (
+    LABEL,
+    PATH,
+    TEXT,
+    Documents,
+    document_table,
+    has_class_folders,
+    has_column,
+    holds_documents,
+)
 from seuil.io.frames import Data
 from seuil.io.reader import read_table, stack_tables
 from seuil.io.table import Table, name_key
@@ -90,7 +99,7 @@ def _read(
 ) -> tuple[Table, Documents | None, ColumnNames | None]:
     """A table, its documents if it has any, and its target: a folder's is the name of each subfolder."""
     target, paths = options.labels.target, options.columns.documents
-    if holds_documents(data):
+    if _are_documents(data, options):
         target, paths = listed(target)[0] if target else LABEL, PATH
         table = document_table(data, options.reading, warnings, PATH, target)
     else:
@@ -98,8 +107,20 @@ def _read(
     if paths is None:
         return table, None, target
     paths = table.find(paths)
-    documents = Documents(paths, f"{paths}_{TEXT}" if table.has(TEXT) else TEXT)
+    text = f"{paths}_{TEXT}" if table.has(TEXT) else TEXT
+    documents = Documents(paths, text, "ocr" if options.reading.ocr else "reader")
     return documents.readable(table, warnings), documents, target
+
+
+def _are_documents(data: Data, options: TrainOptions) -> bool:
+    """Whether to read data as documents. Workbooks in class folders are, unless they have the target's column."""
+    targets = [str(name) for name in listed(options.labels.target)]
+    if options.columns.documents is not None or not has_class_folders(data):
+        return holds_documents(data)
+    expected = targets in ([], [LABEL])  # a model of class folders hands `label` on to one that is made like it
+    return holds_documents(
+        data, expected=expected, is_wanted_table=lambda: bool(targets) and has_column(data, options.reading, targets)
+    )
 
 
 def _still_ignored(old: FittedModel, table: Table, ignore: ColumnNames | None) -> ColumnNames:

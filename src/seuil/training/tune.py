@@ -115,7 +115,8 @@ def _tune_trained(old: FittedModel, data: Data, options: TuneOptions) -> FittedM
     result = replace(validation.result, training=training, number_effects=old.validation.number_effects)
     warn_of_ids(rows, warnings)
     known_rows = with_tuning_rows(old, rows, fingerprints)
-    model = _model(scorer, stage, replace(validation, result=result), rows.target, old.reading, known_rows, warnings)
+    reading = replace(old.reading, ocr=options.reading.ocr)
+    model = _model(scorer, stage, replace(validation, result=result), rows.target, reading, known_rows, warnings)
     return replace(model, documents=old.documents)
 
 
