@@ -86,7 +86,7 @@ def test_a_file_as_it_is_saved_reads_as_its_clean_twin(read, kind):
         ('a,b\n1,"x\n3,4\n', "line 2: a quote"),
         ("a,b\n", "no rows"),
         (" \n", "is empty"),
-        (b"a,b\n1,x\0\n2,y\n3,z\n", "not a table"),
+        (b"a,b\n1,x\n2,y" + bytes(512), "not a table"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\x81\x8d\x90", "not a table"),
         (gzip.compress(CLEAN.encode())[:-9], "not a whole gzip"),
         (TWINS["xlsx"][:900], "not a whole XLSX"),

@@ -8,11 +8,12 @@ from decimal import Decimal
 from typing import Any, ClassVar, Literal
 
 import numpy as np
+import polars as pl
 
 from seuil.arrays import Floats
 from seuil.errors import SeuilError, WarningLog
 from seuil.inputs.columns import is_missing
-from seuil.io.dates import DateFormat
+from seuil.io.dates import DateFormat, clocks_as_dates
 from seuil.io.durations import DurationFormat
 from seuil.io.frames import plain_cell
 from seuil.io.numbers import NumberFormat, Parsed, is_blank
@@ -115,6 +116,8 @@ class Column:
     def _parse(self, table: Table) -> Parsed:
         reader = self._reader
         if isinstance(reader, DateFormat):
+            if self.format is None and table[self.name].dtype in (pl.Time, pl.Duration):
+                return clocks_as_dates(table[self.name])
             return reader.parse(table, self.name, self.order)
         return reader.parse(table, self.name)
 

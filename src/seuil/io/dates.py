@@ -127,6 +127,13 @@ def date_share(cells: pl.Series) -> float:
     return float((~np.isnan(read_texts(cells, date_readings, 3)[:2]).all(axis=0)).mean()) if len(cells) else 1.0
 
 
+def clocks_as_dates(column: pl.Series) -> Parsed:
+    """A sheet's times or durations as moments of 1900, which is how the models of format 1 learnt them."""
+    days = column.cast(pl.Duration("ms")).dt.total_milliseconds().cast(pl.Float64).to_numpy() / (1000 * DAY)
+    # Spreadsheets count a 29 February 1900, their day 60.
+    return Parsed.clean(np.round((days + (days < 60) - _SPREADSHEET_1970) * DAY, 3))
+
+
 def _typed_clock_times(column: pl.Series) -> tuple[Parsed, Floats]:
     def seconds(moments: pl.Series) -> Floats:
         unit = moments.dtype.time_unit if isinstance(moments.dtype, pl.Datetime) else "s"

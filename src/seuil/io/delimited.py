@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 
 import numpy as np
 import polars as pl
@@ -13,7 +13,10 @@ import polars as pl
 from seuil.errors import SeuilError, WarningLog
 from seuil.io.dialect import csv_reader, find_separator, quotes_are_paired, tabs_are_quoted, unfinished_record
 from seuil.io.formulas import unescaped
-from seuil.io.grid import HEAD_RECORDS, title_rows, unused_columns, without_blank_rows
+from seuil.io.layout.body import data_rows
+from seuil.io.layout.grid import Grid, Record, as_record
+from seuil.io.layout.header import HEAD_RECORDS, Header, find_header
+from seuil.io.layout.totals import mentions_total
 from seuil.io.limits import CELL_CHARACTERS, check_columns
 from seuil.io.table import Lines, Table, column_names, first_true
 
@@ -33,27 +36,22 @@ class _Block:
 def delimited_batches(texts: Iterable[str], blank: Table, warnings: WarningLog) -> Iterator[Table]:
     """Every record of a file, in tables like `blank`; or an error that names the line that does not fit."""
     source, options = blank.source, blank.options
-    blocks = _blocks(texts, source, options.separator)
-    first = next((block for block in blocks if not block.text.isspace()), None)
-    if first is None:
-        raise SeuilError("empty_file", source=source)
-    first, header = _split_header(first, blank, warnings)
-    names = column_names([None] * len(header) if options.no_header else header, source, warnings)
+    header, separator, blocks = _split_header(_blocks(texts, source, options.separator), blank, warnings)
+    width = len(header.cells)
     # Separators may trail the header, and records need not have those cells.
-    min_width = max((position for position, cell in enumerate(header, start=1) if cell.strip()), default=1)
+    min_width = max((position for position, cell in enumerate(header.cells, start=1) if cell), default=1)
+    grids = (_read_block(block, min_width, width, source) for block in blocks)
+    names = column_names(header.names, source, warnings)
     offset = 0
     unused: list[str] = []
-    for block in chain([first], blocks):
-        grid, lines = _read_with_polars(block, len(names)) or _read_with_csv(block, min_width, len(names), source)
-        grid, lines = without_blank_rows(grid, lines)
-        if not grid.height:
-            continue
-        grid.columns = names
-        if offset == 0 and not options.no_header:
-            unused = unused_columns(grid, header)
-        _check_still_unused(grid, unused, lines, source)
-        yield replace(blank, frame=unescaped(grid.drop(unused)), separator=first.separator, lines=lines, offset=offset)
-        offset += grid.height
+    for grid in data_rows(grids, header, source, warnings):
+        frame = grid.cells.clone()
+        frame.columns = names
+        if offset == 0:
+            unused = [names[int(position)] for position in header.unused_columns(grid.cells)]
+        _check_still_unused(frame, unused, grid.lines, source)
+        yield replace(blank, frame=unescaped(frame.drop(unused)), separator=separator, lines=grid.lines, offset=offset)
+        offset += frame.height
 
 
 def _check_still_unused(grid: pl.DataFrame, unused: list[str], lines: Lines, source: str) -> None:
@@ -66,25 +64,14 @@ def _check_still_unused(grid: pl.DataFrame, unused: list[str], lines: Lines, sou
 
 def _blocks(texts: Iterable[str], source: str, separator_option: str | None) -> Iterator[_Block]:
     """Pieces of text, cut again so that each ends with a whole record."""
-    newlines = io.IncrementalNewlineDecoder(None, translate=True)
-    separator = None
     literal_quotes = False
     unfinished = ""  # the start of a record that the next piece goes on with
-    lines_before = 0
-    pieces = iter(texts)
+    separator, lines_before, pieces = _find_separator(_with_plain_newlines(texts), separator_option)
     piece = next(pieces, None)
     while piece is not None:
         next_piece = next(pieces, None)
         is_last = next_piece is None
-        text = unfinished + newlines.decode(piece, final=is_last)
-        if separator is None:
-            declaration = re.match(r"sep=(.)\n", text)  # Excel's own way of naming the separator
-            if declaration:
-                separator_option = separator_option or declaration[1]
-                text = text[declaration.end() :]
-                lines_before = 1
-            separator = find_separator(text[:_HEAD_CHARACTERS], separator_option)
-
+        text = unfinished + piece
         unfinished = "" if is_last else unfinished_record(text, separator, quoted=not literal_quotes)
         if len(unfinished) > CELL_CHARACTERS and separator == "\t":  # a quote that never closes is a plain character
             literal_quotes = True
@@ -101,47 +88,87 @@ def _blocks(texts: Iterable[str], source: str, separator_option: str | None) -> 
         piece = next_piece
 
 
+def _with_plain_newlines(texts: Iterable[str]) -> Iterator[str]:
+    """Pieces of text in which every line ends with a line feed alone."""
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
+    for text in texts:
+        yield newlines.decode(text)
+    if last := newlines.decode("", final=True):
+        yield last
+
+
+def _find_separator(pieces: Iterator[str], named: str | None) -> tuple[str, int, Iterator[str]]:
+    """A text's separator, the number of lines that declare it, and the text's pieces after those."""
+    first = []
+    for piece in pieces:
+        first.append(piece)
+        if sum(map(len, first)) >= _HEAD_CHARACTERS:
+            break
+    head = "".join(piece[:_HEAD_CHARACTERS] for piece in first)[:_HEAD_CHARACTERS]
+    declaration = re.match(r"sep=(.)\n", head)  # Excel's own way of naming the separator
+    if not declaration:
+        return find_separator(head, named), 0, chain(first, pieces)
+    return find_separator(head, named or declaration[1]), 1, chain(["".join(first)[declaration.end() :]], pieces)
+
+
 def _count_newlines(text: str) -> int:
     # Several times as fast as str.count.
     return int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord("\n")))
 
 
-def _split_header(block: _Block, blank: Table, warnings: WarningLog) -> tuple[_Block, list[str]]:
-    """The block without its titles and its header; and the header, or else the first row."""
-    head, last_lines = _first_records(block)
-    titles = title_rows(head, blank.options.no_header)
-    header = head[titles]
-    check_columns(len(header), blank.source)
-    title_lines = last_lines[titles - 1] if titles else 0
-    skipped_lines = title_lines if blank.options.no_header else last_lines[titles]
-
-    text = block.text if block.text.endswith("\n") else block.text + "\n"
-    *skipped, body = text.split("\n", skipped_lines)
-    if skipped_lines > title_lines and block.quoted:
+def _split_header(blocks: Iterator[_Block], blank: Table, warnings: WarningLog) -> tuple[Header, str, Iterator[_Block]]:
+    """A file's header, its separator, and its blocks from the first row of data on."""
+    first = []
+    for block in dropwhile(lambda block: block.text.isspace(), blocks):
+        first.append(block)
+        if sum(len(seen.text) for seen in first) >= _HEAD_CHARACTERS:
+            break
+    if not first:
+        raise SeuilError("empty_file", source=blank.source)
+    top = replace(first[0], text="".join(block.text for block in first), quoted=any(block.quoted for block in first))
+    head, lines = _first_records(top)
+    header = find_header(head, blank.options.no_header)
+    check_columns(len(header.cells), blank.source)
+    if header.rows and top.quoted:
         # The first records were read leniently: a strict reading refuses a broken quote in the header.
-        header_text = "\n".join(skipped[title_lines:])
-        header_block = replace(block, text=header_text, lines_before=block.lines_before + title_lines)
-        _read_with_csv(header_block, 0, len(header), blank.source)
-    title = next((line for line in skipped[:title_lines] if line.strip(block.separator + ' "')), None)
-    if title:
-        warnings.add("title_skipped", source=blank.source, count=title_lines, text=title.strip(block.separator))
-    return replace(block, text=body, lines_before=block.lines_before + skipped_lines), header
+        header_block = _from_line(top, lines[len(header.titles)])
+        count = lines[len(header)] - lines[len(header.titles)]
+        text = "\n".join(header_block.text.split("\n", count)[:count])
+        _read_with_csv(replace(header_block, text=text), 0, len(header.cells), blank.source)
+    header.report(lines, blank.source, warnings)
+    return header, top.separator, chain((_from_line(block, lines[len(header)]) for block in first), blocks)
 
 
-def _first_records(block: _Block) -> tuple[list[list[str]], list[int]]:
-    """The records at the top of a block, and the line on which each ends."""
+def _from_line(block: _Block, line: int) -> _Block:
+    """What a block holds from a line of the file on."""
+    skipped = line - 1 - block.lines_before
+    if skipped <= 0:
+        return block
+    parts = block.text.split("\n", skipped)
+    return replace(block, text=parts[skipped] if len(parts) > skipped else "", lines_before=line - 1)
+
+
+def _first_records(block: _Block) -> tuple[list[Record], list[int]]:
+    """The records at the top of a block; and the line on which each starts, then the line after them."""
     newline = block.text.find("\n", _HEAD_CHARACTERS)
     head_text = block.text if newline < 0 else block.text[: newline + 1]
     reader = csv_reader(head_text, block.separator, block.quoted, strict=False)
-    records, last_lines = [], []
+    records, lines = [], [block.lines_before + 1]
     for record in islice(reader, HEAD_RECORDS):
-        records.append(record)
-        last_lines.append(reader.line_num)
-    return records, last_lines
+        records.append(as_record(record))
+        lines.append(block.lines_before + reader.line_num + 1)
+    return records, lines
 
 
-def _read_with_polars(block: _Block, width: int) -> tuple[pl.DataFrame, Lines] | None:
-    """A block's cells and the line of each row, or None if the block is not regular.
+def _read_block(block: _Block, min_width: int, width: int, source: str) -> Grid:
+    grid = _read_with_polars(block, width)
+    if grid is None:
+        grid = _read_with_csv(block, min_width, width, source)
+    return replace(grid, mentions_total=mentions_total(block.text))
+
+
+def _read_with_polars(block: _Block, width: int) -> Grid | None:
+    """A block's cells, or None if the block is not regular.
 
     Polars pads short records and is lax with stray quotes, so it is trusted only with text that has neither.
     """
@@ -162,17 +189,18 @@ def _read_with_polars(block: _Block, width: int) -> tuple[pl.DataFrame, Lines] |
     if grid.width != width or _was_padded(grid, content, block):
         return None
 
+    grid.columns = [str(position) for position in range(width)]
     first_line = block.lines_before + 1
     lines = range(first_line, first_line + grid.height)
     if not quoted:
-        return grid, lines
+        return Grid(grid, lines)
     grid = grid.select(pl.all().replace("", None))
     record_ends = grid.height if text.endswith("\n") else grid.height - 1
     if content.count(b"\n") == record_ends:
-        return grid, lines
+        return Grid(grid, lines)
     # Line breaks inside cells push the later rows down.
     breaks = grid.select(pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))).to_series().to_numpy()
-    return grid, np.arange(lines.start, lines.stop) + breaks.cumsum(dtype=np.int64) - breaks
+    return Grid(grid, np.arange(lines.start, lines.stop) + breaks.cumsum(dtype=np.int64) - breaks)
 
 
 def _was_padded(grid: pl.DataFrame, content: bytes, block: _Block) -> bool:
@@ -185,18 +213,19 @@ def _was_padded(grid: pl.DataFrame, content: bytes, block: _Block) -> bool:
     return between_cells != grid.height * (grid.width - 1)
 
 
-def _read_with_csv(block: _Block, min_width: int, width: int, source: str) -> tuple[pl.DataFrame, Lines]:
-    """Any block's cells and the line of each row. Records of at least `min_width` cells are padded to `width`."""
+def _read_with_csv(block: _Block, min_width: int, width: int, source: str) -> Grid:
+    """Any block's cells, padded or cut to `width`. A record that has under `min_width` or loses a cell is a misfit."""
     reader = csv_reader(block.text, block.separator, block.quoted, strict=True)
     rows: list[list[str]] = []
     lines = []
+    misfits = {}
     line = block.lines_before + 1
     try:
         for record in reader:
             if any(cell.strip() for cell in record):
                 if len(record) < min_width or any(cell.strip() for cell in record[width:]):
                     code = "short_row" if len(record) < width else "long_row"
-                    raise SeuilError(code, source=source, line=line, found=len(record), expected=width)
+                    misfits[line] = SeuilError(code, source=source, line=line, found=len(record), expected=width)
                 rows.append(record[:width] + [""] * (width - len(record)))
                 lines.append(line)
             line = block.lines_before + reader.line_num + 1
@@ -204,4 +233,4 @@ def _read_with_csv(block: _Block, min_width: int, width: int, source: str) -> tu
         raise SeuilError("broken_quote", source=source, line=line) from None
     columns = {str(i): pl.Series(cells, dtype=pl.String) for i, cells in enumerate(zip(*rows, strict=True))}
     grid = pl.DataFrame(columns or {"0": []})
-    return grid.select(pl.all().cast(pl.String).replace("", None)), np.array(lines)
+    return Grid(grid.select(pl.all().cast(pl.String).replace("", None)), np.array(lines), misfits)

@@ -7,14 +7,14 @@ from typing import Any
 import polars as pl
 
 from seuil.errors import SeuilError
-from seuil.io.grid import HEAD_RECORDS
+from seuil.io.layout.header import HEAD_RECORDS
 from seuil.io.limits import CELL_CHARACTERS
 
 _SEPARATORS = (",", ";", "\t", "|")
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _NO_SEPARATOR = "\x1f"  # for a file of one column: a control character that text does not hold
 _SNIFFED_CHARACTERS = 2_000  # of each line
-_CANDIDATE_LINES = 12  # a separator must show in one of the first lines
+_CANDIDATE_LINES = 12  # a separator must show in one of the first lines, or in each of the last that are sampled
 _TITLE_LINES = 6  # at the top, which may be titles of any shape
 _QUOTED_CELL = '"(?:[^"]|"")*"'
 
@@ -66,7 +66,8 @@ def _in_pattern(separator: str) -> str:
 
 def _detect_separator(head: str) -> str:
     lines = [line[:_SNIFFED_CHARACTERS] for line in head.split("\n", HEAD_RECORDS)[:HEAD_RECORDS] if line.strip()]
-    candidates = [mark for mark in _SEPARATORS if any(mark in line for line in lines[:_CANDIDATE_LINES])]
+    top, bottom = lines[:_CANDIDATE_LINES], lines[-_CANDIDATE_LINES:]
+    candidates = [mark for mark in _SEPARATORS if any(mark in line for line in top) or _splits_evenly(mark, bottom)]
     if not candidates:
         # A space separates only when nothing else does.
         return " " if _is_space_separated(lines) else _NO_SEPARATOR
@@ -74,12 +75,18 @@ def _detect_separator(head: str) -> str:
     if len(candidates) > 1:
         from clevercsv import Detector
 
-        dialect = Detector().detect("\n".join(lines), delimiters=candidates)
+        dialect = Detector().detect("\n".join(lines).replace("\0", ""), delimiters=candidates)
         if dialect and dialect.delimiter:
             separator = str(dialect.delimiter)
     if separator == "," and _is_one_column_with_commas(lines):
         return _NO_SEPARATOR
     return separator
+
+
+def _splits_evenly(separator: str, lines: list[str]) -> bool:
+    """Whether each of some lines holds a separator, and as many times."""
+    counts = {line.count(separator) for line in lines}
+    return len(counts) == 1 and 0 not in counts
 
 
 def _is_space_separated(lines: list[str]) -> bool:
@@ -93,7 +100,11 @@ def _is_one_column_with_commas(lines: list[str]) -> bool:
     if "," in lines[0]:
         return False
     body = lines[_TITLE_LINES:] if len(lines) > _TITLE_LINES else lines[1:]
-    return len({len(record) for record in csv.reader(body)}) > 1
+    widths = [len(record) for record in csv.reader(body)]
+    top = next((row + 1 for row in reversed(range(len(widths))) if widths[row] != widths[-1]), 0)
+    # More titles than usual may stand above a header and its rows.
+    is_table = len(widths) - top >= _CANDIDATE_LINES and widths[-1] > 1 and not any(map(str.isdigit, body[top]))
+    return top > 0 and not is_table
 
 
 def quotes_are_paired(text: str, separator: str) -> bool:

@@ -176,12 +176,10 @@ def _file_batches(
     file_name = part.path.name.lower().removesuffix(".gz")
     if start.startswith(_PARQUET_SIGNATURE) or file_name.endswith(".parquet"):
         yield from _parquet_tables(file, part, blank, warnings, wanted, whole)
-    elif start.startswith(_ZIP_SIGNATURE):
+    elif start.startswith((_ZIP_SIGNATURE, OLE_SIGNATURE)):
         from seuil.io.sheets import read_sheet
 
         yield read_sheet(file, blank, warnings)
-    elif start.startswith(OLE_SIGNATURE):
-        raise SeuilError("other_workbook", source=source)
     else:
         blocks = text_blocks(file, source, blank.options.encoding)
         first = next(blocks)

@@ -4,6 +4,7 @@ import codecs
 import glob
 import gzip
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -23,7 +24,12 @@ BLOCK_BYTES = 1 << 22
 OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"  # starts Office files that are encrypted, or in the formats from before 2007
 _GZIP_SIGNATURE = b"\x1f\x8b"
 _MAX_OVERRUN_BYTES = 4096  # read past a block's end, to finish a character
-_TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".parquet", ".pq", ".json", ".jsonl", ".ndjson", ".gz")
+_TABLE_SUFFIXES = (
+    *(".csv", ".tsv", ".tab", ".parquet", ".pq", ".json", ".jsonl", ".ndjson", ".gz"),
+    *(".xlsx", ".xlsm", ".xls", ".ods"),
+)
+_SIGN_OF_BINARY = re.compile("[\x01-\x08\x0e-\x19]|\0{512}")  # control characters, or a disk's sector of zeros
+_CHARACTERS_PER_NUL = 5  # at least, in text with stray ones; UTF-16 and UTF-32 have more, when they are misread
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx", "icon\r")
 
 
@@ -127,7 +133,7 @@ def text_blocks(file: IO[bytes], source: str, encoding: str | None = None) -> It
             if encoding and decoder is None:
                 decoder = codecs.getincrementaldecoder(encoding)()
             text = decoder.decode(block) if decoder else block.decode()
-            if "\0" in text:
+            if "\0" in text and _is_binary(text):
                 raise SeuilError("not_text", source=source)
             yield text.removeprefix("\ufeff") if is_first else text
             is_first = False
@@ -135,6 +141,11 @@ def text_blocks(file: IO[bytes], source: str, encoding: str | None = None) -> It
             decoder.decode(b"", final=True)
     except (LookupError, UnicodeError, TypeError, AssertionError):  # the last two, from codecs that are not for text
         raise SeuilError("wrong_encoding", source=source, encoding=encoding) from None
+
+
+def _is_binary(text: str) -> bool:
+    """Whether a text's NULs are more than the stray ones that databases leave in cells."""
+    return bool(_SIGN_OF_BINARY.search(text)) or _CHARACTERS_PER_NUL * (len(re.findall("\0+", text)) - 1) > len(text)
 
 
 def _read_block(file: IO[bytes]) -> bytes:

@@ -14,6 +14,7 @@ from seuil.io.atomic import is_standard_output, replacing
 from seuil.io.formulas import escaped
 from seuil.io.numbers import decimal_mark
 from seuil.io.table import Table
+from seuil.io.written_cells import each_column, for_json, for_parquet, for_text
 from seuil.messages import printable
 
 FORMATS = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".jsonl", ".ndjson")
@@ -31,14 +32,14 @@ def write_table(frames: Iterable[pl.DataFrame], path: Path, like: Table, *, verb
     suffix = path.suffix.lower()
     with replacing(path) as file:
         if suffix == ".parquet":
-            _write_parquet(iter(frames), file)
+            _write_parquet((each_column(frame, for_parquet) for frame in frames), file)
         elif suffix == ".xlsx":
             from seuil.io.workbooks import write_workbook
 
-            write_workbook(map(_flat, frames), file, path)
+            write_workbook(frames, file, path)
         elif suffix in (".jsonl", ".ndjson"):
             for frame in frames:
-                file.write(frame.with_columns(pl.col(pl.Binary).bin.encode("hex")).write_ndjson().encode())
+                file.write(each_column(frame, for_json).write_ndjson().encode())
         else:
             separator = "\t" if suffix == ".tsv" else _separator(like)
             # Excel, which is where such files go, reads UTF-8 only behind a byte-order mark.
@@ -74,7 +75,8 @@ def _delimited(frames: Iterable[pl.DataFrame], like: Table, separator: str, verb
     mark = like.options.decimal
     if not mark and like.separator:
         mark = decimal_mark(like)
-    for index, frame in enumerate(map(_flat, frames)):
+    for index, frame in enumerate(frames):
+        frame = each_column(frame, for_text)
         if not verbatim:
             frame = escaped(frame)
         content = io.BytesIO()
@@ -91,17 +93,5 @@ def _write_parquet(frames: Iterator[pl.DataFrame], file: BinaryIO) -> None:
             differing = [name for name, dtype in frame.schema.items() if dtype not in (first.schema[name], pl.Null)]
             if differing:
                 raise SeuilError("types_differ", names=differing)
-            writer.write_table(frame.cast(first.schema).to_arrow())
-
-
-def _flat(frame: pl.DataFrame) -> pl.DataFrame:
-    """The frame with text in place of the types that a CSV file or a sheet cannot hold."""
-    return pl.DataFrame([_flat_column(column) for column in frame])
-
-
-def _flat_column(column: pl.Series) -> pl.Series:
-    if isinstance(column.dtype, pl.List | pl.Array) and not column.dtype.inner.is_nested():
-        return column.cast(pl.List(pl.String)).list.join("|")
-    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration):
-        return pl.Series(column.name, [None if cell is None else str(cell) for cell in column.to_list()], pl.String)
-    return column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum) else column
+            columns = [column.cast(dtype) for column, dtype in zip(frame, first.dtypes, strict=True)]
+            writer.write_table(pl.DataFrame(columns).to_arrow())

@@ -1,0 +1,1 @@
+"""What delimited text and sheets share: telling a table's rows from its titles, header, totals and notes."""

@@ -1,0 +1,233 @@
+"""Rows of totals. A word such as `Total` is not enough, since a customer may be called so."""
+
+import re
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import islice
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from seuil.arrays import Floats
+from seuil.io.layout.columns import Column, is_missing, is_number, is_words
+from seuil.io.layout.grid import Grid, Record, filled
+from seuil.io.numbers import parse_numbers
+from seuil.io.table import ReadOptions, Table
+
+_TOTAL = r"(?:(?:sub|sous|ss|grand)[-\s]?)?tota(?:l|ls|ux|le)"
+_TOTAL_WORDS = "(?i-u)tota|sum|somme|cumul|ensemble"  # one of which every such label has
+_TOTAL_LABEL = (
+    rf"(?i)^\s*(?:[-*=(\s]*(?:{_TOTAL}|sum|somme|cumul|ensemble)(?:[\s:(*].{{0,60}})?|.{{1,60}}\s{_TOTAL}\s*:?)\s*$"
+)
+_IS_TOTAL_LABEL = re.compile(_TOTAL_LABEL).match
+_IS_BARE_LABEL = re.compile(rf"(?i){_TOTAL}(?: général)?\s*:?$").match
+_IS_SUMMARY_LABEL = re.compile(
+    r"(?i)(?:(?:average|avg|mean|median|min(?:imum)?|max(?:imum)?|count|std|all|overall|moyenne|médiane|nombre|tous"
+    r"|écart.type)(?: (?:générale?|(?:of|des?|du) .{1,40}))?\s*:?|(?:\w+ )?(?:balance|solde)\b.{0,40})$"
+).match
+_LABEL_COLUMNS = 3  # the first ones, where a label is looked for even in a row that has no gap
+_SUMMED_COLUMNS = 12  # the first of those that hold numbers: enough to tell a total
+_SUMMED_CELLS = 1_000_000  # the most that are kept, unparsed, in case a row of totals follows them
+_MIN_SUMMED_ROWS = 1_000  # however wide the table
+_MAX_GROUPS = 500  # of the latest, at whose start a subtotal may begin
+_ROUNDING = 0.002  # the relative gap that rounded cells may leave between their sum and its total
+_LARGEST_SUMMED = 1e200  # so that no sum overflows
+_TIMES_TO_BE_A_VALUE = 3
+_MIN_ROWS_FOR_FIGURES_ALONE = 10  # under which a row with no known label may be their sum by chance
+
+Verdict = Literal["totals", "doubtful", "data"]
+
+
+def is_total_label(cell: str) -> bool:
+    """Whether a cell reads like `Total`, `Sous-total Nord` or `North total`."""
+    return bool(_IS_TOTAL_LABEL(cell))
+
+
+def is_summary_label(cell: str) -> bool:
+    """Whether a cell reads like `Average` or `Closing balance`."""
+    return bool(_IS_SUMMARY_LABEL(cell))
+
+
+def mentions_total(text: str) -> bool:
+    """Whether a text may hold the label of a total. One search of a file's block is far quicker than one a cell."""
+    return bool(pl.Series([text]).str.contains(_TOTAL_WORDS).item())
+
+
+def _labels_by_row(cells: pl.DataFrame) -> dict[int, str]:
+    """The rows that have a total's label in one of their first cells, or further on if the very first is blank."""
+    labels = {}
+    for column in cells[:, :_LABEL_COLUMNS]:
+        labels.update(_total_labels(column))
+    indented = cells.to_series(0).is_null().arg_true()
+    if len(indented) and cells.width > _LABEL_COLUMNS:
+        stacked = pl.concat(cells[indented, _LABEL_COLUMNS:].get_columns())
+        labels.update({indented[at % len(indented)]: label for at, label in _total_labels(stacked).items()})
+    return labels
+
+
+def _total_labels(cells: pl.Series) -> dict[int, str]:
+    """The cells that are a total's label, by their index."""
+    rows = cells.str.contains(_TOTAL_WORDS).arg_true()
+    if not len(rows):
+        return {}
+    labels = set(filter(is_total_label, cells[rows].unique()))
+    return {row: cell.strip() for row, cell in zip(rows, cells[rows], strict=True) if cell in labels}
+
+
+class Totals:
+    """Judges the rows of a table that may be totals, in order. Numbers are parsed only when there is such a row."""
+
+    def __init__(self, columns: Sequence[Column]) -> None:
+        self._columns = columns
+        self._window = max(_MIN_SUMMED_ROWS, _SUMMED_CELLS // len(columns))
+        self._kept_labels: Counter[str] = Counter()
+        self._earlier: deque[pl.DataFrame] = deque()  # the rows of earlier grids that are not summed yet
+        self._is_partial = False  # whether some rows were let go without being summed
+        self._grid = Grid(pl.DataFrame(), range(0))
+        self._grid_numbers: Floats | None = None
+        self._next_row = 0  # of the grid: the first that is not summed yet
+        # The sums and counts of the rows of data so far, by column; and what they were where each group started.
+        self._tally: Floats = np.zeros((2, 0))
+        self._group_starts: deque[Floats] = deque(maxlen=_MAX_GROUPS)
+        self._largest: Floats = np.zeros(0)
+
+    def start(self, grid: Grid) -> None:
+        """Go on to the table's next grid."""
+        self._earlier.append(self._grid.cells[self._next_row :])
+        unsummed = sum(map(len, self._earlier))
+        while unsummed - len(self._earlier[0]) > self._window:
+            unsummed -= len(self._earlier.popleft())
+        self._grid, self._grid_numbers, self._next_row = grid, None, 0
+
+    def labelled_rows(self) -> Iterator[int]:
+        """The rows of the grid whose label may be a total's, in order.
+
+        A label that was kept several times is a value of its column, and needs no look in a row without gaps.
+        """
+        labels = _labels_by_row(self._grid.cells) if self._grid.mentions_total else {}
+        if not labels:
+            return
+        pairs = zip(self._grid.cells, self._columns, strict=True)
+        gaps = [series.is_null().to_numpy() for series, column in pairs if column.is_mostly_filled]
+        has_gap = np.any([np.zeros(len(self._grid), bool), *gaps], axis=0)
+        for row in sorted(labels):
+            if has_gap[row] or self._kept_labels[labels[row]] < _TIMES_TO_BE_A_VALUE:
+                yield row
+
+    def leave_out(self, row: int) -> None:
+        """Note that a row of the grid is no data, so that it is in no sum and a new group starts under it."""
+        self._sum_above(row)
+        self._next_row = row + 1
+        self._group_starts.append(self._tally.copy())
+
+    def judge(self, row: int, record: Record, at_end: bool) -> Verdict:
+        """What a row of the grid is. `at_end` says that no full row of data follows it."""
+        words = [position for position, cell in enumerate(record) if is_words(cell)]
+        labels = [position for position in words if is_total_label(record[position])]
+        if not labels and at_end:
+            labels = [position for position in words[:1] if is_summary_label(record[position])]
+        if at_end and len(filled(record)) == 1 and _IS_BARE_LABEL(filled(record)[0]) and self._summed:
+            return "totals"  # whose formulas are blank, since no spreadsheet has computed them yet
+        if not (labels or (at_end and len(words) <= 1)) or not any(map(is_number, record)):
+            return "data"
+        if not labels and self._has_ordinary_numbers(record):
+            return "data"
+        label = record[labels[0]] if labels else ""
+        others = [position for position in words if position not in labels and not is_summary_label(record[position])]
+        verdict = self._weigh(row, record, labels, has_other_words=bool(others), at_end=at_end)
+        if verdict != "totals":
+            self._kept_labels[label] += 1
+        return "data" if verdict == "doubtful" and self._kept_labels[label] > 1 else verdict
+
+    def _has_ordinary_numbers(self, record: Record) -> bool:
+        """Whether most of a row's numbers are plainly too small to be sums, which spares summing the table."""
+        are_ordinary = [self._columns[position].is_ordinary(record[position]) for position in self._summed]
+        return not are_ordinary or 2 * sum(are_ordinary) > len(are_ordinary)
+
+    def _weigh(self, row: int, record: Record, labels: list[int], has_other_words: bool, at_end: bool) -> Verdict:
+        """The verdict from a row's shape and from its numbers."""
+        pairs = list(zip(record, self._columns, strict=True))
+        gaps = sum(is_missing(cell) and column.is_mostly_filled for cell, column in pairs)
+        text_gaps = sum(
+            is_missing(cell) and column.is_mostly_filled and not column.holds_numbers for cell, column in pairs
+        )
+        misplaced = any(self._columns[position].holds_quantities for position in labels)
+        if misplaced and not has_other_words and (gaps or at_end or is_total_label(record[labels[0]])):
+            return "totals"
+
+        self._sum_above(row)
+        values = self._numbers_of_grid()[row]
+        present = int(np.isfinite(values).sum())
+        exceeds = bool((np.abs(values) > self._largest).any())
+        sums, means, rows = self._agreement(values)
+        all_agree = sums > 0 and sums + means == present
+        if not labels:
+            is_marked = gaps or sums > 1 or has_other_words
+            return "totals" if all_agree and exceeds and is_marked and rows >= _MIN_ROWS_FOR_FIGURES_ALONE else "data"
+        if not is_total_label(record[labels[0]]):
+            is_new = self._columns[labels[0]].counts[record[labels[0]]] <= 1
+            agrees = sums + means == present and rows > 2 and (gaps or (sums and exceeds))
+            return "totals" if is_new and not has_other_words and (text_gaps > 1 or agrees) else "data"
+        if has_other_words:
+            return "totals" if all_agree and ((rows > 2 and exceeds) or text_gaps) else "data"
+        # One figure may agree by chance, as the sum of a few zeros and ones does.
+        most_agree = 2 * (sums + means) > present or (at_end and exceeds)
+        if sums and most_agree and (gaps or (rows > 1 and exceeds)):
+            return "totals"
+        if means == present and text_gaps and at_end and rows > 2:
+            return "totals"
+        label = record[labels[0]]
+        is_bare = bool(_IS_BARE_LABEL(label))
+        is_new_category = is_bare and self._columns[labels[0]].holds_categories and not self._kept_labels[label]
+        if (text_gaps or is_new_category) and at_end and exceeds and rows > 2:
+            return "totals"
+        return "doubtful" if (gaps and exceeds) or (is_bare and (gaps or exceeds or at_end)) else "data"
+
+    def _agreement(self, values: Floats) -> tuple[int, int, int]:
+        """How many values are sums, and how many means, of the group of rows that fits best; and its size."""
+        tallies = self._tally - np.array([np.zeros_like(self._tally), *self._group_starts])
+        sums, counts = tallies[:, 0], tallies[:, 1]
+        is_sum = (counts > 0) & np.isclose(values, sums, rtol=_ROUNDING, atol=0)
+        if self._is_partial:  # part of the sum is unknown, but no row of data outweighs so many others
+            is_sum[0] |= (np.abs(values) > np.abs(sums[0])) & (np.abs(sums[0]) > 10 * self._largest)
+        is_mean = ~is_sum & (counts > 0) & np.isclose(values, sums / np.maximum(counts, 1), rtol=5 * _ROUNDING, atol=0)
+        is_mean |= is_sum & (values == 0)  # a sum of zero proves nothing
+        is_sum &= values != 0
+        best = int(np.argmax(2 * is_sum.sum(axis=1) + is_mean.sum(axis=1)))
+        return int(is_sum[best].sum()), int(is_mean[best].sum()), int(counts[best].max(initial=0))
+
+    def _sum_above(self, row: int) -> None:
+        """Add to the tally the rows above one of the grid, or as many of them as the window holds."""
+        numbers = self._numbers_of_grid()[self._next_row : row]
+        earlier = [cells for cells in self._earlier if len(cells)]
+        if earlier:
+            numbers = np.vstack([self._numbers(pl.concat(earlier)), numbers])
+        self._earlier.clear()
+        self._next_row = row
+        self._is_partial |= len(numbers) > self._window
+        numbers = numbers[-self._window :]
+        if not self._tally.size:
+            self._tally, self._largest = np.zeros((2, numbers.shape[1])), np.zeros(numbers.shape[1])
+        self._tally += [np.nansum(numbers, axis=0), np.isfinite(numbers).sum(axis=0)]
+        self._largest = np.fmax(self._largest, np.nanmax(np.abs(numbers), axis=0, initial=0))
+
+    @cached_property
+    def _summed(self) -> list[int]:
+        """The positions of the columns that are summed."""
+        return list(islice((at for at, column in enumerate(self._columns) if column.holds_numbers), _SUMMED_COLUMNS))
+
+    def _numbers_of_grid(self) -> Floats:
+        if self._grid_numbers is None:
+            self._grid_numbers = self._numbers(self._grid.cells)
+        return self._grid_numbers
+
+    def _numbers(self, cells: pl.DataFrame) -> Floats:
+        """The summed columns as a matrix, with NaN for any other cell."""
+        parsed = []
+        for position in self._summed:
+            options = ReadOptions(decimal=self._columns[position].decimal_mark)
+            parsed.append(parse_numbers(Table(cells[:, [position]], "", options), cells.columns[position]).values)
+        numbers = np.column_stack(parsed) if parsed else np.zeros((len(cells), 0))
+        return np.where(np.abs(numbers) < _LARGEST_SUMMED, numbers, np.nan)
