@@ -166,11 +166,11 @@ def test_ambiguous_cells_name_the_option_that_settles_them(read):
     assert DateFormat.fit(read(content + "1,04/13/2024\n"), "d")[1] == "month-first"
 
 
-def test_labels_stay_as_typed_but_for_case_spaces_and_normal_form(read):
+def test_labels_stay_as_typed_but_for_their_spelling(read):
     content = "y,z\nFacture,1\nfacture ,1\nFacture,1\ne\u0301,1\né,1\n01,1\n1,1\nNA,1\n"
     log = WarningLog()
-    assert set(label_columns(read(content), ["y"], log)[0]) == {"Facture", "é", "01", "1", "NA"}
-    assert [warning.code for warning in log] == ["labels_merged"]
+    assert set(label_columns(read(content), ["y"], log)[0]) == {"Facture", "é", "1", "NA"}
+    assert [warning.code for warning in log] == ["labels_merged"] * 2
     assert "facture" in label_columns(read(content, exact_labels=True), ["y"], WarningLog())[0]
     assert label_lists(read("y;z\n['a', 'b'];1\n[];1\n"), ["y"], None, WarningLog())[0] == [[["a", "b"], []]]
 

@@ -144,7 +144,7 @@ class Classifier:
         **reading
             How to read a file: `no_header`, `sheet`, `separator` and the others that `seuil.train` describes.
         """
-        options = PredictOptions(read_options(self.predict, reading, self._fitted.reading, ocr), top, explain)
+        options = PredictOptions(read_options(self.predict, reading, self._fitted, ocr=ocr), top, explain)
         run = PredictionRun(self._fitted, options)
         answers = pl.concat(answers for _, answers in run.over(data))
         warn(run.totals.warnings(self._fitted))
@@ -208,7 +208,7 @@ class Classifier:
         settings = Settings(self._fitted.objective.beta if beta is None else beta)
         options = TestOptions(
             EvaluationOptions(settings, IntervalOptions(confidence, seed=seed)),
-            read_options(self.test, reading, self._fitted.reading, ocr),
+            read_options(self.test, reading, self._fitted, by, ocr),
             all_rows,
             by,
             boundary,

@@ -95,7 +95,7 @@ def compare_models(
     logs = {name: log for name, model in named.items() if (log := model._log()) is not None}
     if ocr is None:
         ocr = any(model._fitted.reading.ocr for model in named.values())
-    options = ComparisonOptions(figures, read_options(compare_models, reading, last._fitted.reading, ocr), by, logs)
+    options = ComparisonOptions(figures, read_options(compare_models, reading, last._fitted, by, ocr), by, logs)
     return Comparison(compare_fitted({name: model._fitted for name, model in named.items()}, data, options))
 
 

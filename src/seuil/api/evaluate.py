@@ -17,6 +17,7 @@ from seuil.execution.arrays import ScoreArrays
 from seuil.execution.evaluate import compare_given, evaluate_given
 from seuil.inputs.columns import column_names
 from seuil.inputs.labels import read_labels
+from seuil.inputs.spelling import alike_classes
 from seuil.metrics.intervals.methods import IntervalMethod
 
 ByModel = Mapping[str, ColumnLike] | DataFrameLike
@@ -211,6 +212,8 @@ def compare(
     if len(scored | decided) < 2:
         raise SeuilError("compare_needs_two")
     labels = read_labels(truth, Place("truth"))
+    names = (name for side in (labels, *decided.values()) for name in side.names)
+    alike = alike_classes(names) if classes is None else []
     if classes is None and not scored:
         classes = shared_classes([labels, *decided.values()])
     shared = ScoreArrays(
@@ -220,6 +223,8 @@ def compare(
         name: replace(shared, scores=scored.get(name), predicted=decided.get(name)).gathered(name)
         for name in scored | decided
     }
+    for rows in models.values():
+        rows.predictions.warnings.extend(alike)
     return Comparison(compare_given(models, options))
 
 

@@ -5,8 +5,11 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from typing import Literal, TypedDict
 
+from seuil.arrays import ColumnNames
 from seuil.errors import suggest
+from seuil.inputs.options import listed
 from seuil.io.table import DateOrder, ReadOptions
+from seuil.pipeline.fitted_model import FittedModel
 
 DecimalMark = Literal[".", ","]
 
@@ -31,7 +34,11 @@ def check_keywords(function: str, given: Iterable[str], known: Collection[str]) 
 
 
 def read_options(
-    function: Callable[..., object], reading: ReadingKeywords, model: ReadOptions | None = None, ocr: bool | None = None
+    function: Callable[..., object],
+    reading: ReadingKeywords,
+    model: FittedModel | None = None,
+    by: ColumnNames | None = None,
+    ocr: bool | None = None,
 ) -> ReadOptions:
     """A function's `**reading`, checked. What they and `ocr` leave open follows the `model`'s training file."""
     stated = {name: value for name, value in reading.items() if value is not None}
@@ -40,5 +47,7 @@ def read_options(
         check_keywords(function.__name__, stated, [*own, *ReadingKeywords.__annotations__])
     if ocr is not None:
         stated["ocr"] = bool(ocr)
-    remembered = ReadOptions() if model is None else model.for_later_data()
+    remembered = (
+        ReadOptions() if model is None else model.reading_like(model.reading.for_later_data(), map(str, listed(by)))
+    )
     return replace(remembered, **stated)  # type: ignore[arg-type]

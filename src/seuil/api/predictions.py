@@ -41,7 +41,7 @@ def write_predictions(
 ) -> Written:
     """Write the input's columns and the answers a batch at a time. Without `out`, they go to standard output."""
     fitted = model._fitted
-    reading_options = read_options(write_predictions, reading, fitted.reading, ocr)
+    reading_options = read_options(write_predictions, reading, fitted, ocr=ocr)
     options = PredictOptions(reading_options, top, explain, lang, with_input=True, prefix=prefix)
     with guarding([out]):
         if model.path is not None:

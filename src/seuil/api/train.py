@@ -166,7 +166,7 @@ def train(
     dates
         The order of dates, where 01/02 could be either.
     exact_labels
-        Whether labels that differ only by case stay apart.
+        Whether labels that differ only in spelling stay apart.
 
     Examples
     --------

@@ -136,7 +136,7 @@ def tune(
     dates
         The order of dates, where 01/02 could be either.
     exact_labels
-        Whether labels that differ only by case stay apart.
+        Whether labels that differ only in spelling stay apart.
     ocr
         Whether to read scanned pages and pictures by character recognition. It needs the extra `[ocr]`.
 

@@ -125,5 +125,5 @@ READING = panel(
     option("encoding", "NAME", "If not UTF-8, UTF-16 or Windows-1252."),
     option("decimal", ".|,", "The decimal mark, where 1,234 could be either."),
     option("dates", "ORDER", "day-first or month-first, where 01/02 could be either."),
-    option("exact_labels", None, "Keep apart labels that differ only by case."),
+    option("exact_labels", None, "Keep apart labels that differ only in spelling."),
 )

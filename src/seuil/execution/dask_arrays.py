@@ -20,6 +20,7 @@ from seuil.inputs.columns import as_array, as_numbers, check_weights, column_nam
 from seuil.inputs.gather import gather
 from seuil.inputs.labels import LabelSets, plain, read_labels
 from seuil.inputs.space import LabelSpace
+from seuil.inputs.spelling import alike_classes
 from seuil.messages import Message, say
 
 _Piece = tuple[dict[str, Any], int]  # a block of each array by name, and the rows before it
@@ -58,6 +59,8 @@ def dask_rows(given: ScoreArrays) -> ScoredRows[GivenRows]:
         positive=given.positive,
         headers=headers.get("scores"),
     )
+    if given.classes is None:
+        warnings.extend(alike_classes(space.classes))
     batches = blocks.warned_of(warnings).map(partial(_given_rows, space, given.scale))
     return ScoredRows.surveyed(batches, space, given.groups is not None, survey)
 

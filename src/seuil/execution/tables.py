@@ -15,12 +15,11 @@ import polars as pl
 from seuil.errors import Place, SeuilError, WarningLog, needing
 from seuil.execution.batches import Batches, InMemory, OnDask, Other
 from seuil.inputs.label_counts import LabelCounts
+from seuil.inputs.spelling import SPELLING_WARNINGS, spellings
 from seuil.io.documents import holds_documents
 from seuil.io.frames import Data
-from seuil.io.labels import spellings
-from seuil.io.parquet import row_group_sizes
-from seuil.io.reader import Part, Wanted, aligned, find_parts, part_batches, stack_tables
-from seuil.io.sources import STANDARD_INPUT, opened
+from seuil.io.reader import Part, Wanted, aligned, find_parts, is_named_parquet, part_batches, stack_tables
+from seuil.io.sources import STANDARD_INPUT, is_parquet, opened, start_of
 from seuil.io.table import Notation, ReadOptions, Table
 from seuil.messages import Message, merged
 from seuil.metrics.tallies.sweep import tie_starts
@@ -74,12 +73,12 @@ class Tables:
         return self.batches.map(partial(_on_part, target, step, as_written) if self.on_dask else step)
 
     def respelt(self, counts: LabelCounts, known: list[str], warnings: WarningLog) -> LabelCounts:
-        """Surveyed labels, with those that differ only by case merged as they are in a table that is read whole."""
-        uses: dict[str, int] = {}
-        for side in (counts.truth, counts.predicted or {}):
-            for name, amounts in side.items():
-                uses[str(name)] = uses.get(str(name), 0) + int(amounts[0])
-        return counts.respelt(spellings(replace(self.head, source=self.source), uses, known, warnings))
+        """Surveyed labels, with those that differ only in spelling merged as in a table that is read whole."""
+        if self.head.options.exact_labels:
+            return counts
+        sides = (counts.truth, counts.predicted or {})
+        uses = [{str(name): int(amounts[0]) for name, amounts in side.items()} for side in sides]
+        return counts.respelt(spellings(uses, known, self.source, warnings))
 
     def restated(self, warnings: list[Message]) -> list[Message]:
         """The warnings of a pass, made to speak of the whole table."""
@@ -133,10 +132,7 @@ class PartReader:
         """A Parquet file is cut between its row groups; any other file is one piece."""
         pieces = []
         for part in files:
-            sizes = []
-            if part.path.suffix.lower() in (".parquet", ".pq") and part.path.stat().st_size:
-                with opened(part.path) as file:
-                    sizes = row_group_sizes(file, str(part.path))
+            sizes = _row_group_sizes(part.path) if is_named_parquet(part.path) else []
             starts = np.cumsum([0, *sizes])
             cuts = [*tie_starts(starts[:-1] // self.chunk_rows).tolist(), len(sizes)]
             own = [replace(part, groups=tuple(range(a, b)), offset=int(starts[a])) for a, b in pairwise(cuts)]
@@ -167,6 +163,13 @@ class PartReader:
             yield stack_tables(held), warnings
 
 
+def _row_group_sizes(path: Path) -> list[int]:
+    from seuil.io.parquet import ParquetReader
+
+    with opened(path) as file:
+        return ParquetReader(file, str(path), WarningLog()).group_sizes if is_parquet(start_of(file)) else []
+
+
 def _on_part(
     target: Target,
     step: Callable[[Table, WarningLog], Other | None],
@@ -184,7 +187,7 @@ def _on_part(
         place = table.place(*target.columns).at(0)
         warnings.add(_NO_ROWS[error.message.code], place=place, source=table.source, count=len(table))
         return None
-    warnings[:] = [warning for warning in warnings if warning.code != "labels_merged"]  # `respelt` tells of them, once
+    warnings[:] = [warning for warning in warnings if warning.code not in SPELLING_WARNINGS]  # `respelt` tells, once
     return found
 
 

@@ -116,7 +116,7 @@ def _holds_codes(text: pl.Series, sample: pl.Series) -> bool:
 
 def _holds_compact_dates(cells: pl.Series) -> bool:
     """Whether numbers are dates such as 20240131. A numbering that starts with a year soon leaves the calendar."""
-    known = cells.drop_nulls()
+    known = cells.drop_nulls().cast(pl.Float64)  # a small integer type cannot hold the bounds
     if not len(known) or not known.is_between(1900_01_01, 9999_12_31).all() or (known % 1 != 0).any():
         return False
     distinct = known.cast(pl.Int64).unique()

@@ -1,7 +1,6 @@
 """When two cells name the same category, though a database, JSON, a spreadsheet or a typist spelt them otherwise."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
@@ -10,17 +9,12 @@ from functools import lru_cache
 import numpy as np
 import polars as pl
 
+from seuil.inputs.plain_text import TRUTHS, as_displayed, without_accents
 from seuil.io.date_grammar import date_readings
 from seuil.io.shapes import read_text
 
-# What pandas, R, Weka and databases write for a missing value, or read as one.
-NULLS = frozenset(("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "\\n"))
-_TRUTHS = {
-    **dict.fromkeys(("true", "vrai", "t", "1", "yes", "y", "oui"), True),
-    **dict.fromkeys(("false", "faux", "f", "0", "no", "n", "non"), False),
-}
-_UNSEEN = re.compile("[\u0300-\u036f\u00ad\u200b-\u200f\u2060\ufeff]")  # Latin accents, and characters of no width
-_PUNCTUATION = str.maketrans("’‘“”–—‐", "''\"\"---")
+# What pandas, R, Weka, Hive and databases write for a missing value, or read as one.
+NULLS = frozenset(("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "\\n", "__hive_default_partition__"))
 _NUMBER = re.compile(r"[+-]?[0-9]{1,40}(?:\.[0-9]+|,[0-9]{1,2})?(?:e[+-][0-9]{1,2})?")
 _TIME = re.compile(r"([0-9]{1,2}:[0-9]{2})(?::00(?:\.0+)?)?")
 _SINGLE_DIGITS = 7  # a fraction that went through single precision keeps no more
@@ -29,8 +23,7 @@ _SINGLE_DIGITS = 7  # a fraction that went through single precision keeps no mor
 @lru_cache(maxsize=1 << 16)
 def category_key(cell: str) -> str:
     """What is left of a category once its case, accents and spacing, and the way its number is written, are aside."""
-    plain = _UNSEEN.sub("", unicodedata.normalize("NFKD", cell.casefold()))
-    key = " ".join(plain.translate(_PUNCTUATION).split())
+    key = without_accents(as_displayed(cell))
     if _NUMBER.fullmatch(key):
         number = Decimal(key.replace(",", "."))
         if number == number.to_integral_value():
@@ -67,7 +60,7 @@ def positions_by_key(values: Sequence[str]) -> dict[str, int]:
     nulls = [position for key in holders if key in NULLS for position in holders[key]]
     others = {key: positions for key, positions in holders.items() if key not in NULLS}
     aliases = dict.fromkeys(NULLS, holders.get("", nulls))
-    if others.keys() <= _TRUTHS.keys():
-        for word, truth in _TRUTHS.items():
-            aliases[word] = [position for key in others if _TRUTHS[key] == truth for position in others[key]]
+    if others.keys() <= TRUTHS.keys():
+        for word, truth in TRUTHS.items():
+            aliases[word] = [position for key in others if TRUTHS[key] == truth for position in others[key]]
     return {key: positions[0] for key, positions in (aliases | holders).items() if len(positions) == 1}

@@ -14,6 +14,7 @@ from seuil.inputs.magnitudes import REACH, check_total_weights, weight_unit
 from seuil.inputs.predictions import Predictions
 from seuil.inputs.scores import check_sums, checked_scores, positive_score
 from seuil.inputs.space import LabelSpace, given_classes, index_of, obvious_positive, with_implied
+from seuil.inputs.spelling import alike_classes
 from seuil.messages import Message, say
 
 _DEFAULT_PLACES = {name: Place(name) for name in ("truth", "scores", "predicted", "weights", "groups")}
@@ -73,6 +74,8 @@ def gather(
         headers=column_names(scores),
         places=places,
     )
+    if classes is None and not isinstance(truth, Labels | LabelSets):  # a table's labels are spelt alike by now
+        warnings += alike_classes(names)
     multilabel = isinstance(true_labels, LabelSets)
     space = space_of(
         names, score_shape, warnings, multilabel=multilabel, positive=positive, symmetric=symmetric, places=places

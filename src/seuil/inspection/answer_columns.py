@@ -11,9 +11,13 @@ from seuil.errors import SeuilError, WarningLog
 from seuil.inputs.labels import Labels, LabelSets
 from seuil.inputs.options import listed
 from seuil.inputs.space import LabelSpace
-from seuil.io.numbers import strict_numbers
+from seuil.inputs.spelling import same_labels, spelling_key, twins
+from seuil.io.numbers import parse_numbers, strict_numbers
 from seuil.io.table import Table, as_text, name_key
 from seuil.pipeline.target import Target
+
+_SAMPLE_ROWS = 1_000
+_ROUNDING = 0.02  # by which probabilities that were written with few decimals may miss a total of 1
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,11 @@ class ScoreColumns:
             return cls(names, None)
         return cls(names, [name[len(start) :].strip() if name.casefold().startswith(start) else name for name in names])
 
+    @property
+    def twins(self) -> list[str]:
+        """The classes that differ only in spelling, and that have a column each all the same."""
+        return twins(self.classes or ())
+
     def read(self, table: Table) -> Floats:
         """The scores."""
         columns = [strict_numbers(table, name) for name in self.names]
@@ -56,13 +65,18 @@ class ScoreColumns:
     def classes_and_positive(
         self, truth: Labels | LabelSets, positive: Label | None
     ) -> tuple[list[Label] | None, Label | None]:
-        """What the columns' names say of the classes. A name may differ from its label by case."""
+        """What the columns' names say of the classes. A name may differ from its label in spelling."""
         if self.classes is None:
             return None, positive
         spelt: dict[str, Label] = {name_key(str(n)): n for n in truth.names} | {str(n): n for n in truth.names}
-        classes = [spelt.get(name, spelt.get(name_key(name), name)) for name in self.classes]
+        same = same_labels(self.classes, map(str, truth.names))
+        apart = set(self.twins)
+        classes = [
+            spelt[same[name]] if name in same else name if name in apart else spelt.get(name_key(name), name)
+            for name in self.classes
+        ]
         if len(classes) == 1 and isinstance(truth, Labels):  # a lone score speaks of the positive class
-            if positive is not None and str(positive) != str(classes[0]):
+            if positive is not None and spelling_key(str(positive)) != spelling_key(str(classes[0])):
                 raise SeuilError("score_of_negative", name=self.names[0], positive=positive)
             return None, classes[0]
         return classes, positive
@@ -78,15 +92,36 @@ class ScoreColumns:
 
 def answered_rows(table: Table, target: Target, answer_columns: Sequence[str], warnings: WarningLog) -> Table:
     """The table without the rows that have no label, nor those that `predict` marked as unreadable."""
-    column = table[target.columns[0]]
-    if not target.multilabel and as_text(column.unique()).null_count():
-        table = table.take(target.labelled_rows(table, as_text(column).is_not_null().to_numpy(), warnings))
+    table = target.with_labels(table, warnings)
     for name in answer_columns:
         unreadable = rows_of_status(table, name, "unreadable")
         if unreadable is not None:
             warnings.add("unreadable_rows", source=table.source, count=int(unreadable.sum()))
             table = table.take(np.flatnonzero(~unreadable))
     return table
+
+
+def gives_one_class(table: Table, answers: AnswerOptions, target: ColumnNames | None) -> bool:
+    """Whether a model's answers show that it picks one class a row: by its decisions, or by scores that add up to 1."""
+    columns = ScoreColumns.find(table, answers, Target(tuple(map(table.find, listed(target)))))
+    if columns is None:
+        if answers.predicted is None or table[answers.predicted].dtype.is_nested():
+            return False
+        separators = r"[|;,#]" if _written_prefix(table, answers.predicted) is None else r"\|"
+        return not as_text(table[answers.predicted].head(_SAMPLE_ROWS)).str.contains(separators).any()
+    if len(columns.names) == 1:
+        return True
+    sample = table.take(np.arange(min(len(table), _SAMPLE_ROWS)))
+    totals = np.sum([parse_numbers(sample, name).values for name in columns.names], axis=0)
+    return not (np.abs(totals - 1) > _ROUNDING).any()
+
+
+def predicted_twins(table: Table, column: str) -> list[str]:
+    """If `predict` wrote a column of decisions, its model's classes that differ only in spelling."""
+    prefix = _written_prefix(table, column)
+    if prefix is None:
+        return []
+    return twins(name.removeprefix(f"{prefix}p_") for name in table.names if name.startswith(f"{prefix}p_"))
 
 
 def rows_of_status(table: Table, column: str, status: str) -> Bools | None:

@@ -28,6 +28,8 @@ from seuil.inspection.answer_columns import (
     AnswerOptions,
     ScoreColumns,
     answered_rows,
+    gives_one_class,
+    predicted_twins,
     rows_of_status,
     with_best_guesses,
 )
@@ -113,15 +115,17 @@ def given_rows(
     # The first row cannot tell what separates the labels of the others.
     reader = replace(reader, target=replace(reader.target, separator=options.labels.label_separator))
     with progress.stage(say("stage_labels")):
-        labelled = tables.map_labelled(reader.target, reader.labelled_part, as_written=True)
-        survey = labelled.reduce(reader.survey).state
+        survey = _survey(tables, reader)
+        if survey is not None and survey.separators == {"#"} and reader.target.separator is None:
+            # Some parts may have had too few cells to tell that this sign joins labels.
+            survey = _survey(tables, replace(reader, target=replace(reader.target, separator="#")))
     place = tables.place(*reader.target.columns)
     if survey is None:
         raise SeuilError("no_labels", place=place.whole())
     if len(survey.separators) > 1:
         raise SeuilError("which_label_separator", place=place.whole(), marks=sorted(survey.separators))
     target = replace(reader.target, separator=reader.target.separator or next(iter(survey.separators), None))
-    counts = tables.respelt(survey.counts, [], warnings)
+    counts = tables.respelt(survey.counts, reader.twins, warnings)
     places, shape, classes, positive = {"truth": place}, None, None, options.labels.positive
     if (columns := reader.scores[0]) is not None:
         shape = () if len(columns.names) == 1 else (len(columns.names),)
@@ -133,6 +137,19 @@ def given_rows(
     batches = tables.map_labelled(target, reader.read_part)
     rows_on_dask = ScoredRows.surveyed(batches, space, target.groups is not None, replace(survey, counts=counts))
     return rows_on_dask.warned_of(warnings), target
+
+
+def _survey(tables: Tables, reader: "_AnswerReader") -> LabelSurvey | None:
+    return tables.map_labelled(reader.target, reader.labelled_part, as_written=True).reduce(reader.survey).state
+
+
+def find_target(table: Table, models: Sequence[AnswerOptions], labels: LabelOptions, warnings: WarningLog) -> Target:
+    """The truth beside some models' answers. Lists of one label are single labels if the models pick one class."""
+
+    def picks_one() -> bool:
+        return all(gives_one_class(table, answers, labels.target) for answers in models)
+
+    return Target.find(table, labels, warnings, may_be_single=picks_one)
 
 
 def told_warnings(tables: Tables, warnings: list[Message]) -> list[Message]:
@@ -169,6 +186,7 @@ class _AnswerReader:
     positive: Label | None
     scale: Scale
     by: ColumnNames | None
+    twins: list[str]  # the classes that the models keep apart, although they differ only in spelling
     whole: _Whole | None = None
 
     @classmethod
@@ -176,10 +194,12 @@ class _AnswerReader:
         cls, table: Table, models: Sequence[AnswerOptions], options: AnswerTableOptions, warnings: WarningLog
     ) -> Self:
         """Find the columns that the options name."""
-        target = Target.find(table, options.labels, warnings)
+        target = find_target(table, models, options.labels, warnings)
         scores = [ScoreColumns.find(table, answers, target) for answers in models]
         predicted = [answers.predicted for answers in models]
-        return cls(target, scores, predicted, options.labels.positive, options.scale, options.by)
+        twins = [name for columns in scores if columns for name in columns.twins]
+        twins += [name for column in predicted if column for name in predicted_twins(table, column)]
+        return cls(target, scores, predicted, options.labels.positive, options.scale, options.by, twins)
 
     def read(self, table: Table, warnings: WarningLog) -> list[GivenRows]:
         """Each model's checked rows."""
@@ -218,7 +238,9 @@ class _AnswerReader:
                 review = np.zeros(len(table), np.bool_)
             reviews.append(review)
         named = [column for column in self.predicted if column]
-        truth, *decisions = self.target.read(guessed, warnings, named, self.whole.spellings if self.whole else ())
+        truth, *decisions = self.target.read(
+            guessed, warnings, named, self.whole.spellings if self.whole else self.twins
+        )
         by_column = dict(zip(named, decisions, strict=True))
         return _Labelled(table, truth, [by_column.get(column or "") for column in self.predicted], reviews)
 

@@ -15,7 +15,7 @@ from seuil.errors import SeuilError
 from seuil.io.date_grammar import DAY, POSIX_CENTURY, date_readings
 from seuil.io.numbers import NumberFormat, Parsed, filled_text
 from seuil.io.shapes import read_text, read_texts
-from seuil.io.table import DateOrder, ReadOptions, Table, first_row_among
+from seuil.io.table import DateOrder, ReadOptions, Table, first_row_among, within_calendar
 from seuil.messages import Message, say
 from seuil.persistence.schema import stored
 
@@ -93,7 +93,7 @@ class DateFormat:
         """The time that each cell's own clock shows, and its seconds ahead of UTC: NaN if it does not say."""
         column = table[name]
         if column.dtype in (pl.Date, pl.Datetime):
-            return _typed_clock_times(column)
+            return _typed_clock_times(within_calendar(column))
         text = filled_text(column)
         cells = text.unique().drop_nulls()
         day_first, month_first, offsets = read_texts(cells, partial(date_readings, century=self.century), 3)

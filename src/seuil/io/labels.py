@@ -1,47 +1,130 @@
 """Cells as labels: as typed, trimmed, and never taken for numbers or for missing values."""
 
 import ast
+import json
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Self
 
 import polars as pl
 
 from seuil.arrays import Bools
 from seuil.errors import SeuilError, WarningLog
+from seuil.inputs.spelling import spellings
+from seuil.io.annotations import is_studio_export
+from seuil.io.label_objects import object_labels
 from seuil.io.limits import LABELS
-from seuil.io.table import Table, as_text, first_true
+from seuil.io.table import Table, as_text, first_true, within_calendar
 
 _LIST_SEPARATORS = ",;|"
 _YES = ("1", "1.0", "1,0", "true", "vrai", "yes", "oui", "x")
 _NO = ("0", "0.0", "0,0", "false", "faux", "no", "non")
 _BRACKETED = r"^[\[{(].*[\]})]$"
+_STUDIO_OBJECT = r"""^\[?\s*\{\s*["'](?:choices|taxonomy)["']\s*:"""
+_WRITTEN_LIST = rf"""^\[\s*(?:["'].*["']\s*)?\]$|{_STUDIO_OBJECT}"""
+_SPAN = r"^(?:\{'.*\}|\[\d+, \d+, .*\])$"
 _STRING_LITERAL = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 
 
 def label_columns(
     table: Table, names: Sequence[str], warnings: WarningLog, known: Iterable[str] = ()
 ) -> list[pl.Series]:
-    """Columns of one label a row, spelt alike; `known` spellings win over the table's."""
+    """Columns of one label a row, spelt alike; `known` spellings win over the table's. A list of one is that label."""
+    known = list(known)
+    uses: list[Counter[str]] = []
+    distinct = []  # for each column: itself, its distinct cells, and the label that each is
     for name in names:
-        if table[name].dtype.is_nested():
-            raise SeuilError("labels_are_lists", place=table.place(name).whole())
-    uses: Counter[str] = Counter()
-    distinct = []  # for each column: its distinct cells, and the label that each is
-    for name in names:
-        cells, row_counts = table[name].value_counts(name="rows\0")  # a name that no column has
+        column = _without_lists(table, name, known).alias("label")  # Polars takes a name such as `*` for a pattern
+        cells, row_counts = column.value_counts()
         _check_label_count(table, name, len(cells))
         labels = _label_text(cells, table.in_memory)
-        distinct.append((cells, labels))
+        distinct.append((column, cells, labels))
+        uses.append(Counter())
         for label, row_count in zip(labels, row_counts, strict=True):
             if label is not None:
-                uses[label] += row_count
-    spelling = spellings(table, uses, known, warnings)
+                uses[-1][label] += row_count
+    spelling = _spellings(table, uses, known, warnings)
     return [
-        _as_enum(table[name], cells, labels.replace(spelling))
-        for name, (cells, labels) in zip(names, distinct, strict=True)
+        _as_enum(column, cells, labels.replace(spelling)).alias(name)
+        for name, (column, cells, labels) in zip(names, distinct, strict=True)
     ]
+
+
+def _without_lists(table: Table, name: str, known: Collection[str]) -> pl.Series:
+    """A column with each list of one label replaced by that label, and each empty list by null."""
+    column = table[name].alias("label")
+    if column.dtype.is_nested():
+        lists = _lists(table, name)
+        if (lists.list.len() > 1).any():
+            place = table.place(name).at(first_true(lists.list.len() > 1))
+            raise SeuilError("labels_are_lists", place=place)
+        return lists.list.first()
+    written = _written_lists(column)
+    if not written or not written.keys().isdisjoint(known):  # a model may have such texts for its classes
+        return column
+    several = [cell for cell, labels in written.items() if len(labels) > 1]
+    if several:
+        raise SeuilError("labels_are_lists", place=table.place(name).at(first_true(as_text(column).is_in(several))))
+    return as_text(column).replace({cell: next(iter(labels), None) for cell, labels in written.items()})
+
+
+@dataclass(frozen=True)
+class ListSizes:
+    """How many labels the cells of a column list."""
+
+    longest: int
+    empty: int  # the rows whose list is empty
+    distinct: int  # labels
+
+    @classmethod
+    def of(cls, table: Table, name: str) -> Self | None:
+        """The sizes of a column's lists; None if it holds no list, be it written as text."""
+        column = table[name].alias("label")
+        if column.dtype.is_nested():
+            lists = _lists(table, name)
+            sizes = lists.list.len().drop_nulls().to_numpy()
+            labels = lists.list.first().drop_nulls()
+            return cls(int(sizes.max(initial=0)), int((sizes == 0).sum()), labels.n_unique())
+        written = _written_lists(column)
+        if not written:
+            return None
+        text = as_text(column).drop_nulls()
+        listed = [written.get(cell, [cell]) for cell in text.unique()]
+        empty = text.is_in([cell for cell, labels in written.items() if not labels]).sum()
+        return cls(max(map(len, listed)), int(empty), len({label for labels in listed for label in labels}))
+
+
+def _lists(table: Table, name: str) -> pl.Series:
+    """A nested column as lists of labels. Objects are no labels, but for Label Studio's."""
+    column = within_calendar(table[name].alias("label"))
+    is_list = isinstance(column.dtype, pl.List | pl.Array)
+    if is_list and not column.dtype.inner.is_nested():  # type: ignore[attr-defined]
+        lists = column.cast(pl.List(column.dtype.inner)).list.drop_nulls()  # type: ignore[attr-defined]
+        if lists.dtype != pl.List(pl.String):
+            return lists
+        # Lists of lists or of objects come from JSON as the text of each item.
+        spans = lists.list.first().str.contains(_SPAN)
+        if not spans.any():
+            return lists
+        raise SeuilError("labels_are_objects", place=table.place(name).at(first_true(spans)))
+    cells = column.to_list()
+    found = [object_labels(cell) if cell else cell for cell in cells]
+    for row, (cell, labels) in enumerate(zip(cells, found, strict=True)):
+        if cell and labels is None:
+            raise SeuilError("labels_are_objects", place=table.place(name).at(row))
+    return pl.Series("label", found, pl.List(pl.String))
+
+
+def _written_lists(column: pl.Series) -> dict[str, list[str]]:
+    """The labels of each cell that is surely a list written as text: `['a']` is, and `[0, 10]` or `(a)` is not."""
+    if column.dtype != pl.String:
+        return {}
+    cells = as_text(column.unique())
+    return {cell: _split_bracketed(cell) for cell in cells.filter(cells.str.contains(_WRITTEN_LIST))}
 
 
 def _as_enum(column: pl.Series, cells: pl.Series, labels: pl.Series) -> pl.Series:
@@ -56,25 +139,35 @@ def label_lists(
     table: Table, names: Sequence[str], separator: str | None, warnings: WarningLog, known: Iterable[str] = ()
 ) -> tuple[list[list[list[str]]], str | None]:
     """Columns of any number of labels a row, and the separator that they use. An empty cell means no labels."""
+    known = list(known)
     texts = {name: as_text(table[name]) for name in names if not table[name].dtype.is_nested()}
     from_predict = {name for name in texts if _is_written_by_predict(table, name)}
+    # Label Studio writes a lone choice bare, whatever it holds, and never joins two.
+    unjoined = {name for name in texts if is_studio_export(table) or texts[name].str.contains(_STUDIO_OBJECT).any()}
     if separator is None:
-        used = _separators_in([text for name, text in texts.items() if name not in from_predict])
+        used = _separators_in([text for name, text in texts.items() if name not in from_predict | unjoined], known)
         if len(used) > 1:
             raise SeuilError("which_label_separator", place=table.place(*names).whole(), marks=used)
         separator = used[0] if used else None
+    else:
+        unjoined.clear()
+    whole = set(known)
     columns = []
     for name in names:
         if name in texts:
-            own_separator = "|" if name in from_predict else separator
-            labels_of_cell = {cell: _split(cell, own_separator) for cell in texts[name].unique()}
+            own_separator = "|" if name in from_predict else None if name in unjoined else separator
+            labels_of_cell = {
+                cell: [cell] if cell in whole else _split(cell, own_separator) for cell in texts[name].unique()
+            }
             columns.append([labels_of_cell[cell] for cell in texts[name]])
+            if own_separator is None and name not in unjoined:
+                _warn_of_hashes(table, name, [cell for cell in labels_of_cell if cell not in whole], warnings)
         else:
-            columns.append([_tidy(cell or []) for cell in table[name].to_list()])
-    uses = Counter(label for column in columns for row in column for label in row)
+            columns.append([_tidy(cell or []) for cell in _lists(table, name).to_list()])
+    uses = [Counter(label for row in column for label in row) for column in columns]
     if names:
-        _check_label_count(table, names[0], len(uses))
-    spelling = spellings(table, uses, known, warnings)
+        _check_label_count(table, names[0], len(set().union(*uses)))
+    spelling = _spellings(table, uses, known, warnings)
     if spelling:
         columns = [[[spelling.get(label, label) for label in row] for row in column] for column in columns]
     return columns, separator
@@ -84,10 +177,35 @@ def _is_written_by_predict(table: Table, name: str) -> bool:
     return name.endswith("decision") and table.has(name.removesuffix("decision") + "status")
 
 
-def _separators_in(columns: list[pl.Series]) -> list[str]:
-    """The list separators that these columns hold, outside the cells that are lists in brackets."""
-    bare = [column.filter(~column.str.contains(_BRACKETED)) for column in columns]
-    return [mark for mark in _LIST_SEPARATORS if any(cells.str.contains(mark, literal=True).any() for cells in bare)]
+def _separators_in(columns: list[pl.Series], known: Collection[str]) -> list[str]:
+    """The list separators that these columns hold, outside known labels and the cells that are lists in brackets."""
+    if not columns:
+        return []
+    cells = pl.concat(column.alias("label") for column in columns).unique().drop_nulls()
+    bare = cells.filter(
+        ~cells.str.contains(_BRACKETED) & ~cells.is_in(pl.Series(list(known), dtype=pl.String).implode())
+    )
+    used = [mark for mark in _LIST_SEPARATORS if bare.str.contains(mark, literal=True).any()]
+    if bare.str.contains("#", literal=True).any():
+        # Labels hold this sign too, so it is a separator only if it joins labels that are also met elsewhere.
+        lists = [_split_at_hashes(cell) for cell in bare]
+        met = Counter(label for labels in [*lists, known] for label in set(labels))
+        if any(len(labels) > 1 and all(met[label] > 1 for label in labels) for labels in lists):
+            used.append("#")
+    return used
+
+
+def _split_at_hashes(cell: str) -> list[str]:
+    """The labels that doccano sorts and joins with `#`. In `C##Java` and `#a##b`, one of the two is a label's."""
+    pattern = r"(?<=[^#\s])#(?=.)| # " if cell.startswith("#") else r"(?<=\S)#(?=[^#\s])| # "
+    return re.split(pattern, cell)
+
+
+def _warn_of_hashes(table: Table, name: str, cells: Iterable[str | None], warnings: WarningLog) -> None:
+    """Name a cell that was read as one label, although `#` may join several in it."""
+    joined = [cell for cell in cells if cell and re.search(r"\w#+[^\W\d]", cell) and not re.match(_BRACKETED, cell)]
+    if joined:
+        warnings.add("labels_may_be_joined", place=table.place(name).whole(), value=min(joined))
 
 
 def flag_column(table: Table, name: str) -> Bools:
@@ -111,22 +229,10 @@ def _label_text(cells: pl.Series, in_memory: bool) -> pl.Series:
     return text.str.to_titlecase() if cells.dtype == pl.Boolean and in_memory else text
 
 
-def spellings(table: Table, uses: Mapping[str, int], known: Iterable[str], warnings: WarningLog) -> dict[str, str]:
-    """The spelling that replaces each label that differs from another only by case: a known one, or the commonest."""
-    if table.options.exact_labels:
-        return {}
-    known_labels = dict.fromkeys(known)
-    commonest_first = sorted(uses, key=lambda label: (-uses[label], label))
-    variants: dict[str, list[str]] = {}
-    for label in dict.fromkeys([*known_labels, *commonest_first]):
-        variants.setdefault(label.casefold(), []).append(label)
-    spelling = {}
-    for preferred, *others in variants.values():
-        replaced = [label for label in others if label not in known_labels]
-        if replaced:
-            warnings.add("labels_merged", source=table.source, others=replaced, kept=preferred)
-            spelling.update(dict.fromkeys(replaced, preferred))
-    return spelling
+def _spellings(
+    table: Table, uses: Sequence[Mapping[str, int]], known: Iterable[str], warnings: WarningLog
+) -> dict[str, str]:
+    return {} if table.options.exact_labels else spellings(uses, known, table.source, warnings)
 
 
 def _split(cell: str | None, separator: str | None) -> list[str]:
@@ -135,11 +241,18 @@ def _split(cell: str | None, separator: str | None) -> list[str]:
         return []
     if cell[0] + cell[-1] in ("[]", "{}", "()"):
         return _split_bracketed(cell)
+    if separator == "#":
+        return _tidy(_split_at_hashes(cell))
     return _tidy(cell.split(separator) if separator else [cell])
 
 
 def _split_bracketed(cell: str) -> list[str]:
     """The labels of a list as Python, JSON or NumPy print it. NumPy leaves out the commas."""
+    for parse in (json.loads, ast.literal_eval) if re.match(_STUDIO_OBJECT, cell) else ():
+        with suppress(SyntaxError, ValueError, TypeError, RecursionError):
+            labels = object_labels(parse(cell))
+            if labels is not None:
+                return _tidy(labels)
     literals = re.findall(_STRING_LITERAL, cell)
     if literals:
         try:
@@ -154,3 +267,14 @@ def _tidy(labels: Iterable[object]) -> list[str]:
     """Labels as trimmed, Unicode-normalised text, without the empty ones."""
     texts = (unicodedata.normalize("NFC", str(label).strip()) for label in labels if label is not None)
     return [text for text in texts if text]
+
+
+def has_label(table: Table, name: str) -> Bools | None:
+    """The rows whose cell is neither blank nor an empty list; None if that is every row."""
+    column = table[name].alias("label")
+    if column.dtype.is_nested():
+        return as_text(_without_lists(table, name, ())).is_not_null().to_numpy()
+    blank = [cell for cell, labels in _written_lists(column).items() if not labels]
+    if not blank and not as_text(column.unique()).null_count():
+        return None
+    return (~as_text(column).is_in(pl.Series(blank, dtype=pl.String).implode())).fill_null(False).to_numpy()

@@ -205,6 +205,7 @@ def decimal_mark(table: Table) -> str | None:
 
 def _column_mark(column: pl.Series) -> str | None:
     """The decimal mark that a column proves, if it is one of numbers."""
+    column = column.alias("cells")  # Polars takes a name such as `^a$` for a pattern
     if column.dtype != pl.String or not column.str.contains(r"[.,]\d").any():
         return None
     if _plain_comma_numbers(column) is not None:

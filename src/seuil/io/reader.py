@@ -1,7 +1,7 @@
 """From a path or a frame to a `Table`, whole or in batches."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -11,18 +11,23 @@ from urllib.parse import unquote
 import polars as pl
 
 from seuil.errors import SeuilError, WarningLog
+from seuil.io.annotations import ANNOTATION_STATE
+from seuil.io.arff import looks_like_arff, read_arff
+from seuil.io.common_types import common_types, with_types
 from seuil.io.delimited import delimited_batches
-from seuil.io.frames import as_frame
+from seuil.io.fasttext import fasttext_batches, is_fasttext
+from seuil.io.frames import as_frame, plain_cell
+from seuil.io.libsvm import looks_like_libsvm
 from seuil.io.limits import check_columns
-from seuil.io.parquet import parquet_batches, parquet_columns, read_parquet
-from seuil.io.records import looks_like_json, read_records
-from seuil.io.sources import OLE_SIGNATURE, opened, source_name, start_of, table_parts, text_blocks
-from seuil.io.table import Notation, ReadOptions, Table, as_text, column_names, name_key
+from seuil.io.nested import unnested_columns, unnested_frame
+from seuil.io.records import looks_like_json, objects_frame, read_records, records_frame
+from seuil.io.sources import OLE_SIGNATURE, is_parquet, opened, source_name, start_of, table_parts, text_blocks
+from seuil.io.table import Notation, ReadOptions, Table, column_names, name_key
 from seuil.persistence.overwrite_guard import note_input
 
 Wanted = Callable[[str], bool]  # whether to read the column of that name
 _SAMPLE_ROWS = 2_000
-_PARQUET_SIGNATURE = b"PAR1"
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"  # names the folder of the rows whose value is null or empty
 _ZIP_SIGNATURE = b"PK\x03\x04"
 
 
@@ -31,9 +36,10 @@ class Part:
     """One file of a table. `keys` are the columns that its folders name, as in `year=2024/`."""
 
     path: Path
-    keys: tuple[tuple[str, str], ...] = ()
+    keys: tuple[tuple[str, str | None], ...] = ()
     groups: tuple[int, ...] | None = None  # of a Parquet file, when not all of its row groups
     offset: int = 0  # the rows before those groups
+    types: tuple[tuple[str, pl.DataType], ...] = ()  # of the columns that the table's Parquet files type differently
 
 
 def read_table(
@@ -61,7 +67,30 @@ def read_batches(
         batches = chain.from_iterable(part_batches(part, blank, warnings, wanted, whole=whole) for part in parts)
         yield from aligned(batches, blank.source)
     else:
-        yield _as_table(as_frame(data), Table(pl.DataFrame(), "data", options, in_memory=True), warnings)
+        yield _as_table(_frame_of(data, options), Table(pl.DataFrame(), "data", options, in_memory=True), warnings)
+
+
+def _frame_of(data: Any, options: ReadOptions) -> pl.DataFrame:
+    """Rows that are in memory as a frame, with the fields of nested objects as columns."""
+    if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
+        return records_frame(data, "data", options.model_columns)
+    return unnested_frame(_with_fields(as_frame(data), data, options), options.model_columns)
+
+
+def _with_fields(frame: pl.DataFrame, data: Any, options: ReadOptions) -> pl.DataFrame:
+    """The frame of a pandas frame or of a dict of columns, in which dicts became text, with their fields as columns."""
+    if not isinstance(data, Mapping) and not hasattr(data, "iloc"):
+        return frame
+    columns: dict[str, pl.Series] = {}
+    for name, cells in data.items():
+        column = frame.get_column(str(name)).alias("cells")
+        if column.dtype == pl.String and column.str.starts_with("{").any():
+            objects = {str(name): [plain_cell(cell) for cell in cells]}
+            fields = objects_frame(unnested_columns(objects, options.model_columns)).to_dict()
+            columns |= {field: own for field, own in fields.items() if field == str(name) or field not in frame}
+        else:
+            columns[str(name)] = column
+    return pl.DataFrame(columns)
 
 
 def find_parts(path: Path, options: ReadOptions, warnings: WarningLog) -> tuple[list[Part], Table]:
@@ -75,7 +104,25 @@ def find_parts(path: Path, options: ReadOptions, warnings: WarningLog) -> tuple[
     for file in files:  # now, since the last may be opened much later, or by a worker
         note_input(file)
     depth = _depth_before_wildcard(path)
-    return [Part(file, _partition_keys(file.parts[depth:-1])) for file in files], blank
+    types = tuple(common_types(_parquet_schemas(files, options)).items()) if len(files) > 1 else ()
+    return [Part(file, _partition_keys(file.parts[depth:-1]), types=types) for file in files], blank
+
+
+def _parquet_schemas(files: Sequence[Path], options: ReadOptions) -> Iterator[pl.Schema]:
+    """The columns of the Parquet files among some. They are known before any row is read, so batches can share them."""
+    for path in files:
+        if is_named_parquet(path):
+            from seuil.io.parquet import ParquetReader
+
+            with opened(path) as file:
+                if is_parquet(start_of(file)):
+                    frame = ParquetReader(file, source_name(path), WarningLog()).no_rows()
+                    yield unnested_frame(frame, options.model_columns).schema
+
+
+def is_named_parquet(path: Path) -> bool:
+    """Whether a path is that of a file with some content, and is named as Parquet files are, Hive's included."""
+    return path.suffix.lower() in (".parquet", ".parq", ".pq", "") and path.is_file() and path.stat().st_size > 0
 
 
 def _depth_before_wildcard(path: Path) -> int:
@@ -86,14 +133,14 @@ def _depth_before_wildcard(path: Path) -> int:
     return len(path.parts)
 
 
-def _partition_keys(folders: Sequence[str]) -> tuple[tuple[str, str], ...]:
-    """The column and the value of each folder that is named like `year=2024`."""
-    keys = []
+def _partition_keys(folders: Sequence[str]) -> tuple[tuple[str, str | None], ...]:
+    """The column and the value of each folder that is named like `year=2024`. Hive escapes both, as URLs are."""
+    keys = {}
     for folder in folders:
         key, equals, value = folder.partition("=")
-        if equals:
-            keys.append((key, unquote(value)))
-    return tuple(keys)
+        if key and equals:
+            keys[unquote(key)] = None if value in ("", _HIVE_NULL) else unquote(value)
+    return tuple(keys.items())
 
 
 def part_batches(
@@ -109,7 +156,7 @@ def part_batches(
                     continue
                 if table.notation.sample is None:
                     table.notation.sample = table.frame.head(_SAMPLE_ROWS)
-                keys = [pl.lit(value).alias(key) for key, value in part.keys if not table.has(key)]
+                keys = [pl.lit(value, pl.String).alias(key) for key, value in part.keys if not table.has(key)]
                 frame = table.frame.with_columns(keys)
                 selected = _selected_columns(frame.columns, wanted)
                 unread = (*table.unread, *(name for name in frame.columns if name not in selected))
@@ -146,7 +193,7 @@ def _columns_as(table: Table, names: Sequence[str]) -> pl.DataFrame:
 
 def only(names: Iterable[object], prefixes: Iterable[str] = ()) -> Wanted:
     """Want some columns by name or by prefix, with those in which `predict` says how it dealt with a row."""
-    keys = {name_key(str(name)) for name in names if name is not None}
+    keys = {name_key(str(name)) for name in (*names, *ANNOTATION_STATE) if name is not None}
     probability_prefixes = [key.removesuffix("decision") + "p_" for key in keys if key.endswith("decision")]
     return _ColumnFilter(frozenset(keys), (*map(name_key, prefixes), *probability_prefixes))
 
@@ -174,32 +221,52 @@ def _file_batches(
     source = blank.source
     start = start_of(file)
     file_name = part.path.name.lower().removesuffix(".gz")
-    if start.startswith(_PARQUET_SIGNATURE) or file_name.endswith(".parquet"):
+    if is_parquet(start) or file_name.endswith(".parquet"):
         yield from _parquet_tables(file, part, blank, warnings, wanted, whole)
     elif start.startswith((_ZIP_SIGNATURE, OLE_SIGNATURE)):
         from seuil.io.sheets import read_sheet
 
         yield read_sheet(file, blank, warnings)
     else:
-        blocks = text_blocks(file, source, blank.options.encoding)
-        first = next(blocks)
-        if file_name.endswith((".json", ".jsonl", ".ndjson")) or looks_like_json(first):
-            yield _as_table(read_records("".join([first, *blocks]), source), blank, warnings)
-        else:
-            yield from delimited_batches(chain([first], blocks), blank, warnings)
+        yield from _text_tables(file, file_name, blank, warnings)
+
+
+def _text_tables(file: IO[bytes], file_name: str, blank: Table, warnings: WarningLog) -> Iterator[Table]:
+    """The rows of a file of text, in the format that its first lines or its name tell."""
+    source, options = blank.source, blank.options
+    rest = text_blocks(file, source, options.encoding)
+    first = next(rest)
+    blocks = chain([first], rest)
+    if file_name.endswith((".json", ".jsonl", ".ndjson")) or looks_like_json(first):
+        yield _as_table(read_records("".join(blocks), source, options.model_columns), blank, warnings)
+    elif looks_like_arff(first):
+        yield read_arff(blocks, blank, warnings)
+    elif is_fasttext(first, file_name, options):
+        yield from fasttext_batches(blocks, blank)
+    elif options.separator is None and looks_like_libsvm(first):
+        raise SeuilError("libsvm_file", source=source)
+    else:
+        yield from delimited_batches(blocks, blank, warnings)
 
 
 def _parquet_tables(
     file: IO[bytes], part: Part, blank: Table, warnings: WarningLog, wanted: Wanted | None, whole: bool
 ) -> Iterator[Table]:
-    source = blank.source
-    names = parquet_columns(file, source)
-    selected = _selected_columns(names, wanted)
-    blank = replace(blank, unread=tuple(name for name in names if name not in selected))
-    frames = [read_parquet(file, source, selected)] if whole else parquet_batches(file, source, selected, part.groups)
+    from seuil.io.parquet import ParquetReader
+
+    reader, needed = ParquetReader(file, blank.source, warnings), blank.options.model_columns
+    check_columns(len(reader.names), blank.source)
+    selected = reader.names
+    if wanted is not None:
+        structs = {column.name: column.to_frame() for column in reader.no_rows() if column.dtype == pl.Struct}
+        fields = {name: unnested_frame(struct, needed).columns for name, struct in structs.items()}
+        selected = _selected_columns(reader.names, lambda name: any(map(wanted, fields.get(name, [name]))))
+    unread = set(reader.names) - set(selected)
+    blank = replace(blank, unread=tuple(name for name in reader.names if name in unread))
     offset = part.offset
-    for frame in frames:
-        yield _as_table(frame, replace(blank, offset=offset), warnings)
+    for frame in reader.frames(selected, part.groups, offset, whole=whole):
+        typed = with_types(unnested_frame(frame, needed), dict(part.types))
+        yield _as_table(typed, replace(blank, offset=offset), warnings)
         offset += frame.height
 
 
@@ -214,15 +281,12 @@ def stack_tables(tables: Sequence[Table], columns: Sequence[str] | None = None) 
     """Tables one under the other, with the first one's columns or with those named."""
     first = tables[0]
     if columns is None:
-        names = first.frame.columns
         frames = [table.frame for table in tables]
     else:
         names = list(dict.fromkeys(map(first.find, columns)))
         frames = [_columns_as(table, names) for table in tables]
-    schemas = [frame.schema for frame in frames]
-    partly_text = [name for name in names if len({schema[name] == pl.String for schema in schemas}) > 1]
-    if partly_text:
-        frames = [frame.with_columns(as_text(frame[name]) for name in partly_text) for frame in frames]
+    types = common_types(frame.schema for frame in frames)
+    frames = [with_types(frame, types) for frame in frames]
     try:
         frame = pl.concat(frames, how="vertical_relaxed")
     except pl.exceptions.PolarsError as error:

@@ -2,13 +2,17 @@
 
 import json
 import re
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import polars as pl
 
 from seuil.errors import SeuilError
+from seuil.io.annotations import annotation_rows, are_tasks
 from seuil.io.frames import as_frame
+from seuil.io.label_objects import object_labels
 from seuil.io.limits import check_columns
+from seuil.io.nested import unnested_rows
 
 _SPACE = re.compile(r"\s*")
 
@@ -18,18 +22,41 @@ def looks_like_json(start: str) -> bool:
     return bool(re.match(r'\s*(?:\[\s*)?\{\s*"', start))
 
 
-def read_records(text: str, source: str) -> pl.DataFrame:
-    """A row for each object. A key that an object lacks is an empty cell."""
+def read_records(text: str, source: str, needed: Collection[str] | None = None) -> pl.DataFrame:
+    """A row for each object, or for each annotation of Label Studio's. `needed` are a model's columns, if any."""
     rows = _top_level_items(text, source)
     if not rows:
         raise SeuilError("empty_file", source=source)
     if not all(isinstance(row, dict) for row in rows):
         raise SeuilError("not_records", source=source)
+    if are_tasks(rows) and "data" not in (needed or ()):
+        rows = annotation_rows(rows)
     # A lone object of lists and objects wraps a table, and is no row of one.
-    if len(rows) == 1 and all(isinstance(value, list | dict) for value in rows[0].values()):
+    if len(rows) == 1 and not needed and all(isinstance(value, list | dict) for value in rows[0].values()):
         raise SeuilError("not_records", source=source)
+    return records_frame(rows, source, needed)
+
+
+def records_frame(rows: Sequence[Mapping[Any, Any]], source: str, needed: Collection[str] | None) -> pl.DataFrame:
+    """Objects as rows. A key that an object lacks is an empty cell, and the fields of nested objects are columns."""
     check_columns(len({name for row in rows for name in row}), source)
-    return as_frame(rows)
+    return objects_frame(unnested_rows(rows, needed))
+
+
+def objects_frame(columns: Mapping[str, list[Any]]) -> pl.DataFrame:
+    """Columns of JSON's values as a frame."""
+    return as_frame({name: _with_label_lists(cells) for name, cells in columns.items()})
+
+
+def _with_label_lists(cells: list[Any]) -> list[Any]:
+    """A column that holds Label Studio's objects as lists of labels; any other as it is."""
+    if not {dict, list} & set(map(type, cells)):
+        return cells
+    labels = list(map(object_labels, cells))
+    if all(found is None for found in labels):
+        return cells
+    bare = (cell if cell is None or isinstance(cell, list) else [cell] for cell in cells)  # a lone choice has no object
+    return [cell if found is None else found for cell, found in zip(bare, labels, strict=True)]
 
 
 def _top_level_items(text: str, source: str) -> list[Any]:

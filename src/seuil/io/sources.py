@@ -3,19 +3,20 @@
 import codecs
 import glob
 import gzip
+import io
 import os
 import re
 import shutil
 import sys
 import tempfile
 import zlib
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, cast
 
 from seuil.errors import SeuilError, suggest, write_error
-from seuil.io.limits import check_expansion
+from seuil.io.limits import CELL_CHARACTERS, check_expansion
 from seuil.messages import say
 from seuil.persistence.overwrite_guard import note_input
 
@@ -25,8 +26,8 @@ OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"  # starts Office files that are encrypted, o
 _GZIP_SIGNATURE = b"\x1f\x8b"
 _MAX_OVERRUN_BYTES = 4096  # read past a block's end, to finish a character
 _TABLE_SUFFIXES = (
-    *(".csv", ".tsv", ".tab", ".parquet", ".pq", ".json", ".jsonl", ".ndjson", ".gz"),
-    *(".xlsx", ".xlsm", ".xls", ".ods"),
+    *(".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xls", ".ods"),
+    *(".parquet", ".parq", ".pq", ".json", ".jsonl", ".ndjson", ".arff", ".gz"),
 )
 _SIGN_OF_BINARY = re.compile("[\x01-\x08\x0e-\x19]|\0{512}")  # control characters, or a disk's sector of zeros
 _CHARACTERS_PER_NUL = 5  # at least, in text with stray ones; UTF-16 and UTF-32 have more, when they are misread
@@ -61,14 +62,33 @@ def table_parts(path: Path) -> tuple[list[Path], list[Path]]:
     if files == [path]:
         return files, []
     if path.is_dir():
-        files = [file for file in files if not any(name.startswith("_") for name in file.relative_to(path).parts)]
-        parts = [file for file in files if is_table(file)]
+        files = [file for file in files if not any(map(_is_metadata, file.relative_to(path).parts))]
+        parts = [file for file in files if is_table(file) or _is_unnamed_parquet(file)]
     else:
         files = [file for file in files if not file.name.startswith("_")]
         parts = files
     if not parts:
         raise SeuilError("no_table_in_folder", path=path)
     return parts, sorted(set(files) - set(parts))
+
+
+def is_parquet(start: bytes) -> bool:
+    """Whether a file's first bytes are Parquet's. Text can start with the same letters, but goes on with more text."""
+    return start.startswith((b"PAR1", b"PARE")) and (start[4:5] < b"\t" or b"\r" < start[4:5] < b" ")
+
+
+def _is_metadata(name: str) -> bool:
+    """Whether a file or a folder is one of Spark's own. A column's folder, such as `_year=2024`, is not."""
+    return name.startswith("_") and "=" not in name
+
+
+def _is_unnamed_parquet(path: Path) -> bool:
+    """Whether a file is Parquet although its name has no extension, as Hive's `000000_0` has none."""
+    if path.suffix or not path.is_file():
+        return False
+    with suppress(OSError), path.open("rb") as file:
+        return is_parquet(start_of(file))
+    return False
 
 
 @contextmanager
@@ -120,6 +140,19 @@ def start_of(file: IO[bytes]) -> bytes:
     start = file.read(8)
     file.seek(0)
     return start
+
+
+def line_blocks(blocks: Iterable[str], source: str) -> Iterator[list[str]]:
+    """Blocks of text as lists of whole lines, without their ends."""
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
+    unfinished, count = "", 0
+    for block in blocks:
+        *lines, unfinished = (unfinished + newlines.decode(block)).split("\n")
+        count += len(lines)
+        if len(unfinished) > CELL_CHARACTERS:
+            raise SeuilError("row_too_long", source=source, line=count + 1, most=CELL_CHARACTERS)
+        yield lines
+    yield [unfinished]
 
 
 def text_blocks(file: IO[bytes], source: str, encoding: str | None = None) -> Iterator[str]:

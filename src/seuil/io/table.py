@@ -19,6 +19,9 @@ from seuil.persistence.schema import stored
 DateOrder = Literal["day-first", "month-first"]
 Lines = Ints | range  # for each row, the line of its file on which it starts
 
+_FIRST_DAY, _END_DAY = -719_162, 2_932_897  # the starts of the years 1 and 10000, from 1970
+_TICKS_PER_DAY: dict[str | None, int] = {"ms": 86_400_000, "us": 86_400_000_000}  # nanoseconds do not reach so far
+
 
 @stored("read_options")
 @dataclass(frozen=True)
@@ -34,6 +37,8 @@ class ReadOptions:
     sheet: str | int | None = None
     ocr: bool = False  # whether the scans among documents are read
     usual_decimal: str | None = None  # of the file that made a model: it settles what a later file leaves open
+    fasttext: bool = False  # whether plain lines are texts, as in fastText's files
+    model_columns: tuple[str, ...] | None = None  # those that a model knows, when the rows are read for one
 
     def __post_init__(self) -> None:
         if self.decimal is not None:
@@ -81,7 +86,8 @@ class Table:
         return self.frame.height
 
     def __getitem__(self, name: str) -> pl.Series:
-        return self.frame.get_column(self.find(name))
+        column = self.frame.get_column(self.find(name))
+        return column.alias("cells") if column.name.startswith("^") else column  # Polars takes `^a$` for a pattern
 
     @property
     def names(self) -> list[str]:
@@ -105,6 +111,14 @@ class Table:
         may_lack_header = str(name).isdecimal() and bool(self.separator) and not self.options.no_header
         hint = say("try_no_header") if may_lack_header else suggest(name, self.names)
         raise SeuilError("missing_column", source=self.source, name=name, hint=hint)
+
+    def fields(self, name: object) -> list[str]:
+        """The columns that the fields of an object of that name became."""
+        return [own for own in self.frame.columns if name_key(own).startswith(f"{name_key(str(name))}.")]
+
+    def find_with_fields(self, name: object) -> list[str]:
+        """The column of that name; or, if the name is that of an object, the columns of its fields."""
+        return [self.find(name)] if self.has(str(name)) else self.fields(name) or [self.find(name)]
 
     def place(self, *names: str) -> Place:
         """Where these columns are, for messages."""
@@ -176,6 +190,7 @@ def column_names(header: Sequence[str | None], source: str, warnings: WarningLog
 
 def as_text(column: pl.Series) -> pl.Series:
     """Cells as trimmed, Unicode-normalised text; a blank cell is null, and the number 4.0 is `4`."""
+    column = within_calendar(column)
     dtype = column.dtype
     if dtype.is_float():
         text = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
@@ -189,6 +204,23 @@ def as_text(column: pl.Series) -> pl.Series:
     if text.str.len_bytes().sum() != text.str.len_chars().sum():  # ASCII needs no normalising
         text = text.str.normalize("NFC")
     return text.replace("", None)
+
+
+def within_calendar(column: pl.Series) -> pl.Series:
+    """A column whose dates lie in the years 1 to 9999, and whose durations are no longer than those.
+
+    Databases keep `infinity` far outside, where nothing can spell it. Their drivers give it as 9999-12-31 too.
+    """
+    dtype = column.dtype
+    if isinstance(dtype, pl.List | pl.Array) and dtype.inner.is_temporal():
+        lists = column.cast(pl.List(dtype.inner))
+        return lists.list.eval(pl.element().map_batches(within_calendar, dtype.inner, is_elementwise=True))
+    unit = getattr(dtype, "time_unit", None)
+    if dtype != pl.Date and unit not in _TICKS_PER_DAY:
+        return column
+    per_day = _TICKS_PER_DAY.get(unit, 1)
+    first = -_END_DAY if dtype == pl.Duration else _FIRST_DAY
+    return column.to_physical().clip(first * per_day, _END_DAY * per_day - 1).cast(dtype)
 
 
 def cell_text(cell: object) -> str:

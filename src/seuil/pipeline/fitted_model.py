@@ -1,6 +1,7 @@
 """All that a model file holds: the pipeline, and what is needed to test it, watch it and make another like it."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from seuil.arrays import Floats
@@ -59,6 +60,13 @@ class FittedModel:
         if self.documents is None:
             return self.inputs
         return [self.documents.paths if name == self.documents.text else name for name in self.inputs]
+
+    def reading_like(self, options: ReadOptions, others: Iterable[str] = ()) -> ReadOptions:
+        """Some options, with what a reader must know: the model's columns and `others`, and if its texts are lines."""
+        target = self.target
+        names = [*self.inputs, *self.columns, *target.columns, target.weights, target.groups, target.id, *others]
+        names += self.objective.costs.columns if self.objective.costs else []
+        return replace(options, fasttext=target.fasttext, model_columns=tuple(name for name in names if name))
 
     def run(self, table: Table, warnings: WarningLog) -> Outcome:
         """Score and decide a table's rows."""

@@ -1,6 +1,6 @@
 """Where a table keeps its truth."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -10,7 +10,8 @@ from seuil.arrays import Bools, ColumnNames, Floats, Ints, Label
 from seuil.errors import SeuilError, WarningLog
 from seuil.inputs.columns import check_weights
 from seuil.inputs.labels import Labels, LabelSets, read_groups, read_labels
-from seuil.io.labels import flag_column, label_columns, label_lists
+from seuil.io.annotations import annotated, is_labelling_export, warn_of_repeated_tasks
+from seuil.io.labels import ListSizes, flag_column, has_label, label_columns, label_lists
 from seuil.io.numbers import strict_numbers
 from seuil.io.table import Table, as_text
 from seuil.persistence.schema import stored
@@ -40,26 +41,47 @@ class Target:
     weights: str | None = None
     groups: str | None = None
     id: str | None = None
+    fasttext: bool = False  # whether it came from a file in fastText's format
 
     @classmethod
-    def find(cls, table: Table, options: LabelOptions, warnings: WarningLog) -> Self:
-        """The columns that the options name, spelt as the table spells them."""
+    def find(
+        cls,
+        table: Table,
+        options: LabelOptions,
+        warnings: WarningLog,
+        known: Iterable[Label] = (),
+        *,
+        may_be_single: Callable[[], bool] = lambda: True,
+    ) -> Self:
+        """The columns that the options name, spelt as the table spells them.
+
+        Lists make the task multilabel. In a labelling tool's export, or written as text, they do not if none has two
+        labels and the task `may_be_single`.
+        """
         if options.target is None:
             raise SeuilError("which_target", source=table.source, names=table.names)
         named = options.target if isinstance(options.target, list | tuple) else [options.target]
         columns = tuple(dict.fromkeys(map(table.find, named)))
         separator = options.label_separator
-        multilabel = (
-            bool(options.multilabel) or separator is not None or len(columns) > 1 or table[columns[0]].dtype.is_nested()
-        )
+        multilabel = bool(options.multilabel) or separator is not None or len(columns) > 1
+        has_lists = table[columns[0]].dtype.is_nested()
+        multilabel = multilabel or (has_lists and not is_labelling_export(table))
+        sizes = None if multilabel else ListSizes.of(table, columns[0])
+        if sizes is not None:
+            # One label that rows have or lack is no choice between classes.
+            multilabel = sizes.longest > 1 or (sizes.empty > 0 and sizes.distinct == 1) or not may_be_single()
+            if sizes.empty and not multilabel:
+                warnings.add("lists_of_one", place=table.place(*columns).whole(), count=sizes.empty)
         weights = None if options.weights is None else table.find(options.weights)
         groups = None if options.groups is None else table.find(options.groups)
         row_id = None if options.id is None else table.find(options.id)
         if row_id in columns:
             raise SeuilError("id_is_target", name=row_id)
-        target = cls(columns, multilabel, separator, weights, groups, row_id)
+        target = cls(columns, multilabel, separator, weights, groups, row_id, table.options.fasttext)
+        if groups is None:
+            warn_of_repeated_tasks(table, columns[0], warnings)
         if multilabel and len(columns) == 1:
-            return replace(target, separator=label_lists(table, columns, separator, warnings)[1])
+            return replace(target, separator=label_lists(table, columns, separator, WarningLog(), map(str, known))[1])
         return target
 
     def read(
@@ -94,7 +116,9 @@ class Target:
     ) -> tuple[Table, Labels | LabelSets, Ints]:
         """The rows that have a label and some weight, their truth, and their numbers. The others are warned of."""
         (truth,) = self.read(table, warnings, known=known)
-        labelled = truth.codes >= 0 if isinstance(truth, Labels) else np.ones(len(table), np.bool_)
+        labelled = annotated(table, self.columns[0])
+        if isinstance(truth, Labels):
+            labelled &= truth.codes >= 0
         rows = self.labelled_rows(table, labelled, warnings)
         weights = None if self.weights is None else self.row_weights(table.take(rows))
         if weights is not None and not weights.all():
@@ -103,6 +127,14 @@ class Target:
         if len(rows) == len(table):
             return table, truth, rows
         return table.take(rows), truth.take(rows), rows
+
+    def with_labels(self, table: Table, warnings: WarningLog) -> Table:
+        """The table without the rows that have no label, with a warning that counts them."""
+        labelled = annotated(table, self.columns[0])
+        filled = None if self.multilabel else has_label(table, self.columns[0])
+        if filled is not None:
+            labelled &= filled
+        return table if labelled.all() else table.take(self.labelled_rows(table, labelled, warnings))
 
     def labelled_rows(self, table: Table, labelled: Bools, warnings: WarningLog) -> Ints:
         """The numbers of the rows that have a truth, with a warning that counts the others."""

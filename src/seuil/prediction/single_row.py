@@ -14,6 +14,7 @@ from seuil.errors import SeuilError, suggest
 from seuil.features.columns import read_number
 from seuil.io.document_text import read_document
 from seuil.io.frames import within_floats
+from seuil.io.nested import unnested_row
 from seuil.io.table import name_key
 from seuil.messages import Message
 from seuil.pipeline.fitted_model import FittedModel
@@ -68,6 +69,7 @@ def _cells(model: FittedModel, row: Row, ocr: bool) -> _Cells:
         return ({model.inputs[0]: row}, None) if isinstance(row, str) else _with_document({}, model.inputs[0], row, ocr)
     if not isinstance(row, Mapping):
         raise SeuilError("not_a_row", kind=type(row).__name__)
+    row = unnested_row(row, model.columns)
     documents = model.documents
     if documents is None or documents.text in row:
         return row, None

@@ -40,7 +40,7 @@ def suspect_lists(truth: Labels, table: Table, name: str) -> list[Message]:
     """Labels such as `a|b`, where `a` and `b` are labels too."""
     names = {str(label) for label in truth.names}
     for label in sorted(names):
-        for mark in ",;|":
+        for mark in ",;|#":
             if mark in label and all(part.strip() in names for part in label.split(mark)):
                 return [say("looks_multilabel", place=table.place(name).whole(), value=label)]
     return []

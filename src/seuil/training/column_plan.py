@@ -4,11 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import polars as pl
+
 from seuil.arrays import ColumnNames
 from seuil.errors import SeuilError, check_choice
 from seuil.features.columns import ROLES, Column, Flaw, Role
 from seuil.features.roles import infer_column
 from seuil.inputs.options import listed
+from seuil.io.annotations import bookkeeping_columns
 from seuil.io.documents import Documents
 from seuil.io.table import Table
 
@@ -30,6 +33,11 @@ class ColumnPlan:
         """The column that holds the paths of documents, if there is one."""
         return [name for name, why in self.set_aside.items() if why == "documents"]
 
+    @property
+    def bookkeeping(self) -> list[str]:
+        """The columns that are left out as the records of the program that wrote the table."""
+        return [name for name, why in self.set_aside.items() if why == "bookkeeping"]
+
 
 def plan_columns(
     table: Table,
@@ -40,14 +48,15 @@ def plan_columns(
     documents: Documents | None = None,
 ) -> ColumnPlan:
     """Apply the options to a table's columns. `reserved` gives the columns that have another job, such as `target`."""
-    ignored, used = ([table.find(name) for name in listed(names)] for names in (ignore, use))
+    ignored, used = ([own for name in listed(names) for own in table.find_with_fields(name)] for names in (ignore, use))
     pairs = types.items() if isinstance(types, Mapping) else (str(item).rpartition("=")[::2] for item in listed(types))
     roles: dict[str, Any] = {}
     for name, role in pairs:
         check_choice("type", role, ROLES)
-        earlier = roles.setdefault(table.find(name), role)
-        if earlier != role:
-            raise SeuilError("name_repeated", option="type", name=name, one=earlier, other=role)
+        for column in table.find_with_fields(name):
+            earlier = roles.setdefault(column, role)
+            if earlier != role:
+                raise SeuilError("name_repeated", option="type", name=name, one=earlier, other=role)
     if documents:
         if used:  # the documents' text is used in place of their paths
             used = [*(name for name in used if name != documents.paths), documents.text]
@@ -57,12 +66,16 @@ def plan_columns(
         if name in ignored or name in reserved:
             raise SeuilError("column_has_two_jobs", name=name, job=reserved.get(name, "ignore"))
     unused = [name for name in table.frame.columns if used and name not in used]
-    aside = dict.fromkeys([*unused, *ignored], "ignored") | dict(reserved)
+    wanted = {*used, *roles}
+    aside = {name: "bookkeeping" for name in bookkeeping_columns(table) if name not in wanted}
+    aside |= dict.fromkeys([*unused, *ignored], "ignored") | dict(reserved)
+    # An enum, such as a nominal attribute of ARFF, is declared a category, even if its values look like numbers.
+    roles = {name: "category" for name, kind in table.frame.schema.items() if kind == pl.Enum} | roles
     candidates = [name for name in table.frame.columns if name not in aside]
     if not candidates:
         raise SeuilError("no_features", source=table.source)
     time = next((name for name, job in reserved.items() if job == "time" and name not in ignored), None)
-    return ColumnPlan(candidates, roles, {*used, *roles}, aside, None if used else time)
+    return ColumnPlan(candidates, roles, wanted, aside, None if used else time)
 
 
 def find_roles(table: Table, plan: ColumnPlan) -> list[tuple[Column, Flaw | None]]:

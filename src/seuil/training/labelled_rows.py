@@ -29,9 +29,9 @@ class LabelledRows:
     groups: Ints | None
 
     @classmethod
-    def read(cls, table: Table, target: Target, warnings: WarningLog) -> tuple[Self, Ints]:
-        """Read and check a table's truth. Also give the numbers of the rows that were usable."""
-        table, labels, rows = target.usable(table, warnings)
+    def read(cls, table: Table, target: Target, warnings: WarningLog, known: Sequence[Label] = ()) -> tuple[Self, Ints]:
+        """Read and check a table's truth, spelt as `known` labels are. Also give the numbers of the usable rows."""
+        table, labels, rows = target.usable(table, warnings, known)
         if isinstance(labels, Labels):
             check_target(labels, table, target.columns[0])
             warnings.extend(suspect_lists(labels, table, target.columns[0]))

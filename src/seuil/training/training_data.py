@@ -46,18 +46,22 @@ def read_training_data(
     """Read the table and any validation file, find the truth, and plan the other columns."""
     table, documents, target_name = _read(data, options, warnings)
     ignore = options.columns.ignore if like is None else _still_ignored(like, table, options.columns.ignore)
-    target = Target.find(table, replace(options.labels, target=target_name), warnings)
+    known = () if like is None else like.space.classes
+    labels = replace(options.labels, target=target_name)
+    target = Target.find(table, labels, warnings, known, may_be_single=lambda: not (like and like.target.multilabel))
     time = None if options.split.time is None else table.find(options.split.time)
     jobs = {target.id: "id", target.weights: "weights", target.groups: "groups", time: "time"}
     reserved = {name: job for name, job in jobs.items() if name} | dict.fromkeys(target.columns, "target")
     plan = plan_columns(table, reserved, ignore, options.columns.use, options.columns.type, documents)
+    if plan.bookkeeping:
+        warnings.add("bookkeeping_left_out", source=table.source, names=plan.bookkeeping)
 
     own_rows = len(table)
     if options.split.validation is not None:
         costs = options.decisions.objective.costs
         needed = [*plan.candidates, *reserved, *(costs.columns if costs else ())]
         table = stack_tables([table, _read(options.split.validation, options, warnings)[0]], needed)
-    rows, numbers = LabelledRows.read(table, target, warnings)
+    rows, numbers = LabelledRows.read(table, target, warnings, known)
     from_validation_file = None if options.split.validation is None else numbers >= own_rows
     times = row_times(rows.table, options.split.time, options.split.ordered)
     return TrainingData(rows, plan, documents, times, from_validation_file)
@@ -129,4 +133,5 @@ def _still_ignored(old: FittedModel, table: Table, ignore: ColumnNames | None) -
         raise SeuilError("like_needs_training")
     check_model_columns(old, table, [str(name) for name in listed(ignore)])
     former = {name_key(str(name)) for name in (*old.inputs, *listed(old.options.get("ignore")))}
-    return [name for name in listed(ignore) if table.has(str(name)) or name_key(str(name)) not in former]
+    names = map(str, listed(ignore))
+    return [name for name in names if table.has(name) or table.fields(name) or name_key(name) not in former]

@@ -18,7 +18,7 @@ from seuil.inputs.gather import gather
 from seuil.inputs.options import listed
 from seuil.inputs.space import LabelSpace
 from seuil.inspection.answer_columns import AnswerOptions, ScoreColumns, answered_rows
-from seuil.inspection.answer_table import AnswerTableOptions, answer_tables, given_rows, told_warnings
+from seuil.inspection.answer_table import AnswerTableOptions, answer_tables, find_target, given_rows, told_warnings
 from seuil.inspection.test_rows import of_known_classes
 from seuil.io.frames import Data
 from seuil.io.numbers import decimal_mark
@@ -65,9 +65,11 @@ def tune_model(data: Data, options: TuneOptions, old: FittedModel | None, cluste
 def _tune_table(tables: Tables, answers: AnswerOptions, options: TuneOptions) -> FittedModel:
     """Tune score columns that are in memory, and remember their rows."""
     table, warnings, scale = tables.head, WarningLog(tables.batches.warnings), options.scores.scale
-    target = Target.find(table, options.labels, warnings)
+    target = find_target(table, [answers], options.labels, warnings)
     columns = _score_columns(tables, answers, target)
-    rows, _ = LabelledRows.read(answered_rows(table, target, columns.names[:1], warnings), target, warnings)
+    rows, _ = LabelledRows.read(
+        answered_rows(table, target, columns.names[:1], warnings), target, warnings, columns.twins
+    )
     space = _space(rows, columns, options, warnings)
     rows, scorer = rows.in_order_of(space), ColumnScorer(columns.names, scale)
     scores = scorer.scores(scorer.read(rows.table, space, warnings), space)
@@ -124,10 +126,11 @@ def _fresh_rows(
     old: FittedModel, data: Data, options: TuneOptions, warnings: WarningLog
 ) -> tuple[LabelledRows, Hashes]:
     """The rows of known classes that a model has not used, nor any of their groups; and their fingerprints."""
-    table = labelled_table(old, data, options.reading, warnings)
+    table = labelled_table(old, data, old.reading_like(options.reading), warnings)
     check_model_columns(old, table)
-    target = Target.find(table, options.labels, warnings)
-    table, labels, _ = target.usable(table, warnings, old.space.classes)
+    classes = old.space.classes
+    target = Target.find(table, options.labels, warnings, classes, may_be_single=lambda: not old.target.multilabel)
+    table, labels, _ = target.usable(table, warnings, classes)
     # Rows that only tuned the old model may serve again, since its calibrator and rule are replaced.
     known, seal = recognise(replace(old, known_rows=old.known_rows.without_tuned()), table, labels)
     used, groups, fingerprints = known.seen | known.sealed, target.row_groups(table), known.fingerprints
