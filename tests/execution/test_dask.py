@@ -307,6 +307,8 @@ def test_an_absent_scheduler_or_extra_is_explained(cli, monkeypatch):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         assert "No Dask scheduler answers" in cli(*command, f"tcp://127.0.0.1:{closed.getsockname()[1]}", code=2).stderr
+    monkeypatch.setattr(dask_cluster, "Client", lambda *_, **__: pytest.fail("a number was taken for an address"))
+    assert "is no address" in cli(*command, "4", code=2).stderr
     for name in [name for name in sys.modules if name.startswith("seuil.execution.dask_")]:
         monkeypatch.delitem(sys.modules, name)
     for name in ("dask", "distributed"):

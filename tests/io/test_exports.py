@@ -105,19 +105,20 @@ def test_lists_of_one_label_are_a_single_label_task(tmp_path):
     model = seuil.train(path, "label", algorithm="linear")
     assert (model.task, model.classes, model.columns) == ("multiclass", TOPICS, ["text"])
     assert {"lists_of_one", "unlabelled_rows"} <= codes(model)
-    table = AnswerTable(model.predict(path).with_columns(pl.read_ndjson(path)["text", "label"]), "label")
+    table = AnswerTable(model.predict(path).with_columns(pl.read_ndjson(path)), "label")
     assert table.evaluate([], "p_", None).task == table.evaluate([], None, "decision").task == "multiclass"
     multilabel = seuil.train(path, "label", algorithm="linear", multilabel=True)
     assert multilabel.task == "multilabel"
-    scores = {"text": ["."] * 10, "label": [["a"], ["b"]] * 5, "p_a": [0.9, 0.7] * 5, "p_b": [0.6, 0.8] * 5}
+    scores = {"id": range(10), "Comments": [[]] * 10, "text": ["."] * 10}
+    scores |= {"label": [["a"], ["b"]] * 5, "p_a": [0.9, 0.7] * 5, "p_b": [0.6, 0.8] * 5}
     assert AnswerTable(scores, "label").evaluate([], "p_", None).task == "multilabel"
     with pytest.raises(seuil.SeuilError, match=r"row 2.* holds lists"):
         model.test(doccano_export(tmp_path / "several.jsonl", several=True))
 
 
 def test_lists_outside_an_export_are_multilabel_even_if_none_has_two():
-    model = seuil.train({"x": ["a", "b", "c"] * 30, "y": [["a"], ["b"], []] * 30}, "y", algorithm="linear")
-    assert (model.task, model.predict_one({"x": "c"})["decision"]) == ("multilabel", [])
+    model = seuil.train({"text": ["a", "b", "c"] * 30, "label": [["a"], ["b"], []] * 30}, "label", algorithm="linear")
+    assert (model.task, model.predict_one({"text": "c"})["decision"]) == ("multilabel", [])
 
 
 def test_new_label_studio_tasks_are_read_with_no_annotation(tmp_path):
@@ -272,3 +273,12 @@ def test_faulty_arff_and_any_libsvm_are_refused_by_name(read, content, words):
 
 def test_numbers_beside_times_of_day_are_not_libsvm(read):
     assert read("1 09:30\n0 17:45\n", no_header=True).frame.rows() == [("1", "09:30"), ("0", "17:45")]
+
+
+def test_retraining_opens_objects_as_the_old_model_did():
+    rows = [{"x": k % 7, "client": {"job": "abc"[k % 3]}, "y": k % 7 > 3} for k in range(90)]
+    opened = seuil.train(rows, "y", algorithm="linear")
+    assert seuil.train(rows, like=opened).columns == opened.columns == ["x", "client.job"]
+    assert seuil.train(rows, like=opened, ignore="client").columns == ["x"]
+    whole = seuil.train([row | {"client": str(row["client"])} for row in rows], "y", algorithm="linear")
+    assert seuil.train(rows, like=whole).columns == ["x", "client"]

@@ -83,6 +83,8 @@ def _restore(variables: Mapping[str, str | None], start_method: str | None) -> N
 def _client(cluster: Any, stack: ExitStack) -> Any:
     if cluster == "local":
         return Client(stack.enter_context(local_cluster()), set_as_default=False)
+    if str(cluster).isdecimal():  # a count of workers, which Dask would take for the address of a host
+        raise SeuilError("cluster_is_a_number", address=str(cluster))
     try:
         return Client(cluster, timeout=_PATIENCE, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError):

@@ -70,7 +70,8 @@ def is_studio_export(table: Table) -> bool:
 def is_labelling_export(table: Table) -> bool:
     """Whether a table comes from Label Studio, doccano or fastText, which list even a row's only label."""
     names = set(table.names)
-    is_doccano = "label" in names and not names.isdisjoint(("text", "data"))
+    has_doccano_columns = {"id", "label"} <= names and not names.isdisjoint(("text", "data"))
+    is_doccano = has_doccano_columns and ("Comments" in names or not table.in_memory)
     return is_doccano or is_studio_export(table) or table.options.fasttext
 
 

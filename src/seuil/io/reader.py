@@ -218,7 +218,6 @@ def _file_batches(
     file: IO[bytes], part: Part, blank: Table, warnings: WarningLog, wanted: Wanted | None, whole: bool
 ) -> Iterator[Table]:
     """An open file's rows, read in the format that its first bytes or its name tell."""
-    source = blank.source
     start = start_of(file)
     file_name = part.path.name.lower().removesuffix(".gz")
     if is_parquet(start) or file_name.endswith(".parquet"):

@@ -44,6 +44,8 @@ def read_training_data(
     data: Data, options: TrainOptions, like: FittedModel | None, warnings: WarningLog
 ) -> TrainingData:
     """Read the table and any validation file, find the truth, and plan the other columns."""
+    if like is not None:  # objects are opened into fields, or kept whole, as they were for that model
+        options = replace(options, reading=like.reading_like(options.reading))
     table, documents, target_name = _read(data, options, warnings)
     ignore = options.columns.ignore if like is None else _still_ignored(like, table, options.columns.ignore)
     known = () if like is None else like.space.classes
