@@ -88,7 +88,9 @@ def test_new_classes_count_as_errors(target):
     assert result["log_loss"].value == pytest.approx(model.test(data[10:])["log_loss"].value)
     assert "new_classes" in codes(result)
     with pytest.raises(seuil.SeuilError, match="none of the labels"):
-        model.test(data.with_columns(pl.col(target) + "."))
+        model.test(data.with_columns(pl.col(target) + " payer"))
+    respelt = model.test(data.with_columns(pl.col(target) + "."))
+    assert (respelt["accuracy"].value, "labels_merged" in codes(respelt)) == (model.test(data)["accuracy"].value, True)
 
 
 def rewritten(path, **changes):

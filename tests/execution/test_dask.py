@@ -307,7 +307,7 @@ def test_an_absent_scheduler_or_extra_is_explained(cli, monkeypatch):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         assert "No Dask scheduler answers" in cli(*command, f"tcp://127.0.0.1:{closed.getsockname()[1]}", code=2).stderr
-    monkeypatch.setattr(dask_cluster, "Client", lambda *_, **__: pytest.fail("a number was taken for an address"))
+    monkeypatch.setattr(Client, "start", lambda *_, **__: pytest.fail("a number was taken for an address"))
     assert "is no address" in cli(*command, "4", code=2).stderr
     for name in [name for name in sys.modules if name.startswith("seuil.execution.dask_")]:
         monkeypatch.delitem(sys.modules, name)
@@ -329,12 +329,13 @@ def test_columns_of_a_shuffled_or_merged_frame_stay_aligned():
         assert found["log_loss"].value == pytest.approx(seuil.metrics.log_loss(truth, scores), rel=1e-12)
 
 
-def test_booleans_in_one_part_and_numbers_in_another_are_refused(cli, client):
-    Path("parts").mkdir()
+def test_booleans_in_one_part_and_numbers_in_another_are_one_type_or_refused(cli, client):
     for k, labels in enumerate(([0, 1], [False, True])):
-        pl.DataFrame({"y": labels, "d": [0, 1]}).write_parquet(f"parts/{k}.parquet")
-    command = ["evaluate", "parts", "--target", "y", "--predicted", "d", "--cluster", client.scheduler.address]
-    assert "Write them alike" in cli(*command, code=2).stderr
+        pl.DataFrame({"y": labels, "d": [0, 1]}).write_parquet(f"{k}.parquet")
+        pl.DataFrame({"y": labels, "d": [0, 1]}).write_ndjson(f"{k}.jsonl")
+    options = ["--target", "y", "--predicted", "d", "--cluster", client.scheduler.address]
+    assert cli("evaluate", "*.parquet", *options, "--json")["metrics"]["accuracy"]["value"] == 1
+    assert "Write them alike" in cli("evaluate", "*.jsonl", *options, code=2).stderr
 
 
 def test_tuning_rows_that_repeat_are_recognised(client, tmp_path):

@@ -213,3 +213,64 @@ def test_times_keep_their_clock_if_training_had_no_offset_and_else_their_instant
         assert [answer["p_True"] for answer in answers] == pytest.approx([expected["p_True"]] * 2, abs=1e-6), cell
     with pytest.warns(seuil.SeuilWarning, match="offset from UTC"):
         model.predict({"at": cells[:1]})
+
+
+def trained_on(cells, **options):
+    return seuil.train({"x": cells, "y": [k < 100 for k in range(len(cells))]}, "y", algorithm="linear", **options)
+
+
+def warning_codes(model):
+    return {warning["code"] for warning in model.info().to_dict()["warnings"]}
+
+
+def test_another_currency_is_named_and_never_taken_for_that_of_training():
+    model = trained_on([f"{k * 11},50 €" for k in range(300)])
+    answers = model.predict({"x": ["1500 €", "1500 EUR", "1500", "1500 ¥", "$1,500", None]})
+    assert answers["p_True"][:3].n_unique() == answers["p_True"][3:].n_unique() == 1
+    assert ["another currency" in (reason or "") for reason in answers["reason"]] == [0, 0, 0, 1, 1, 0]
+    with pytest.raises(seuil.SeuilError, match="another currency"):
+        model.predict_one({"x": "1500 CHF"})
+
+
+@pytest.mark.parametrize(("signs", "mixed"), [(("€", "¥"), True), (("%", ""), True), (("€", "EUR", ""), False)])
+def test_a_column_in_several_units_gets_a_warning(signs, mixed):
+    model = trained_on([f"{k % 150}.5 {signs[k % len(signs)]}" for k in range(300)])
+    assert ("mixed_signs" in warning_codes(model)) == mixed
+
+
+@pytest.mark.parametrize("first", [1935, 1962, 1985])
+def test_years_of_two_digits_that_run_across_1969_stay_in_one_stretch(first):
+    days = [date(first, 1, 20) + timedelta(70 * k) for k in range(300)]
+    model = trained_on([f"{day:%d/%m/%y}" for day in days])
+    expected = trained_on(days).predict({"x": days})["p_True"].to_list()
+    assert model.predict({"x": days})["p_True"].to_list() == pytest.approx(expected, abs=1e-5)
+
+
+def test_dates_that_start_with_a_short_year_are_doubted_until_the_option_says_so():
+    days = [date(2023, 1, 1) + timedelta(2 * k) for k in range(300)]
+    short, model = [f"{day:%y-%m-%d}" for day in days], trained_on(days)
+    expected = pytest.approx(model.predict({"x": days})["p_True"].to_list(), abs=1e-5)
+    with pytest.warns(seuil.SeuilWarning, match="year-first"):
+        model.predict({"x": short})
+    with pytest.raises(seuil.SeuilError, match="could be two"):
+        model.predict_one({"x": "23-05-12"})
+    assert model.predict({"x": short}, dates="year-first")["p_True"].to_list() == expected
+    told = trained_on(short, dates="year-first")
+    assert told.predict({"x": short})["p_True"].to_list() == expected
+    assert [told.predict_one({"x": cell})["p_True"] for cell in short] == expected
+    assert "maybe_year_first" in warning_codes(trained_on(short))
+    assert "maybe_year_first" not in warning_codes(trained_on([f"{day:%d-%m-%y}" for day in days]))
+
+
+def test_bare_numbers_in_a_unit_of_their_own_are_not_taken_for_seconds():
+    clock = trained_on([time(k // 13, k % 13 * 4) for k in range(300)])
+    assert clock.predict_one({"x": 55_800}) == clock.predict_one({"x": "15:30"})
+    with pytest.raises(seuil.SeuilError, match="not a duration or a time"):
+        clock.predict_one({"x": "1530"})
+    spans = trained_on([timedelta(minutes=10 + 2 * k) for k in range(300)])
+    assert spans.predict({"x": [90, 600]})["reason"].null_count() == 0
+
+
+def test_a_code_that_an_export_protects_and_a_french_initial_are_known(model):
+    expected = model.predict_one(ROW | {"owner": "oui"})
+    assert model.predict_one(ROW | {"zip": '="01200"', "owner": "O"}) == expected

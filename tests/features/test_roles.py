@@ -111,7 +111,7 @@ def test_every_type_of_a_frame_is_learnt_from_or_named_in_a_warning(tmp_path):
     }
     others = {
         "blob": [bytes([255, i]) for i in counts],
-        "struct": [{"a": i} for i in counts],
+        "structs": [[{"a": i}] for i in counts],
         "vector": [[i / 2, 1.5] for i in counts],
         "nested": [[[i]] for i in counts],
         "spans": [[timedelta(i)] for i in counts],
@@ -136,3 +136,16 @@ def test_integers_with_the_bell_shape_of_a_measure_stay_a_quantity():
     rows = {"measure": measure, "code": code, "y": 2 * (measure % 2 + code % 2) + rng.logistic(size=4_000) > 2}
     roles = seuil.train(rows, "y", algorithm="linear").info().to_dict()["columns"]
     assert roles == {"measure": "number", "code": "category"}
+
+
+def test_money_with_a_unit_is_a_number_and_registration_numbers_are_identifiers():
+    rng = np.random.default_rng(0)
+    amounts = [f"{amount:.2f}".replace(".", ",") for amount in rng.uniform(1, 90, N)]
+    rows = {unit: [f"{amount} {unit}" for amount in amounts] for unit in ("k€", "€ HT", "€/mois")}
+    rows |= {"SIRET": rng.integers(10**13, 10**14, N), "y": [amount < "5" for amount in amounts]}
+    model = seuil.train(rows, "y", algorithm="linear")
+    assert model.info().to_dict()["columns"] == dict.fromkeys(("k€", "€ HT", "€/mois"), "number")
+    row = dict.fromkeys(model.columns, 20)
+    assert model.predict_one(row | {"k€": "20 k€", "€ HT": "20 €"}) == model.predict_one(row)
+    with pytest.raises(seuil.SeuilError, match="another currency"):
+        model.predict_one(row | {"k€": "20 €"})

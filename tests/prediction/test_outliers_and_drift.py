@@ -40,7 +40,7 @@ def test_batches_from_the_same_source_seldom_warn(large_model, mail_model):
         (pl.lit(None, pl.Int64).alias("age"), "drift_empty", '"age" is empty in 100%'),
         (pl.col("amount") * 100, "drift_over", '"amount"'),
         (pl.col("amount") / 2.2, "drift_under", '"amount"'),
-        (pl.col("job").str.to_uppercase(), "drift_category", '"job"'),
+        (pl.col("job").str.reverse(), "drift_category", '"job"'),
     ],
 )
 def test_a_column_that_moves_is_named(large_model, change, code, named):

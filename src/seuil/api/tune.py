@@ -134,7 +134,7 @@ def tune(
     decimal
         The decimal mark, where 1,234 could be either.
     dates
-        The order of dates, where 01/02 could be either.
+        The order of dates, where 01/02/03 could be any: `day-first`, `month-first` or `year-first`.
     exact_labels
         Whether labels that differ only in spelling stay apart.
     ocr

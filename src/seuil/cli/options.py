@@ -124,6 +124,6 @@ READING = panel(
     option("separator", "MARK", "Between cells: a character, tab or space."),
     option("encoding", "NAME", "If not UTF-8, UTF-16 or Windows-1252."),
     option("decimal", ".|,", "The decimal mark, where 1,234 could be either."),
-    option("dates", "ORDER", "day-first or month-first, where 01/02 could be either."),
+    option("dates", "ORDER", "day-first, month-first or year-first, where 01/02/03 could be any."),
     option("exact_labels", None, "Keep apart labels that differ only in spelling."),
 )

@@ -66,6 +66,10 @@ class Column:
         """What a column of quantities holds: `number`, `duration` or `date`."""
         return "duration" if isinstance(self.format, DurationFormat) else self.role
 
+    def kind_of_stray(self, text: str) -> str:
+        """What a cell that could not be read is not, as the codes of messages name it: `unit`, or the `quantity`."""
+        return "unit" if isinstance(self.format, NumberFormat) and self.format.has_other_sign(text) else self.quantity
+
     def read(self, table: Table) -> Values:
         """Its cells. A stray word among quantities counts as missing."""
         if self.is_quantity:
@@ -83,9 +87,10 @@ class Column:
             row = int((parsed.strays if parsed.strays.any() else strays).argmax())
             value = as_text(table[self.name][row : row + 1]).item()
             found = {"place": table.place(self.name).at(row), "value": value, "count": int(strays.sum())}
+            kind = self.kind_of_stray(value)
             if parsed.strays.sum() > max(2, len(table) / 2):
-                raise SeuilError(f"not_{self.quantity}s", **found)
-            warnings.add(f"stray_in_{self.quantity}s", **found)
+                raise SeuilError(f"not_{kind}s", **found)
+            warnings.add(f"stray_in_{kind}s", **found)
         if parsed.doubt is not None:
             warnings.add(parsed.doubt.code, **parsed.doubt.values)
         return _finite(parsed.values)
@@ -104,7 +109,8 @@ class Column:
         else:
             value = reader.parse_one(written, options)
         if math.isnan(value):
-            raise SeuilError(f"cell_not_a_{self.quantity}", place=say("place_cell", column=self.name), value=cell)
+            kind = self.kind_of_stray(str(written))
+            raise SeuilError(f"cell_not_a_{kind}", place=say("place_cell", column=self.name), value=cell)
         return value + 0.0 if math.isfinite(value) else math.nan
 
     @property

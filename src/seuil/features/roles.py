@@ -15,7 +15,8 @@ _SAMPLE = 1_000
 _MOSTLY = 0.95
 _FEW_VALUES = 12  # a scale or a list of choices seldom has more
 _IDENTIFIER_NAME = re.compile(
-    r"(?i:^|[\W_])(?i:id|uuid|guid|index|key|ref|n°|identifiant|matricule)(?:$|[\W_])|[a-z]I[dD]$"
+    r"(?i:^|[\W_])(?i:id|uuid|guid|index|key|ref|n°|num[ée]ro|identifiant|matricule|sire[nt]|nir|ssn|phone"
+    r"|t[ée]l(?:[ée]phone)?)(?:$|[\W_])|[a-z]I[dD]$"
 )
 _DATE_NAME = re.compile(r"(?i:^|[\W_])(?i:dates?|dob|datetime|timestamp|horodatage)(?:$|[\W_])|[a-z]Date$")
 _SERIAL_DAYS = (3_654, 73_051)  # a spreadsheet's numbers for 1910 and 2100

@@ -24,6 +24,8 @@ _SINGLE_DIGITS = 7  # a fraction that went through single precision keeps no mor
 def category_key(cell: str) -> str:
     """What is left of a category once its case, accents and spacing, and the way its number is written, are aside."""
     key = without_accents(as_displayed(cell))
+    if key.startswith('="') and key.endswith('"'):  # how exports make a spreadsheet keep leading zeros
+        key = key[2:-1]
     if _NUMBER.fullmatch(key):
         number = Decimal(key.replace(",", "."))
         if number == number.to_integral_value():

@@ -5,7 +5,7 @@ import unicodedata
 
 # The words for yes and for no, without case.
 TRUTHS = {
-    **dict.fromkeys(("true", "vrai", "t", "1", "yes", "y", "oui"), True),
+    **dict.fromkeys(("true", "vrai", "t", "1", "yes", "y", "oui", "o"), True),
     **dict.fromkeys(("false", "faux", "f", "0", "no", "n", "non"), False),
 }
 # Soft hyphens, characters of no width, marks of direction and variation selectors.

@@ -57,10 +57,13 @@ _NEAR_YEARS = (1900, 2100)
 _LONGEST = 100
 
 
-def date_readings(cells: SameShape, century: int = POSIX_CENTURY) -> tuple[Floats, Floats, Floats | float] | None:
+def date_readings(
+    cells: SameShape, century: int = POSIX_CENTURY, year_first: bool = False
+) -> tuple[Floats, Floats, Floats | float] | None:
     """The cells' clock times in seconds since 1970, day first and month first; and their seconds ahead of UTC.
 
     A month, a quarter or a week is its first day. A year of two digits is one of the hundred from `century`.
+    It is the last field of `01/02/03`, unless `year_first`.
     """
     matches = (form.fullmatch(cells.example) for form in _FORMS if len(cells.example) <= _LONGEST)
     match = next(filter(None, matches), None)
@@ -73,7 +76,7 @@ def date_readings(cells: SameShape, century: int = POSIX_CENTURY) -> tuple[Float
         return moments, moments, offset
     left, middle = match["left"], match["middle"]
     day_first, month_first = ("right", "middle", "left"), ("right", "left", "middle")
-    if len(left) == 4 and left.isdigit():
+    if left.isdigit() and (len(left) == 4 or (year_first and len(left) == 2 and len(match["right"]) <= 2)):
         orders = [("left", "middle", "right")]
     elif left.isdigit() and middle.isdigit():
         orders = [day_first, month_first]

@@ -14,7 +14,7 @@ from seuil.arrays import Bools, Floats
 from seuil.errors import SeuilError
 from seuil.io.date_grammar import DAY, POSIX_CENTURY, date_readings
 from seuil.io.numbers import NumberFormat, Parsed, filled_text
-from seuil.io.shapes import read_text, read_texts
+from seuil.io.shapes import Grammar, read_text, read_texts
 from seuil.io.table import DateOrder, ReadOptions, Table, first_row_among, within_calendar
 from seuil.messages import Message, say
 from seuil.persistence.schema import stored
@@ -25,6 +25,7 @@ _SPREADSHEET_1970 = 25_569
 _JULIAN_1970 = 2_440_587.5
 _LAST_SERIAL = 2_958_466  # the end of 9999
 _UNIX_UNITS = (1.0, 1e3, 1e6, 1e9)
+_SHORT_DATE = r"^\d\d[-/.]\d\d[-/.]\d\d(?:$|\D)"
 _PLAIN_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?)?")
 
 
@@ -44,6 +45,8 @@ class DateFormat:
     def fit(cls, table: Table, name: str) -> tuple[Self, DateOrder | None]:
         """The format of a table's column, and its order of day and month if that matters."""
         clock, offsets = cls()._clock_times(table, name, None)
+        if (century := _earlier_century(clock.values)) is not None:
+            clock, offsets = cls(century=century)._clock_times(table, name, None)
         known = np.isfinite(clock.values)
         if not known.any():
             return cls(), None
@@ -68,14 +71,37 @@ class DateFormat:
         if _PLAIN_ISO.fullmatch(text):  # what most programs send, read several times faster than by the grammar
             with suppress(ValueError):
                 return datetime.fromisoformat(text).replace(tzinfo=UTC).timestamp() - (self.utc_offset or 0.0)
-        day_first, month_first, offsets = read_text(text, partial(date_readings, century=self.century), 3)
+        day_first, month_first, offsets = read_text(text, self._grammar(options.dates or order), 3)
         order = options.dates or _proven_order(day_first, month_first) or order
-        if not order and abs(day_first[0] - month_first[0]) > 0:
+        if order in (None, "year-first") and abs(day_first[0] - month_first[0]) > 0:
             return np.nan
         clock = month_first if order == "month-first" else day_first
+        is_short = not options.dates and re.match(_SHORT_DATE, text)
+        if is_short and self._fit_better(read_text(text, self._grammar("year-first"), 3)[0], clock):
+            return np.nan
         if np.isnan(clock[0]):
             clock, offsets = self._of_numbers(np.array([NumberFormat(small=True).parse_one(cell, options)]))
         return float(self._moments(clock, offsets)[0])
+
+    def _grammar(self, order: DateOrder | None) -> Grammar:
+        return partial(date_readings, century=self.century, year_first=order == "year-first")
+
+    def _fit_better(self, others: Floats, moments: Floats) -> bool:
+        """Whether another reading keeps within the years of training, while many of these moments come before them."""
+        within = (others > self.first - _YEAR) & (others < self.last + 5 * _YEAR)
+        return bool(within.all() and (moments < self.first - _YEAR).mean() > 1 / 3)
+
+    def _year_first_doubt(self, table: Table, name: str, cells: pl.Series, moments: Floats) -> Message | None:
+        """A warning if dates such as 23-05-12 seem to start with their year: by training, or by their own spread."""
+        is_short = cells.str.contains(_SHORT_DATE)
+        if table.options.dates or not is_short.any():
+            return None
+        short, moments = cells.filter(is_short), moments[is_short.to_numpy()]
+        others = read_texts(short, self._grammar("year-first"), 3)[0]
+        ends_in_days = short.str.slice(6, 2).n_unique() >= 20 and 3 * np.ptp(others) < np.ptp(moments)
+        if ends_in_days or self._fit_better(others, moments):
+            return say("maybe_year_first", place=table.place(name).whole(), value=short.min())
+        return None
 
     def _moments(self, clock: Floats, offsets: Floats) -> Floats:
         return clock if self.local else clock - np.where(np.isnan(offsets), self.utc_offset or 0.0, offsets)
@@ -96,9 +122,11 @@ class DateFormat:
             return _typed_clock_times(within_calendar(column))
         text = filled_text(column)
         cells = text.unique().drop_nulls()
-        day_first, month_first, offsets = read_texts(cells, partial(date_readings, century=self.century), 3)
+        day_first, month_first, offsets = read_texts(cells, self._grammar(table.options.dates or learnt), 3)
         order, doubt = _order(table, name, text, cells, day_first, month_first, learnt)
-        clock = Parsed.from_distinct(text, cells, month_first if order == "month-first" else day_first)
+        moments = month_first if order == "month-first" else day_first
+        doubt = doubt or self._year_first_doubt(table, name, cells, moments)
+        clock = Parsed.from_distinct(text, cells, moments)
         if np.isnan(offsets).all():
             offsets = np.full(len(text), np.nan)
         else:
@@ -132,6 +160,15 @@ def clocks_as_dates(column: pl.Series) -> Parsed:
     days = column.cast(pl.Duration("ms")).dt.total_milliseconds().cast(pl.Float64).to_numpy() / (1000 * DAY)
     # Spreadsheets count a 29 February 1900, their day 60.
     return Parsed.clean(np.round((days + (days < 60) - _SPREADSHEET_1970) * DAY, 3))
+
+
+def _earlier_century(moments: Floats) -> int | None:
+    """Where to start counting years of two digits, if they run across the usual limit as birth dates do."""
+    years = np.unique(1970 + np.floor(moments[np.isfinite(moments)] / _YEAR))
+    if len(years) < 2 or not POSIX_CENTURY + 85 < years[-1] < POSIX_CENTURY + 100:
+        return None
+    gaps = np.diff(years)
+    return int(years[gaps.argmax() + 1]) - 101 if gaps.max() > max(5, 2 * (years[0] + 100 - years[-1])) else None
 
 
 def _typed_clock_times(column: pl.Series) -> tuple[Parsed, Floats]:
@@ -170,7 +207,7 @@ def _order(
     proven = _proven_order(day_first, month_first)
     order = table.options.dates or proven or cast(DateOrder | None, table.earlier_notation(name)) or learnt
     ambiguous = np.abs(day_first - month_first) > 0
-    if not order and ambiguous.any():
+    if order in (None, "year-first") and ambiguous.any():
         row = first_row(ambiguous)
         raise SeuilError("ambiguous_date", place=table.place(name).at(row), value=text[row])
     if order and (proven or ambiguous.any()):

@@ -24,7 +24,7 @@ _UNITS = {
     1.0: r"s|secs?|seconds?|secondes?",
     1e-3: r"ms",
 }
-_AMOUNT = r"\d+(?:\.\d+|,\d\d?(?!\d))?"
+_AMOUNT = r"\d+(?:\.\d+|,(?:\d\d?|\d{4,})(?!\d))?"
 _CLOCK = r"(?P<hour>\d+):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?"
 _FORMS = tuple(
     re.compile(form, re.IGNORECASE)
@@ -54,6 +54,7 @@ class DurationFormat:
     unit: float | None = None  # the seconds in the one unit that all its cells had, as in `45 min`
     shortest: float = 0.0  # of those that are not 0
     longest: float = 0.0
+    whole_minutes: bool = False
 
     @classmethod
     def fit(cls, table: Table, name: str) -> Self:
@@ -66,7 +67,9 @@ class DurationFormat:
             units = np.unique(units[~np.isnan(seconds)])
         sizes = np.abs(seconds[np.abs(seconds) > 0])
         unit = float(units[0]) if len(units) == 1 and not np.isnan(units[0]) else None
-        return cls(unit, float(sizes.min()), float(sizes.max())) if len(sizes) else cls(unit)
+        if not len(sizes):
+            return cls(unit)
+        return cls(unit, float(sizes.min()), float(sizes.max()), not (sizes % 60).any())
 
     def parse(self, table: Table, name: str) -> Parsed:
         """A column's cells, in seconds."""
@@ -78,7 +81,11 @@ class DurationFormat:
         parsed = Parsed.from_distinct(text, cells, read_texts(cells, duration_readings, 2)[0])
         if not parsed.strays.any():
             return parsed
-        return parsed.completed(self.of_numbers(NumberFormat().parse(table, name).values))
+        numbers = NumberFormat().parse(table, name).values
+        seconds = self.of_numbers(numbers)
+        bare = np.abs(numbers) > 0
+        # If many fit no unit, the column is in one of its own, and the others fit by chance.
+        return parsed if 4 * np.isnan(seconds[bare]).sum() > bare.sum() else parsed.completed(seconds)
 
     def parse_one(self, cell: str | float, options: ReadOptions) -> float:
         """One cell, in seconds; NaN if it is no duration."""
@@ -93,6 +100,8 @@ class DurationFormat:
         with np.errstate(over="ignore"):
             candidates = np.round(numbers[:, None] * _MACHINE_UNITS, 6)
         fits = (np.abs(candidates) >= self.shortest / _SLACK) & (np.abs(candidates) <= self.longest * _SLACK)
+        if self.whole_minutes and DAY / 2 < self.longest < DAY:  # times of day, which people also write as 1530
+            fits[(numbers % 1 == 0) & (numbers < 2400)] = False
         seconds = np.where(fits, candidates, 0).sum(axis=1)
         return np.where((fits.sum(axis=1) == 1) | (numbers == 0), seconds, np.nan)
 

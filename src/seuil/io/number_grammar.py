@@ -21,7 +21,12 @@ _NUMBER = re.compile(
 )
 _INFINITY = re.compile(r"(?i)([+-]?)(?:inf|infinity|∞)")
 # A unit of measure follows a space, or else starts with a small letter: `12B` is more likely a code.
-UNIT = r"^[^\p{L}]*\d(?:\s+([\p{L}°][\p{L}²³/.]{0,11})|([\p{Ll}°][\p{L}²³/.]{0,11}))$"
+# Money has one in `k€`, `€ HT` or `€/mois`.
+UNIT = (
+    r"^[^\p{L}]*\d(?:\s+([\p{L}°][\p{L}²³/.]{0,11})|([\p{Ll}°][\p{L}²³/.]{0,11})"
+    r"|\s*([kKM]\p{Sc}|\p{Sc}[\s/]+[\p{L}²/.]{1,11}))$"
+)
+_SIGN_OF_CODE = {"EUR": "€", "USD": "$", "CAD": "$", "AUD": "$", "GBP": "£", "JPY": "¥", "CNY": "¥", "INR": "₹"}
 
 
 def number_readings(cells: SameShape, unit: str | None = None) -> tuple[Floats | float, Floats | float] | None:
@@ -48,6 +53,16 @@ def number_readings(cells: SameShape, unit: str | None = None) -> tuple[Floats |
 
     dot = reading(".")
     return dot, reading(",") if "." in match["digits"] or "," in match["digits"] else dot
+
+
+def sign_of(text: str) -> str:
+    """A number's currency or percent sign, such as `€` for `12 EUR` and `k€` for `12 k€`; empty if it has none."""
+    text = unicodedata.normalize("NFKC", text)
+    for at, character in enumerate(text):
+        if character == "%" or unicodedata.category(character) == "Sc":
+            return {"k": "k", "K": "k", "M": "M"}.get(text[:at].lstrip("0123456789.,-+ "), "") + character
+    code = _CURRENCY_CODE.search(text)
+    return _SIGN_OF_CODE.get(code[0][:3].upper(), code[0].upper()) if code else ""
 
 
 def _without_currency(text: str) -> str:

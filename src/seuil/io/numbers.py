@@ -9,7 +9,7 @@ import polars as pl
 
 from seuil.arrays import Bools, Floats
 from seuil.errors import SeuilError
-from seuil.io.number_grammar import UNIT, number_readings
+from seuil.io.number_grammar import UNIT, number_readings, sign_of
 from seuil.io.shapes import read_text, read_texts
 from seuil.io.table import ReadOptions, Table, as_text, cell_text, first_row_among
 from seuil.messages import Message, say
@@ -40,6 +40,7 @@ class Parsed:
     strays: Bools
     notation: str | None = None  # the decimal mark or the date order that the cells had, if one mattered
     doubt: Message | None = None  # a warning that some cells were not read as in training
+    signs: tuple[str, ...] = ()  # of currency or percent, that its numbers had
 
     @classmethod
     def clean(cls, values: Floats) -> Self:
@@ -67,6 +68,7 @@ class NumberFormat:
     small: bool = False  # whether all the values were far under a thousand
     flags: bool = False  # whether they were all 0 or 1
     unit: str | None = None  # of measure, which cells may end in
+    signs: tuple[str, ...] = ()  # of currency or percent. If it had some, a cell with another is no value of it
 
     @classmethod
     def fit(cls, table: Table, name: str, unit: str | None = None) -> Self:
@@ -78,7 +80,12 @@ class NumberFormat:
         if parsed.notation and not small and table[name].dtype == pl.String:
             thousands = "," if parsed.notation == "." else "."
             grouped = table[name].str.contains(rf"\d[{thousands}]\d{{3}}").any()
-        return cls(parsed.notation, grouped, small, small and bool(((known == 0) | (known == 1)).all()), unit)
+        flags = small and bool(((known == 0) | (known == 1)).all())
+        return cls(parsed.notation, grouped, small, flags, unit, parsed.signs)
+
+    def has_other_sign(self, text: str) -> bool:
+        """Whether a cell has a sign of currency or percent, and training had only others."""
+        return bool(self.signs) and sign_of(text) not in ("", *self.signs)
 
     def parse(self, table: Table, name: str) -> Parsed:
         """A column's cells, as numbers."""
@@ -99,6 +106,10 @@ class NumberFormat:
         text = filled_text(column)
         cells = text.unique().drop_nulls()
         dot, comma = read_texts(cells, partial(number_readings, unit=self.unit), 2)
+        signs = _signs(cells)
+        if self.signs:
+            foreign = ~signs.is_in(["", *self.signs]).to_numpy()
+            dot[foreign] = comma[foreign] = np.nan
         ambiguous = cells.filter(pl.Series(~np.isnan(dot) & ~np.isnan(comma) & (dot != comma)))
         mark, doubt = options.decimal or _proven_mark(dot, comma), None
         if len(ambiguous):
@@ -118,7 +129,12 @@ class NumberFormat:
         if self.flags and np.isnan(values).any():
             words = cells.str.to_lowercase().replace_strict(_FLAGS, default=np.nan, return_dtype=pl.Float64)
             values = np.where(np.isnan(values), words.to_numpy(), values)
-        return replace(Parsed.from_distinct(text, cells, values), notation=mark, doubt=doubt)
+        used = sorted(signs.filter(pl.Series(np.abs(values) > 0)).unique())
+        named = tuple(filter(None, used))
+        if len(used if "%" in used else named) > 1:  # 12 beside 12 % is a hundred times as much
+            one, other = (cells.filter((signs == sign) & pl.Series(np.abs(values) > 0)).min() for sign in used[-2:])
+            doubt = doubt or say("mixed_signs", place=table.place(name).whole(), one=one, other=other)
+        return replace(Parsed.from_distinct(text, cells, values), notation=mark, doubt=doubt, signs=named)
 
     def parse_one(self, cell: str | float, options: ReadOptions) -> float:
         """One cell, as a number; NaN if it is none, or could be two."""
@@ -126,6 +142,8 @@ class NumberFormat:
             return cell
         if self.flags and cell.lower() in _FLAGS:
             return _FLAGS[cell.lower()]
+        if self.has_other_sign(cell):
+            return np.nan
         dot, comma = read_text(cell, partial(number_readings, unit=self.unit), 2)
         mark = options.decimal
         if not mark and abs(dot[0]) > 0 and abs(comma[0]) > 0 and dot[0] != comma[0]:
@@ -189,7 +207,7 @@ def number_share(cells: pl.Series) -> float:
 
 def shared_unit(cells: pl.Series) -> str | None:
     """The unit of measure that follows the number in some of these texts, if no other does."""
-    units = cells.str.extract(UNIT, 1).fill_null(cells.str.extract(UNIT, 2)).drop_nulls()
+    units = cells.str.extract_groups(UNIT).struct.unnest().select(pl.coalesce(pl.all())).to_series().drop_nulls()
     return units.sort()[0] if units.str.to_lowercase().n_unique() == 1 else None
 
 
@@ -241,6 +259,13 @@ def _plain_comma_numbers(column: pl.Series) -> pl.Series | None:
     if not column.str.contains(_PROVEN_COMMA).any():
         return None
     return column.str.replace(",", ".", literal=True).cast(pl.Float64)
+
+
+def _signs(cells: pl.Series) -> pl.Series:
+    """Each text's sign of currency or percent."""
+    words = cells.str.replace_all(r"[\d.,\s'’()+-]+", " ")
+    kinds = words.unique()
+    return words.replace_strict(kinds, pl.Series([sign_of(kind) for kind in kinds], dtype=pl.String))
 
 
 def _chosen(dot: Floats, comma: Floats, mark: str | None) -> Floats:

@@ -16,7 +16,7 @@ from seuil.errors import Place, SeuilError, WarningLog, check_choice, suggest
 from seuil.messages import Message, say
 from seuil.persistence.schema import stored
 
-DateOrder = Literal["day-first", "month-first"]
+DateOrder = Literal["day-first", "month-first", "year-first"]
 Lines = Ints | range  # for each row, the line of its file on which it starts
 
 _FIRST_DAY, _END_DAY = -719_162, 2_932_897  # the starts of the years 1 and 10000, from 1970
@@ -44,7 +44,7 @@ class ReadOptions:
         if self.decimal is not None:
             check_choice("decimal", self.decimal, (".", ","))
         if self.dates is not None:
-            check_choice("dates", self.dates, ("day-first", "month-first"))
+            check_choice("dates", self.dates, ("day-first", "month-first", "year-first"))
 
     def for_later_data(self) -> "ReadOptions":
         """What a model that was made with these options takes for granted of the data that it is given."""

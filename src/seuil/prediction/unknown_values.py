@@ -50,5 +50,5 @@ def with_unknown_values_of_row(
 
 
 def _note(column: Column, value: str, lang: str) -> str:
-    kind = column.quantity if column.is_quantity else "category"
+    kind = column.kind_of_stray(value) if column.is_quantity else "category"
     return say(f"unknown_{kind}", name=column.name, value=value).text(lang)
