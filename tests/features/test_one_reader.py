@@ -15,6 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import seuil
+from seuil.api.predictions import write_predictions
 
 pytestmark = pytest.mark.filterwarnings("ignore::seuil.SeuilWarning")
 
@@ -79,7 +80,7 @@ def model(tmp_path_factory):
     return seuil.load(path.with_suffix(".seuil"))
 
 
-def journeys(rows, folder):
+def journeys(model, rows, folder):
     """The same rows, after each of the programs that they may come through."""
     typed = [as_typed_in_france(row) for row in rows]
     frame, pandas = pl.DataFrame(rows), pd.DataFrame(rows)
@@ -98,6 +99,8 @@ def journeys(rows, folder):
     with warnings.catch_warnings(action="ignore"):
         pandas.to_json(folder / "epoch.json", orient="records", date_format="epoch", date_unit="ms")
     pandas.to_excel(folder / "pandas.xlsx", index=False)
+    for suffix in (".xlsx", ".csv", ".jsonl", ".parquet"):
+        write_predictions(model, folder / "polars.parquet", folder / f"answered{suffix}")
     yield from ((path.name, path) for path in sorted(folder.iterdir()))
     yield "pandas' reading of the typed file", pd.read_csv(folder / "typed.csv", sep=";", dtype={"amount": str})
     with closing(sqlite3.connect(":memory:")) as database, warnings.catch_warnings(action="ignore"):
@@ -110,7 +113,7 @@ def journeys(rows, folder):
 @given(st.lists(ROWS, min_size=1, max_size=5))
 def test_rows_get_the_same_probabilities_whichever_way_they_come(model, tmp_path_factory, rows):
     expected = [model.predict_one(row)["p_bad"] for row in rows]
-    for name, data in journeys(rows, tmp_path_factory.mktemp("journeys")):
+    for name, data in journeys(model, rows, tmp_path_factory.mktemp("journeys")):
         answers = model.predict(data).to_dicts()
         if isinstance(data, list):
             answers += [model.predict_one(row) for row in data]
