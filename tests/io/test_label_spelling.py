@@ -26,6 +26,7 @@ def codes(result):
         *[("Résiliation", "resiliation"), ("été", "ete"), ("cœur", "coeur"), ("Straße", "STRASSE")],
         *[("credit card", other) for other in ("credit_card", "Credit-Card", "credit  card", "credit\xa0card")],
         *[("spam", other) for other in ("ｓｐａｍ", "spam\u200b", "\ufeffspam", "sp\xadam", "spam.", '"spam"')],
+        *[("good", other) for other in ("good\0", "good\0\0 ", "\x7fgood", "Good\x1a")],
         *[("1", other) for other in ("1.0", "1,0", "01", "+1", "１")],
         *[("<=50K", "<=50K."), ("<=50K", "<= 50k"), ("TRUE", "VRAI"), ("l'eau", "l’eau"), ("A-", "A−"), ("0", "0.0")],
     ],
@@ -50,6 +51,7 @@ def test_another_spelling_is_merged_with_a_warning(common, other):
             "5%|5|$5",
             "0|00x",
             "N|F|A",
+            "\0|\1",
         ],
     ],
 )

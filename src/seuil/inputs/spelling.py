@@ -16,6 +16,7 @@ _MOST_WARNINGS = 10  # of one kind; the others are counted
 _SHORT_WORD = 6  # letters, up to which an accent often makes another word: "sale" and "salé"
 _TYPO_RARITY = 5  # how many times as common a label is as a slip in typing it
 _TYPO_CHARACTERS = 100
+_CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1b\x7f]")  # but for those that are spaces
 _WHOLE_NUMBER = re.compile(r"(\+|-|)(0*)([0-9]+?)([.,]0{1,2}|\.0{4,}|)")  # "1.000" may be a thousand
 # Spreadsheets write true and false in their user's language.
 _BOOLEANS = (("true", "false"), ("vrai", "faux"), ("wahr", "falsch"), ("verdadero", "falso"))
@@ -102,7 +103,7 @@ def spelling_key(label: str) -> str:
 
     Signs stay, since they make `A+`, `C#` and `<=50K` what they are; and so does whatever stands between digits.
     """
-    text = as_displayed(label)
+    text = as_displayed(_CONTROLS.sub("", label)) or as_displayed(label)  # a database's bits are `\0` and `\1` alone
     number = _WHOLE_NUMBER.fullmatch(text)
     if number:
         return number[1].strip("+") + number[3]
