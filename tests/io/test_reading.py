@@ -92,7 +92,7 @@ def test_a_file_as_it_is_saved_reads_as_its_clean_twin(read, kind):
         (TWINS["xlsx"][:900], "not a whole XLSX"),
         (TWINS["parquet"][:-20], "not a whole Parquet"),
         ('{"a": 1}\n{"a": }\n', "line 2: this is not valid JSON"),
-        ('{"a": {"0": 1}}', "one JSON object for each row"),
+        ('{"a": {"b": 1}}', "one JSON object for each row"),
         (workbook(A=ROWS, B=ROWS), "several sheets"),
         (",".join(map(str, range(20_001))) + "\n", "20,001 columns"),
     ],
