@@ -102,6 +102,13 @@ ABOVE = {
     "units": ([NAMES, [None, None, "€", "mois", None]], "units_skipped", "line 2"),
     "unknown units": ([NAMES, [None, None, "florins", "moons", None]], "units_skipped", "line 2"),
     "one unit": ([NAMES, ["-", "-", "(k$)", "-", "-"]], "units_skipped", "line 2"),
+    "ranges": ([NAMES, [None, None, "0-200", "1-13", None]], "units_skipped", "line 2"),
+    "a rule": ([NAMES, ["------"] * 5], "units_skipped", "line 2"),
+    "units under a name that is among the headings": (
+        [["Who", None, None, "months", None], [*NAMES[:3], None, "class"], [None, None, "€", "yes/no", None]],
+        "units_skipped",
+        "line 3",
+    ),
     "descriptions": ([NAMES, ["Who?", "Where?", "How much?", "How long?", "Repaid?"]], "units_skipped", "line 2"),
     "title, headings and units": (
         [["Loans"], [], ["Who", None, "Loan", None, "Outcome"], NAMES, [None, None, "EUR", "months", None]],
@@ -163,6 +170,17 @@ AMONG = {
     "row count": ([*ROWS, [], ["(100 rows affected)"]], {"notes_skipped": "103"}),
     "section heading": ([*NORTH, [], ["South"], *SOUTH], {"notes_skipped": "53"}),
     "formulas that were never computed": ([*ROWS, ["Total", None, None, None, None]], {"totals_skipped": "102"}),
+    "subtotals that were never computed": (
+        [*NORTH, ["Sous-total north", *[None] * 4], *SOUTH, ["Total south", *[None] * 4]],
+        {"totals_skipped": "52, 103"},
+    ),
+    "subtotals that were saved as 0": (
+        [*NORTH, ["Subtotal", None, 0, 0, None], *SOUTH, ["Total", None, 0, 0, None]],
+        {"totals_skipped": "52, 103"},
+    ),
+    "opening balance": ([["Solde initial", None, 1200, None, None], *ROWS], {"totals_skipped": "2"}),
+    "number of rows": ([*ROWS, ["Nombre d'opérations", 100, None, None, None]], {"totals_skipped": "102"}),
+    "number of rows in another language": ([*ROWS, ["Anzahl", None, 100, None, None]], {"totals_skipped": "102"}),
 }
 
 
@@ -172,6 +190,85 @@ def test_what_is_left_out_among_the_rows_is_named_by_its_line(read, kind):
     names, cells, warnings = read([NAMES, *rows])
     assert (names, cells) == (NAMES, as_read(ROWS))
     assert {code: re.search(r"lines? ([\d, ]+):", text)[1] for code, text in warnings.items()} == lines
+
+
+@pytest.mark.parametrize("size", [3, 25])
+@pytest.mark.parametrize("label", ["Résultat", "S/Total", "shop 1", None])
+def test_a_subtotal_is_known_by_its_sum_whatever_its_label(read, label, size):
+    rows = [[*row[:2], 100.25 + 7 * row[2], row[3]] for row in DATED]
+    groups = [rows[start : start + size] for start in range(0, 60, size)]
+    listing = [row for group in groups for row in (*group, [None, label, sum(row[2] for row in group), None])]
+    _, cells, warnings = read([DATED_NAMES, *listing])
+    assert (cells, list(warnings)) == (as_read(rows), ["totals_skipped"])
+
+
+def test_subtotals_are_found_in_a_table_of_nothing_but_numbers(read):
+    rows = [[number, *row[2:4]] for number, row in enumerate(ROWS, start=1)]
+    assert read([["id", *NAMES[2:4]], *rows[:50], [None, *total(NORTH)[2:4]], *rows[50:]])[1] == as_read(rows)
+
+
+def test_a_row_that_may_be_a_sum_by_chance_is_kept_and_named(read):
+    rows = [*ROWS[:2], [None, "north", None, 3, None], *ROWS[2:]]
+    _, cells, warnings = read([NAMES, *rows])
+    assert cells == as_read(rows)
+    assert "line 4" in warnings["doubtful_row"]
+
+
+def test_a_small_sum_of_credits_and_debits_is_kept_and_named(read):
+    rows = [["2024-01-01", "shop 1", 50, "a"], ["2024-01-02", "shop 2", -20, "b"], [None, "Net", 30, None], *DATED]
+    assert "line 4" in read([DATED_NAMES, *rows])[2]["doubtful_row"]
+
+
+def test_rows_with_many_blanks_are_data_and_few_are_weighed(read, monkeypatch):
+    weighed = []
+    weigh = totals.Totals._weigh_hollow
+    monkeypatch.setattr(totals.Totals, "_weigh_hollow", lambda *given: weighed.append(1) or weigh(*given))
+    rows = [[None, None, *row[2:]] if number % 3 == 2 else row for number, row in enumerate(ROWS * 3)]
+    assert read([NAMES, *rows])[1:] == (as_read(rows), {})
+    assert len(weighed) == totals._MAX_HOLLOW_ROWS
+
+
+@pytest.mark.parametrize(
+    ("at", "row"),
+    [
+        (0, ["2024-01-01", "Opening balance", 1200.5, None]),
+        (0, ["2024-01-01", "New Balance", 80.5, "a"]),
+        (0, ["Anfangssaldo", None, 1200.5, None]),
+        (0, [None, "Report", 1200.5, None]),
+        (30, [None, "Total Energies", None, None]),
+        (60, ["2024-01-31", "Closing balance", 7.25, None]),
+        (60, ["Débits", None, 12.5, None]),
+    ],
+)
+def test_what_may_be_a_balance_or_a_footer_is_kept_and_named(read, at, row):
+    _, cells, warnings = read([DATED_NAMES, *DATED[:at], row, *DATED[at:]])
+    assert len(cells) == 61
+    assert f"line {at + 2}:" in warnings["doubtful_row"]
+
+
+def test_a_sparse_row_under_the_total_is_named(read):
+    assert "line 103" in read([NAMES, *ROWS, total(ROWS, "Total"), ["VAT", None, 20, None, None]])[2]["doubtful_row"]
+
+
+def test_a_number_of_rows_is_told_from_a_row_that_is_numbered(read):
+    assert read([["class", "amount"], *PAIRS, ["Nombre d’opérations", 100]])[1] == as_read(PAIRS)
+    rows = [*([row[0], number, row[1], row[4]] for number, row in enumerate(ROWS)), ["c100", 100, None, None]]
+    assert read([["client", "index", "region", "class"], *rows])[1:] == (as_read(rows), {})
+
+
+@pytest.mark.parametrize(
+    ("units", "code", "count"),
+    [
+        (["0/1", "probability"], "units_skipped", 0),
+        (["0-1", "0-1"], "units_skipped", 0),
+        (["bit", "p"], "doubtful_row", 1),
+        ([None, "probability"], "doubtful_row", 1),
+    ],
+)
+def test_a_row_of_units_above_scores_is_named(read, units, code, count):
+    _, cells, warnings = read([["y", "score"], units, *([number % 2, number / 64] for number in range(50))])
+    assert len(cells) == 50 + count
+    assert "line 2" in warnings[code]
 
 
 def test_totals_are_known_by_their_sums_or_by_their_column(read):
@@ -274,6 +371,18 @@ def test_a_second_table_is_refused_by_its_line(read, below, line):
         read([NAMES, *ROWS, *below])
 
 
+@pytest.mark.parametrize("at", [8, 80])
+@pytest.mark.parametrize("names", [["client", "region", "months", "amount", "class"], [*NAMES[:3], "years", "class"]])
+def test_a_header_that_comes_again_with_a_change_is_refused_wherever_it_is(read, names, at):
+    with pytest.raises(SeuilError, match=f"line {at + 2}: another table starts here"):
+        read([NAMES, *ROWS[:at], names, *ROWS[at:]])
+
+
+def test_swapped_columns_of_text_are_refused(read):
+    with pytest.raises(SeuilError, match="line 22: another table starts here"):
+        read([["text", "label"], *TEXTS[:20], ["label", "text"], *(row[::-1] for row in TEXTS[20:])])
+
+
 @pytest.mark.parametrize("last", ["c7,north,1", "c7", "2024-0"])
 def test_a_line_that_is_cut_short_is_still_an_error(tmp_path, last):
     (tmp_path / "a.csv").write_text("".join(",".join(map(str, row)) + "\n" for row in [NAMES, *ROWS]) + last)
@@ -290,7 +399,7 @@ def test_the_size_of_batches_changes_nothing(tmp_path, monkeypatch, seed):
         group.append(row)
         rows += [row, *([random.choice(odd)] if random.random() < 0.2 else [])]
         if random.random() < 0.05:
-            rows, group = [*rows, total(group, "Subtotal"), []], []
+            rows, group = [*rows, total(group, random.choice(["Subtotal", "Résultat", None])), []], []
     csv.writer(text := io.StringIO()).writerows([*row, *[None] * (5 - len(row))] for row in rows)
     (tmp_path / "a.csv").write_bytes(text.getvalue().encode())
     monkeypatch.setattr(delimited, "_HEAD_CHARACTERS", 3_000)
@@ -320,3 +429,10 @@ def test_train_predict_and_evaluate_leave_out_the_same_rows(cli):
     result = cli("evaluate", "loans.csv", "--target", "class", "--predicted", "class", "--json")
     assert result["classes"] == ["a", "b"]
     assert "totals_skipped" in str(result["warnings"])
+
+
+def test_the_report_advises_on_rows_that_were_left_out(tmp_path):
+    with (tmp_path / "a.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([NAMES, *NORTH, NAMES, *SOUTH, total(ROWS, "Total"), ["Source: the bank"]])
+    seuil.train(tmp_path / "a.csv", "class", algorithm="linear").info().to_html(tmp_path / "a.html")
+    assert (tmp_path / "a.html").read_text("utf-8").count("Check that no data was in those lines.") == 3

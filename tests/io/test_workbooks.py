@@ -136,7 +136,7 @@ def test_merged_cells_share_their_value_and_say_so(tmp_path, suffix, margin):
         ["north", 10, 1],
         [None, 20, 2],
         ["Closed accounts", None, None],
-        [None, 30, 3],
+        [None, 25, 4],
         ["south", 7, None],
     ]
     merges = [(0, 0, 1, 0), (0, 1, 0, 2), (2, 0, 3, 0), (4, 0, 4, 2), (6, 1, 6, 2)]
@@ -144,7 +144,7 @@ def test_merged_cells_share_their_value_and_say_so(tmp_path, suffix, margin):
     path = saved(tmp_path / f"a.{suffix}", rows, [[end + margin for end in merge] for merge in merges])
     frame = read_table(path, log := WarningLog()).frame
     assert frame.columns == ["region", "amount", "months"]
-    assert frame.rows() == [("north", 10, 1), ("north", 20, 2), (None, 30, 3), ("south", 7, 7)]
+    assert frame.rows() == [("north", 10, 1), ("north", 20, 2), (None, 25, 4), ("south", 7, 7)]
     said = {warning.code: warning.text() for warning in log}
     assert set(said) == {"header_rows_joined", "notes_skipped", "merged_cells"}
     assert f"2 ranges of merged cells, the first on line {3 + margin}" in said["merged_cells"]

@@ -15,11 +15,19 @@ import numpy as np
 import polars as pl
 
 from seuil.errors import SeuilError, WarningLog
-from seuil.io.layout.columns import columns_of, is_names, is_quantity, over_quantities, shares_a_value
+from seuil.io.layout.columns import (
+    columns_of,
+    is_names,
+    is_number,
+    is_quantity,
+    is_words,
+    over_quantities,
+    shares_a_value,
+)
 from seuil.io.layout.grid import Grid, Record, filled, first_rows, peek
 from seuil.io.layout.header import Header
 from seuil.io.layout.notes import is_note
-from seuil.io.layout.totals import Totals, is_summary_label, is_total_label
+from seuil.io.layout.totals import Totals, is_row_count, is_summary_label, is_total_label
 from seuil.io.table import name_key
 from seuil.messages import say
 
@@ -68,6 +76,7 @@ class _Body:
         # What follows a blank line may be another table.
         end = next((row for row in gaps if row >= _MIN_PROFILE_ROWS and not self._is_double_spaced), len(sample))
         records = [record for record in sample.records()[:end] if not self._is_repeat(record)]
+        records = [record for record in records if not (is_names(record) and self._shares_names(record))]
         self._columns = columns_of([record for record in records if len(filled(record)) > 1] or sample.records())
         self._totals = Totals(self._columns)
 
@@ -100,7 +109,7 @@ class _Body:
         left_out = []
         self._totals.start(grid)
         next_row = 0
-        for row in merge(self._suspects(grid), self._totals.labelled_rows()):
+        for row in merge(self._suspects(grid), self._totals.labelled_rows(), self._totals.hollow_rows()):
             if row < next_row:
                 continue
             # What follows a row that is not data is suspect too.
@@ -158,16 +167,19 @@ class _Body:
         return sorted(rows)
 
     def _rows_like_the_top(self, cells: pl.DataFrame) -> list[int]:
-        """The rows whose first cells all come from the titles or the header."""
+        """The rows whose first cells mostly come from the titles or the header."""
         rows = pl.Series(dtype=pl.UInt32)
         for position, spellings in _leading_cells(self._above, self._reordered).items():
             rows.append(cells.to_series(position).is_in(spellings).arg_true())
-        for position in range(1, min(cells.width, _PROBED_COLUMNS)):
-            if len(rows):
-                known = {cell.lower() for cell in ("", *self._reordered, *(top[position] for top in self._above))}
-                found = cells.to_series(position)[rows].str.strip_chars().str.to_lowercase()
-                rows = rows.filter(found.is_in(known).fill_null(True))
-        return rows.to_list()
+        if not len(rows):
+            return []
+        probed = min(cells.width, _PROBED_COLUMNS)
+        others = np.zeros(len(rows), int)
+        for position in range(1, probed):
+            known = {cell.lower() for cell in ("", *self._reordered, *(top[position] for top in self._above))}
+            found = cells.to_series(position)[rows].str.strip_chars().str.to_lowercase()
+            others += ~found.is_in(known).fill_null(True).to_numpy()
+        return rows.filter(2 * others < probed).to_list()
 
     def _kind(self, grid: Grid, row: int, record: Record) -> Kind | None:
         """What a row is, if it is not data."""
@@ -179,20 +191,36 @@ class _Body:
         if self._starts_table(record, is_apart):
             raise SeuilError("second_table", source=self._source, line=line, cells=filled(record))
         at_foot = line in self._foot_lines
-        verdict = self._totals.judge(row, record, at_foot)
-        if verdict == "totals":
+        data_above = number - sum(map(len, self._left_out.values()))
+        verdict = self._totals.judge(row, record, not data_above, at_foot)
+        if verdict == "totals" or (at_foot and is_row_count(record, self._columns, data_above)):
             return "totals"
         if line in grid.banners or is_note(record, self._columns, at_foot, is_apart, line in grid.misfits):
             return "notes"
-        is_stray = at_foot and is_apart and 2 * len(filled(record)) <= len(record) and is_names(record)
-        if verdict == "doubtful" or is_stray or (number == 0 and self._may_be_header(record)):
+        is_sparse = 2 * len(filled(record)) <= len(record)
+        is_stray = at_foot and is_sparse and (self._last_aside == number - 1 or (follows_blank and is_names(record)))
+        is_stray |= (at_foot or not data_above) and self._is_label_and_figure(record)
+        if verdict != "data" or is_stray or (number == 0 and self._may_be_header(record)):
             code = "doubtful_totals" if verdict == "doubtful" else "doubtful_row"
             self._doubtful.setdefault(code, []).append((line, " ".join(filled(record))))
         return None
 
+    def _is_label_and_figure(self, record: Record) -> bool:
+        """Whether a mostly empty row is a label and figures, with no date where rows have one or words for a number."""
+        cells = filled(record)
+        if not 2 <= len(cells) <= (len(record) + 1) / 2 or not is_words(cells[0]) or not all(map(is_number, cells[1:])):
+            return False
+        labels = self._columns[record.index(cells[0])]
+        gaps = [column for cell, column in zip(record, self._columns, strict=True) if not cell]
+        # The first row is in the sample, so one blank date there may be its own.
+        lacks_date = any(gap.holds_quantities and not gap.holds_numbers and gap.cells.count("") <= 1 for gap in gaps)
+        return labels.counts[cells[0]] <= 1 and (labels.holds_quantities or lacks_date)
+
     def _may_be_header(self, record: Record) -> bool:
-        """Whether the first row is dashes in place of units, or single words above sentences and other categories."""
+        """Whether the first row is dashes, words above nothing but numbers, or single words above sentences."""
         if set(record) == {"-", ""}:
+            return True
+        if any(record) and list(filter(is_words, over_quantities(record, self._columns))) == filled(record):
             return True
         if not is_names(record) or any(" " in cell for cell in record) or shares_a_value(record, self._columns, 2):
             return False
@@ -218,6 +246,8 @@ class _Body:
         if not is_names(record) or self._could_be_values(record):
             return False
         if set(_key(filled(record))) == self._names and not shares_a_value(record, self._columns):  # in another order
+            return True
+        if self._names.intersection(_key(over_quantities(record, self._columns))) and self._shares_names(record):
             return True
         if not is_apart or shares_a_value(record, self._columns, times=2):
             return False

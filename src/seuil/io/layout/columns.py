@@ -100,6 +100,11 @@ class Column:
         return self.counts.total() >= _MOST * len(self.cells)
 
     @cached_property
+    def is_usually_filled(self) -> bool:
+        """Whether over half of its cells hold something, as they do even with a subtotal under every other row."""
+        return 2 * self.counts.total() > len(self.cells)
+
+    @cached_property
     def usual_words(self) -> int:
         """The median number of words in its cells."""
         lengths = sorted(len(cell.split()) for cell in self.counts.elements())

@@ -33,8 +33,10 @@ _SYMBOL = (
     r"|(?:unit|unité|point|pt|pc|pièce|tonne|litre|liter|mètre|metre|meter|degree|degré|millier|thousand|million)s?"
     r"|count|number|nombre|nb|qty|qté)[²³23]?\.?"
 )
+_RANGE = re.compile(r"[01]\s?(?:[-–/]|\.\.)\s?\d{1,3}")  # such as `0/1` or `1-5`, which also look like dates
 _UNIT = re.compile(
-    rf"\(.+\)|\[.+\]|(?:en |in )?{_SYMBOL}(?:\s?[/·]\s?{_SYMBOL})*(?: ht| ttc)?|(?:(?:yy|aa|mm|dd|jj|hh|ss)+[-/.: ]?)+",
+    rf"\(.+\)|\[.+\]|(?:en |in )?{_SYMBOL}(?:\s?[/·]\s?{_SYMBOL})*(?: ht| ttc)?|(?:(?:yy|aa|mm|dd|jj|hh|ss)+[-/.: ]?)+"
+    rf"|{_RANGE.pattern}|[-=_]{{4,}}",
     re.IGNORECASE,
 )
 
@@ -185,6 +187,10 @@ def _continues_header(head: Sequence[Record], first: int, row: int, merges: Sequ
     columns = _columns_below(head, row)
     if shares_a_value(record, columns) or _unit_share(record, columns) == 1:
         return False
+    # A column may be named further up, among headings. Then a row that gives units adds no name.
+    headed = _lowest_names(head[_first_heading(head, first, row, merges) : row])
+    if not repeats and all(_cell(headed, position) for position in unnamed) and _describes_columns(head, row):
+        return False
     quantities = [cell for cell in record if is_quantity(cell)]
     if quantities:
         return len(set(quantities)) > 1 and _are_years_as_names(record, columns)
@@ -232,10 +238,17 @@ def _first_heading(head: Sequence[Record], first: int, end: int, merges: Sequenc
     return top
 
 
+def _has_quantity(record: Record, columns: Sequence[Column]) -> bool:
+    """Whether a record holds a quantity, which `0/1` above a column of numbers is not."""
+    pairs = zip(record, columns, strict=False)
+    ranges = {cell for cell, column in pairs if _RANGE.fullmatch(cell) and column.holds_numbers}
+    return any(is_quantity(cell) and cell not in ranges for cell in record)
+
+
 def _unit_share(record: Record, columns: Sequence[Column]) -> float:
     """The share of units among a record's cells in the columns of quantities; 0 if it has a quantity."""
     cells = over_quantities(record, columns)
-    if not cells or any(map(is_quantity, record)):
+    if not cells or _has_quantity(record, columns):
         return 0
     return sum(bool(_UNIT.fullmatch(cell)) for cell in cells) / len(cells)
 
@@ -243,10 +256,10 @@ def _unit_share(record: Record, columns: Sequence[Column]) -> float:
 def _describes_columns(head: Sequence[Record], row: int) -> bool:
     """Whether a record under the header gives units, or words in place of every column's values."""
     record = head[row]
-    if any(map(is_quantity, record)):
+    if any(is_quantity(cell) and not _RANGE.fullmatch(cell) for cell in record):
         return False
     columns = _columns_below(head, row)
-    if shares_a_value(record, columns):
+    if _has_quantity(record, columns) or shares_a_value(record, columns):
         return False
     if 2 * _unit_share(record, columns) >= 1:
         return True
@@ -256,7 +269,7 @@ def _describes_columns(head: Sequence[Record], row: int) -> bool:
         return True  # words where the numbers go, and nothing where the words go
     if not cells or len(cells) < sum(column.holds_quantities for column in columns):
         return False
-    if not all(is_words(cell) for cell, column in zip(record, columns, strict=False) if column.counts):
+    if any(is_missing(cell) for cell, column in zip(record, columns, strict=False) if column.counts):
         return False
     different = len(set(cells))
     return different > 2 or (_has_new_categories(record, columns) and (different > 1 or len(cells) == 1))

@@ -4,14 +4,14 @@ import re
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import compress, islice, takewhile
 from typing import Literal
 
 import numpy as np
 import polars as pl
 
-from seuil.arrays import Floats
-from seuil.io.layout.columns import Column, is_missing, is_number, is_words
+from seuil.arrays import Bools, Floats
+from seuil.io.layout.columns import Column, is_missing, is_number, is_quantity, is_words
 from seuil.io.layout.grid import Grid, Record, filled
 from seuil.io.numbers import parse_numbers
 from seuil.io.table import ReadOptions, Table
@@ -23,9 +23,12 @@ _TOTAL_LABEL = (
 )
 _IS_TOTAL_LABEL = re.compile(_TOTAL_LABEL).match
 _IS_BARE_LABEL = re.compile(rf"(?i){_TOTAL}(?: général)?\s*:?$").match
+_IS_SUBTOTAL_LABEL = re.compile(r"(?i)\W*(?:sub|sous|ss|grand)[-\s]?tota").match
+_BALANCE = r"(?:(?:\w+ )?(?:balance|solde|[àa].nouveau|(?:brought|carried) forward)\b.{0,40})"
+_IS_BALANCE_LABEL = re.compile(rf"(?i){_BALANCE}$").match
 _IS_SUMMARY_LABEL = re.compile(
     r"(?i)(?:(?:average|avg|mean|median|min(?:imum)?|max(?:imum)?|count|std|all|overall|moyenne|médiane|nombre|tous"
-    r"|écart.type)(?: (?:générale?|(?:of|des?|du) .{1,40}))?\s*:?|(?:\w+ )?(?:balance|solde)\b.{0,40})$"
+    rf"|écart.type)(?: (?:générale?|(?:(?:of|des?|du) |d['’]).{{1,40}}))?\s*:?|{_BALANCE})$"
 ).match
 _LABEL_COLUMNS = 3  # the first ones, where a label is looked for even in a row that has no gap
 _SUMMED_COLUMNS = 12  # the first of those that hold numbers: enough to tell a total
@@ -36,8 +39,13 @@ _ROUNDING = 0.002  # the relative gap that rounded cells may leave between their
 _LARGEST_SUMMED = 1e200  # so that no sum overflows
 _TIMES_TO_BE_A_VALUE = 3
 _MIN_ROWS_FOR_FIGURES_ALONE = 10  # under which a row with no known label may be their sum by chance
+_MAX_HOLLOW_ROWS = 50  # of data, one after the other with no total among them, past which such rows are ordinary
+_MAX_ROWS_PER_GROUP = 20_000  # above a hollow row, so that a few blanks do not have a large file summed
+_SIGNS_OF_A_TOTAL = 4  # of those that `_weigh_hollow` counts; with one fewer, a row is kept and named
+_TELLING_DIGITS = 4  # so many seldom agree by chance
 
-Verdict = Literal["totals", "doubtful", "data"]
+# A `doubtful` row has a total's label and other figures; an `odd` one is like a total in some other way. Both are kept.
+Verdict = Literal["totals", "doubtful", "odd", "data"]
 
 
 def is_total_label(cell: str) -> bool:
@@ -48,6 +56,18 @@ def is_total_label(cell: str) -> bool:
 def is_summary_label(cell: str) -> bool:
     """Whether a cell reads like `Average` or `Closing balance`."""
     return bool(_IS_SUMMARY_LABEL(cell))
+
+
+def is_row_count(record: Record, columns: Sequence[Column], count: int) -> bool:
+    """Whether a row is a label and the number of rows above it, as in `Operations;80`."""
+    cells = filled(record)
+    if len(cells) != 2 or not is_words(cells[0]) or re.sub(r"[\s,]", "", cells[1]) != str(count):
+        return False
+    labels, figures = (columns[record.index(cell)] for cell in cells)
+    if labels.counts[cells[0]] > 1 or figures.cells[:2] == ("0", "1"):  # a category, or rows numbered from 0
+        return False
+    gaps = sum(not cell and column.is_mostly_filled for cell, column in zip(record, columns, strict=True))
+    return is_summary_label(cells[0]) or (gaps > 1 and count >= _MIN_ROWS_FOR_FIGURES_ALONE)
 
 
 def mentions_total(text: str) -> bool:
@@ -92,6 +112,14 @@ class Totals:
         self._tally: Floats = np.zeros((2, 0))
         self._group_starts: deque[Floats] = deque(maxlen=_MAX_GROUPS)
         self._largest: Floats = np.zeros(0)
+        self._has_totals = False
+        # A row is hollow if it leaves blank half of the columns that no total fills: those of words and dates.
+        usual = [position for position, column in enumerate(columns) if column.is_usually_filled]
+        self._unsummed = [position for position in usual if not columns[position].holds_numbers]
+        self._watched = self._unsummed or usual
+        self._is_hollow: Bools = np.zeros(0, bool)  # by row of the grid
+        self._kept_hollow_rows = 0
+        self._group_top = 0  # the row of the grid, negative in an earlier one, under the last that was left out
 
     def start(self, grid: Grid) -> None:
         """Go on to the table's next grid."""
@@ -99,7 +127,20 @@ class Totals:
         unsummed = sum(map(len, self._earlier))
         while unsummed - len(self._earlier[0]) > self._window:
             unsummed -= len(self._earlier.popleft())
+        self._group_top -= len(self._grid)
         self._grid, self._grid_numbers, self._next_row = grid, None, 0
+        self._is_hollow = np.zeros(len(grid), bool)
+        if self._summed and self._kept_hollow_rows < _MAX_HOLLOW_ROWS:
+            watched = map(grid.cells.to_series, self._watched)
+            gaps = [series.is_null().to_numpy() for series in watched if series.null_count()]
+            least = max(1, len(self._unsummed) / 2)
+            if len(gaps) >= least:
+                self._is_hollow = np.sum(gaps, axis=0) >= least
+
+    def hollow_rows(self) -> Iterator[int]:
+        """The rows of the grid that have the shape of a total, whatever their label, in order."""
+        rows = map(int, np.flatnonzero(self._is_hollow))
+        return takewhile(lambda _: self._kept_hollow_rows < _MAX_HOLLOW_ROWS, rows)
 
     def labelled_rows(self) -> Iterator[int]:
         """The rows of the grid whose label may be a total's, in order.
@@ -119,17 +160,86 @@ class Totals:
     def leave_out(self, row: int) -> None:
         """Note that a row of the grid is no data, so that it is in no sum and a new group starts under it."""
         self._sum_above(row)
-        self._next_row = row + 1
+        self._next_row = self._group_top = row + 1
         self._group_starts.append(self._tally.copy())
 
-    def judge(self, row: int, record: Record, at_end: bool) -> Verdict:
-        """What a row of the grid is. `at_end` says that no full row of data follows it."""
+    def judge(self, row: int, record: Record, at_top: bool, at_end: bool) -> Verdict:
+        """What a row of the grid is. `at_top` says that no data is above it; `at_end`, that no full row follows it."""
+        verdict = self._judge_blank_total(record, at_end) or self._judge_by_label(row, record, at_end)
+        if verdict == "data" and (at_top or at_end):
+            verdict = self._judge_balance(record)
+        if verdict != "totals" and self._is_hollow[row] and self._kept_hollow_rows < _MAX_HOLLOW_ROWS:
+            by_figures = self._weigh_hollow(row, record)
+            verdict = verdict if by_figures == "data" else by_figures
+            self._kept_hollow_rows = 0 if verdict == "totals" else self._kept_hollow_rows + 1
+            if by_figures == "odd":  # if it is a total, it would spoil the sums of those under it
+                self.leave_out(row)
+        self._has_totals |= verdict == "totals"
+        return verdict
+
+    def _judge_blank_total(self, record: Record, at_end: bool) -> Verdict | None:
+        """The verdict on a total's label with no figure but 0, as formulas have until a spreadsheet computes them."""
+        cells = [cell for cell in filled(record) if cell != "0"]
+        label = next(filter(is_total_label, cells), None)
+        if not label or not self._summed or len(cells) > 2 or any(map(is_quantity, cells)):
+            return None
+        is_bare = bool(_IS_BARE_LABEL(label))
+        if at_end and is_bare and len(filled(record)) == 1:
+            return "totals"
+        column, gaps = self._columns[record.index(label)], self._gaps(record)
+        if column.holds_prose or gaps < len(cells) or (len(cells) > 1 and column.counts[label] > 1):
+            return None
+        return "totals" if _IS_SUBTOTAL_LABEL(label) or (gaps > 1 and (is_bare or self._has_totals)) else "odd"
+
+    def _judge_balance(self, record: Record) -> Verdict:
+        """The verdict on a first or last row, which may be a statement's opening or closing balance."""
+        words = list(filter(is_words, record))
+        if not words or not _IS_BALANCE_LABEL(words[0]) or not any(map(is_number, record)):
+            return "data"
+        column = self._columns[record.index(words[0])]
+        if column.counts[words[0]] > 1 or (column.holds_prose and all(record)):
+            return "data"
+        return "totals" if len(words) == 1 and (self._gaps(record) > 1 or column.holds_quantities) else "odd"
+
+    def _gaps(self, record: Record) -> int:
+        """How many of the columns that no total fills are blank in a row."""
+        return sum(not record[position] for position in self._watched)
+
+    def _weigh_hollow(self, row: int, record: Record) -> Verdict:
+        """The verdict on a hollow row from its figures alone. A few small ones may be sums by chance."""
+        figures = [record[position] for position in self._summed if is_number(record[position])]
+        if not figures or row - self._group_top > _MAX_ROWS_PER_GROUP:
+            return "data"
+        self._sum_above(row)
+        values = self._numbers_of_grid()[row]
+        sums, means, rows = self._agreement(values)
+        all_agree = sums + means == len(figures)
+        is_sparse = bool(self._unsummed) and self._gaps(record) > 1
+        if not sums or not (all_agree or (is_sparse and 2 * sums >= len(figures) and rows > 2)):
+            return "data"
+        is_exact = np.isclose(values, self._group_tallies()[:, 0], rtol=1e-9, atol=0).any(axis=0)
+        digits = sum(len(re.sub(r"\D", "", record[at]).strip("0")) for at in compress(self._summed, is_exact))
+        signs = [
+            is_sparse,
+            all_agree,
+            digits >= _TELLING_DIGITS,
+            sums > 1,
+            rows >= _MIN_ROWS_FOR_FIGURES_ALONE,
+            rows > 1 and bool((np.abs(values) > self._largest).any()),
+            self._has_totals,
+        ]
+        if sum(signs) >= _SIGNS_OF_A_TOTAL:
+            return "totals"
+        # Credits and debits may add up to a small figure, which shows few of the signs.
+        may_be_net = is_sparse and all_agree and rows > 1 and any(len(figure) > 1 for figure in figures)
+        return "odd" if may_be_net or sum(signs) == _SIGNS_OF_A_TOTAL - 1 else "data"
+
+    def _judge_by_label(self, row: int, record: Record, at_end: bool) -> Verdict:
+        """The verdict on a row that has a known label, or that ends the table."""
         words = [position for position, cell in enumerate(record) if is_words(cell)]
         labels = [position for position in words if is_total_label(record[position])]
         if not labels and at_end:
             labels = [position for position in words[:1] if is_summary_label(record[position])]
-        if at_end and len(filled(record)) == 1 and _IS_BARE_LABEL(filled(record)[0]) and self._summed:
-            return "totals"  # whose formulas are blank, since no spreadsheet has computed them yet
         if not (labels or (at_end and len(words) <= 1)) or not any(map(is_number, record)):
             return "data"
         if not labels and self._has_ordinary_numbers(record):
@@ -187,7 +297,7 @@ class Totals:
 
     def _agreement(self, values: Floats) -> tuple[int, int, int]:
         """How many values are sums, and how many means, of the group of rows that fits best; and its size."""
-        tallies = self._tally - np.array([np.zeros_like(self._tally), *self._group_starts])
+        tallies = self._group_tallies()
         sums, counts = tallies[:, 0], tallies[:, 1]
         is_sum = (counts > 0) & np.isclose(values, sums, rtol=_ROUNDING, atol=0)
         if self._is_partial:  # part of the sum is unknown, but no row of data outweighs so many others
@@ -197,6 +307,10 @@ class Totals:
         is_sum &= values != 0
         best = int(np.argmax(2 * is_sum.sum(axis=1) + is_mean.sum(axis=1)))
         return int(is_sum[best].sum()), int(is_mean[best].sum()), int(counts[best].max(initial=0))
+
+    def _group_tallies(self) -> Floats:
+        """The tally of the rows so far, counted from the table's top and from the start of each group."""
+        return self._tally - np.array([np.zeros_like(self._tally), *self._group_starts])
 
     def _sum_above(self, row: int) -> None:
         """Add to the tally the rows above one of the grid, or as many of them as the window holds."""
