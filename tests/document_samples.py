@@ -9,13 +9,19 @@ from pathlib import Path
 import docx
 import numpy as np
 import pypdfium2
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from seuil.io.document_text import read_document
 
 MAILROOM = runpy.run_path(str(Path(__file__).parents[1] / "examples/mail/generate.py"))
 OFFICE = Path(__file__).parent / "io/office"
 LINKS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+PARAGRAPH = (
+    "Invoice 4471 is now overdue",
+    "Please pay the total amount",
+    "by bank transfer this week",
+    "or call our accounts office",
+)
 
 
 def read(folder, name, content, ocr=False):
@@ -68,12 +74,19 @@ def scanned(text):
     return Image.fromarray((grey + np.random.default_rng(0).normal(0, 5, grey.shape)).clip(0, 255).astype(np.uint8))
 
 
+def written(size, letter_size, lines=PARAGRAPH, ground="white", pen="black"):
+    """A picture of some lines of print."""
+    image = Image.new("RGB", size, ground)
+    ImageDraw.Draw(image).text((size[0] // 12, size[1] // 6), "\n".join(lines), pen, font_size=letter_size, spacing=12)
+    return image
+
+
 def saved(image, kind="JPEG", **options):
     image.save(content := io.BytesIO(), kind, **options)
     return content.getvalue()
 
 
-def pdf_of(*pages):
+def pdf_of(*pages, picture_size=(595, 700)):
     """A PDF whose pages are each a text, a picture, or a picture and the stamp that is typed on it."""
     document = pypdfium2.PdfDocument.new()
     for given in pages:
@@ -82,7 +95,7 @@ def pdf_of(*pages):
         if picture is not None:
             page, image = document[len(document) - 1], pypdfium2.PdfImage.new(document)
             image.load_jpeg(io.BytesIO(saved(picture)), inline=True)
-            image.set_matrix(pypdfium2.PdfMatrix().scale(595, 700))
+            image.set_matrix(pypdfium2.PdfMatrix().scale(*picture_size))
             page.insert_obj(image)
             page.gen_content()
     document.save(content := io.BytesIO())

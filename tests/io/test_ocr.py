@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from document_samples import mail, pdf_of, read, saved, scanned, word
-from PIL import Image, ImageDraw
+from document_samples import PARAGRAPH, mail, pdf_of, read, saved, scanned, word, written
+from PIL import Image, ImageDraw, ImageFilter
 
 import seuil
 from seuil.io import document_text
@@ -60,6 +60,44 @@ def test_a_page_of_scribbles_is_named(tmp_path):
     for top in (300, 380, 460):
         ImageDraw.Draw(page).line([(x + rng.normal(0, 6), top + rng.normal(0, 9)) for x in range(200, 900, 5)], 0, 3)
     assert "page 2: character recognition cannot" in read(tmp_path, "a.pdf", pdf_of("cover", page), ocr=True)[1]
+
+
+@pytest.mark.parametrize("blur", [6, 10])
+def test_a_short_scan_that_is_out_of_focus_is_not_taken_for_a_blank(tmp_path, blur):
+    page = written((1240, 1754), 36).filter(ImageFilter.GaussianBlur(blur))
+    content = mail(files={"s.jpg": saved(page)}).as_bytes()
+    assert "s.jpg: character recognition cannot" in read(tmp_path, "a.eml", content, ocr=True)[1]
+
+
+def test_a_stamp_that_is_read_does_not_make_a_blurred_page_legible(tmp_path):
+    page = written((1240, 1754), 36, PARAGRAPH * 2).filter(ImageFilter.GaussianBlur(7))
+    assert "cannot make it out" in read(tmp_path, "a.pdf", pdf_of((page, "Scanned by Acme")), ocr=True)[1]
+
+
+def test_the_rules_of_an_empty_table_are_not_unread_writing():
+    page = written((1240, 1754), 24)
+    for top in range(600, 1500, 50):
+        ImageDraw.Draw(page).rectangle((100, top, 1140, top + 50), outline="black", width=2)
+    assert ocr.recognise_page(page).is_legible
+
+
+def test_a_paragraph_that_the_engine_overlooks_is_named(monkeypatch):
+    page, engine = written((1240, 877), 36), ocr._engine()
+    page.paste(written((1240, 400), 36), (0, 450))
+    assert ocr.recognise_page(page).is_legible
+    monkeypatch.setattr(ocr, "_engine", lambda: lambda own: engine(own.crop((0, 0, own.width, own.height // 2))))
+    assert not ocr.recognise_page(page).is_legible
+
+
+def test_a_blank_scan_adds_nothing(tmp_path):
+    content = mail(files={"s.jpg": saved(scanned(""))}).as_bytes()
+    assert read(tmp_path, "a.eml", content, ocr=True) == ("note see attached", None)
+
+
+def test_a_scan_under_a_typed_note_is_recognised_without_the_note(tmp_path):
+    content = pdf_of((written((1240, 877), 36), ENGLISH), picture_size=(300, 212))
+    text, problem = read(tmp_path, "a.pdf", content, ocr=True)
+    assert (text.count(ENGLISH), text.count(PARAGRAPH[0]), problem) == (1, 1, None)
 
 
 def test_trimming_keeps_faint_marks_and_those_at_the_edge():

@@ -112,7 +112,7 @@ def test_an_inbox_that_does_not_exist_is_an_error(cli, sorter):
 def test_workbooks_in_an_inbox_are_documents(sorter, tmp_path):
     for name in ("book.xlsx", "book.xls", "book.ods"):
         (tmp_path / name).write_bytes((OFFICE / name).read_bytes())
-    with pytest.warns(seuil.SeuilWarning, match="each file is read as one document"):
+    with pytest.warns(seuil.SeuilWarning, match="each workbook is read as one document"):
         assert sorter.predict(tmp_path)["status"].to_list() == ["decided"] * 3
 
 

@@ -115,7 +115,7 @@ def _content(path: Path) -> bytes | Message:
         if not path.is_file():
             return say("document_missing")
         if not is_document(path):
-            return say("document_format")
+            return say("document_extension")
         if path.stat().st_size > DOCUMENT_BYTES:
             return say("document_too_large")
         return path.read_bytes() or say("document_empty")

@@ -1,6 +1,7 @@
 """Documents as rows: from a folder, or from a table's column of paths."""
 
 import os
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -20,6 +21,7 @@ from seuil.messages import Message, say
 from seuil.persistence.schema import stored
 
 PATH, LABEL, TEXT = "path", "label", "text"
+_ESCAPED_BYTE = re.compile(r"\\x([89a-f][0-9a-f])")
 _MAX_DETAILED_WARNINGS = 20  # further unreadable documents share one warning
 
 
@@ -184,11 +186,13 @@ def _in_class_folders(files: list[Path], folder: Path, source: str, warnings: Wa
 
 
 def _encodable(name: str) -> str:
-    """A file's name as valid UTF-8, which the file system does not promise."""
-    return os.fsencode(name).decode(errors="replace")
+    """A file's name as valid UTF-8, which the file system does not promise. A stray byte is written as `\\xe9`."""
+    return os.fsencode(name).decode(errors="backslashreplace")
 
 
 def _resolve_path(cell: str, folder: Path | None) -> Path:
     """The file that a cell names, from the table's folder or else the current one. Windows' separators are read too."""
-    candidates = [base / name for name in (cell, cell.replace("\\", "/")) for base in (folder or Path(), Path())]
+    with_bytes = _ESCAPED_BYTE.sub(lambda byte: chr(0xDC00 + int(byte[1], 16)), cell)  # as Python holds stray bytes
+    names = (cell, with_bytes, cell.replace("\\", "/"))
+    candidates = [base / name for name in names for base in (folder or Path(), Path())]
     return next((path for path in candidates if os.path.isfile(path)), candidates[0])  # noqa: PTH113  (it never raises)

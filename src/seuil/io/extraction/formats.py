@@ -19,7 +19,7 @@ WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 
 # Readers go by name, so that a format's library is loaded only when a file needs it.
 _PLAIN, _HTML, _MAIL = "charsets:read_plain", "web_page:read_html", "mail:read_mail"
-_PICTURE, _ARCHIVE = "pictures:read_picture", "archive:read_zip"
+_PICTURE, _ARCHIVE, _XML = "pictures:read_picture", "archive:read_zip", "web_page:read_xml"
 _READERS = {
     **dict.fromkeys(PLAIN_SUFFIXES, _PLAIN),
     **dict.fromkeys((".html", ".htm", ".xhtml"), _HTML),
@@ -39,7 +39,7 @@ DOCUMENT_SUFFIXES = frozenset(_READERS)
 _READERS_OF_ATTACHMENTS = {
     **_READERS,
     **dict.fromkeys((".csv", ".tsv", ".json", ".log", ".ics"), _PLAIN),
-    ".xml": _HTML,
+    ".xml": _XML,
     ".zip": _ARCHIVE,
 }
 _READER_OF_MEDIA_TYPE = {
@@ -136,7 +136,7 @@ def _reader(file: Attachment) -> str:
     content, suffix = file.content, PurePosixPath(file.name).suffix.lower()
     named = _READERS_OF_ATTACHMENTS.get(suffix) or _READER_OF_MEDIA_TYPE.get(file.media_type)
     named = named or _READERS_OF_ATTACHMENTS.get(mimetypes.guess_extension(file.media_type) or "")
-    if named in (_PLAIN, _HTML, _MAIL, _READERS[".msg"]):
+    if named in (_PLAIN, _HTML, _XML, _MAIL, _READERS[".msg"]):
         return named
     if content.startswith(OLE_SIGNATURE) and _ENCRYPTED_PACKAGE in content:
         raise SeuilError("document_encrypted")

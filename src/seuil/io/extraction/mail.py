@@ -1,6 +1,7 @@
 """Internet mail (.eml), and web archives (.mht), which have the same form."""
 
 import base64
+import binascii
 import email
 import email.errors
 import email.header
@@ -22,6 +23,8 @@ _SUFFIX_OF_MAIL = ".eml"
 # Signatures and visiting cards say who wrote, and nothing of what about.
 _NO_CONTENT_TYPES = ("pkcs7-signature", "pgp-signature", "pgp-keys", "vcard", "applefile")
 _NO_CONTENT_NAMES = (".p7s", ".sig", "signature.asc", ".vcf")
+_PGP_MESSAGE = re.compile(r"-----BEGIN PGP MESSAGE-----.*?(?:-----END PGP MESSAGE-----|\Z)", re.S)
+_UUENCODED_FILE = re.compile(r"^begin [0-7]{3,4} (\S[^\r\n]*)\r?\n((?:[ -`]*\r?\n)++)(end\b)?", re.M)
 
 
 @dataclass
@@ -33,19 +36,23 @@ class Mail:
 
     def shown(self, html: str) -> str:
         """The text of one of its HTML bodies, whose pictures are noted."""
-        self.pages.append(WebPage(html))
-        return self.pages[-1].text
+        self.pages.append(WebPage(html, opens_frames=True))
+        return self.pages[-1].whole_text
 
     def attachments(self) -> Iterator[Part]:
-        """Its files. A picture that the body shows is one of its pictures, unless it is shown as small as a logo."""
-        shown_small = {address: small for page in self.pages for address, small in page.shown_small.items()}
+        """Its files, as pictures if the body shows them; and a gap for each large picture that it lacks."""
+        sizes = {address: size for page in self.pages for address, size in page.sizes.items()}
         for file, address in self.files:
             if file.media_type.endswith(_NO_CONTENT_TYPES) or file.name.lower().endswith(_NO_CONTENT_NAMES):
                 continue
-            if not address or address not in shown_small:
+            if address and address in sizes:
+                yield Picture(file.name, file.content, in_mail=True, is_shown_small=sizes[address].is_small)
+            else:
                 yield file
-            elif not shown_small[address]:
-                yield Picture(file.name, file.content, in_mail=True)
+        held = {address for _, address in self.files}
+        for address, size in sizes.items():
+            if address.startswith("cid:") and address not in held and size.is_large:
+                yield Gap("document_picture_missing", within=(address.removeprefix("cid:").partition("@")[0],))
         for page in self.pages:
             yield from (replace(picture, in_mail=True) for picture in page.own_pictures())
 
@@ -63,12 +70,27 @@ def one_version(versions: Iterable[str]) -> str:
     return kept
 
 
+def body_parts(body: str) -> Iterator[Part]:
+    """A body's words, apart from what is written in it as code: uuencoded files, and messages encrypted with PGP."""
+    words, encrypted = _PGP_MESSAGE.subn(" ", body)
+    yield _UUENCODED_FILE.sub(" ", words)
+    if encrypted:
+        yield Gap("document_encrypted_passage")
+    for name, lines, end in _UUENCODED_FILE.findall(words):
+        try:
+            content = b"".join(binascii.a2b_uu(line) for line in lines.splitlines() if line)
+        except binascii.Error:
+            yield Gap("document_damaged", within=(name,))
+        else:
+            yield Attachment(name, content) if end else Gap("document_cut_short", within=(name,))
+
+
 def read_mail(content: bytes) -> Iterator[Part]:
     """A mail's subject, its body, and its attachments."""
     message = email.message_from_bytes(content.removeprefix(b"\xef\xbb\xbf"), policy=email.policy.default)
     mail = Mail()
     yield _subject(message)
-    yield _body(message, mail)
+    yield from body_parts(_body(message, mail))
     yield from mail.attachments()
     if any(isinstance(defect, email.errors.CloseBoundaryNotFoundDefect) for defect in message.defects):
         yield Gap("document_cut_short")

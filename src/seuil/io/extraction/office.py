@@ -9,6 +9,7 @@ from typing import Any, Literal
 from office_oxide import Document, OfficeOxideError
 
 from seuil.errors import SeuilError
+from seuil.io.extraction.binary_office import drop_down_choices, sheet_margins_and_boxes
 from seuil.io.extraction.embedded import embedded_files
 from seuil.io.extraction.parts import Gap, Part, Picture
 from seuil.io.sources import OLE_SIGNATURE
@@ -18,12 +19,21 @@ _TRUNCATION_MARK = "document truncated]"  # ends the note that the library puts 
 
 def read_doc(content: bytes) -> Iterator[Part]:
     """A Word 97 document."""
-    return _read(content, "doc")
+    yield from _read(content, "doc")
+    yield from drop_down_choices(content)
 
 
 def read_workbook(content: bytes) -> Iterator[Part]:
-    """The names and cells of all the sheets, with their comments and text boxes."""
-    return _read(content, "xls" if content.startswith(OLE_SIGNATURE) else "xlsx")
+    """The names and cells of all the sheets, with their comments, text boxes, headers, footers and pictures."""
+    if content.startswith(OLE_SIGNATURE):
+        yield from _read(content, "xls")
+        yield from sheet_margins_and_boxes(content)
+        return
+    yield from _read(content, "xlsx")
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:  # the library misses pictures, by how they are anchored
+        for path in archive.namelist():
+            if "/media/" in path:
+                yield Picture(path.rpartition("/")[2], archive.read(path))
 
 
 def _read(content: bytes, kind: Literal["doc", "xls", "xlsx"]) -> Iterator[Part]:
@@ -37,7 +47,7 @@ def _read(content: bytes, kind: Literal["doc", "xls", "xlsx"]) -> Iterator[Part]
         yield text
         if _TRUNCATION_MARK in text:
             yield Gap("document_too_large")
-        if _may_hold_pictures(content):
+        if kind != "xlsx" and _may_hold_pictures(content):
             for number, picture in enumerate(_pictures(document.to_ir()), start=1):
                 yield Picture(f"image{number}", picture)
     yield from embedded_files(content)
@@ -45,9 +55,7 @@ def _read(content: bytes, kind: Literal["doc", "xls", "xlsx"]) -> Iterator[Part]
 
 def _may_hold_pictures(content: bytes) -> bool:
     """A quick look, since the tree of a large workbook takes long to build."""
-    if content.startswith(OLE_SIGNATURE):
-        return b"\x89PNG" in content or b"\xff\xd8\xff" in content
-    return any("/media/" in name for name in zipfile.ZipFile(io.BytesIO(content)).namelist())
+    return b"\x89PNG" in content or b"\xff\xd8\xff" in content
 
 
 def _pictures(node: Any) -> Iterator[bytes]:

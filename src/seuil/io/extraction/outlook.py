@@ -12,7 +12,7 @@ import olefile
 
 from seuil.errors import SeuilError
 from seuil.io.extraction.charsets import declared_text
-from seuil.io.extraction.mail import Mail, one_version
+from seuil.io.extraction.mail import Mail, body_parts, one_version
 from seuil.io.extraction.parts import Attachment, Gap, Part, Scan
 from seuil.io.extraction.rtf_and_slides import read_rtf
 from seuil.io.extraction.web_page import html_source
@@ -91,7 +91,7 @@ def _message(message: _Storage, depth: int) -> Iterator[Part]:
     html = html_source(message.content(_HTML_BODY) or b"", message.charset_in(_HTML_CODE_PAGE))
     body = one_version([message.text(_BODY), mail.shown(html or message.text(_HTML_BODY))])
     yield message.text(_SUBJECT)
-    yield body
+    yield from body_parts(body)
     if not html and (packed := message.content(_RTF_BODY)):
         rtf = compressed_rtf.decompress(packed)
         mail.shown(" ".join(_PICTURE_TAG.findall(rtf.decode("latin-1"))))  # Outlook wraps an HTML body in RTF

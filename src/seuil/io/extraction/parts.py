@@ -48,6 +48,7 @@ class Picture:
     name: str
     content: bytes
     in_mail: bool = False
+    is_shown_small: bool = False  # as a logo is; false too if the size is not known
 
 
 Piece: TypeAlias = str | Gap | Scan  # what is left once attachments have been opened and pictures judged

@@ -6,29 +6,69 @@ import math
 import threading
 import unicodedata
 from collections.abc import Callable, Iterator
-from contextlib import closing
-from dataclasses import replace
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 import pypdfium2
 import pypdfium2.raw as pdfium
-from PIL.Image import Image
+from PIL.Image import Image, fromarray
 
 from seuil.arrays import Bools
 from seuil.errors import SeuilError
 from seuil.io.extraction.parts import Attachment, Gap, Part, Scan
-from seuil.io.extraction.pictures import GLANCE_SIDE, LONGEST_SIDE, has_marks, ink, is_paper
+from seuil.io.extraction.pictures import (
+    GLANCE_SIDE,
+    LONGEST_SIDE,
+    PARAGRAPH_LETTERS,
+    has_marks,
+    ink,
+    is_paper,
+    without_margins,
+)
+from seuil.io.extraction.writing import shows_letters
 from seuil.io.limits import DOCUMENT_BYTES, DOCUMENT_CHARACTERS, PICTURE_PIXELS
 
 _LOCK = threading.Lock()  # PDFium must never run in two threads
 _SCANNED_SHARE = 0.25  # of a page, that pictures cover when it may be a scan
+_LOGO_SHARE = 0.04  # of a page, such as 5 × 5 cm: pictures that cover less are not looked at
 _MARGIN = 0.1  # of a page's width and height: where scanners, faxes and registries put their stamps
 _STAMP_CHARACTERS = 100  # as many as a stamp may have elsewhere
 _PAGE_CHARACTERS = 1_000  # with this many, a page is typed, and its pictures illustrate it
 _OUTLINED_LETTERS = 20  # shapes on a page with no text, from which they may be letters rather than rules
+_STAMPS = (pdfium.FPDF_ANNOT_STAMP, pdfium.FPDF_ANNOT_WATERMARK)
 _TICKED = ("yes", "on", "oui", "1", "true")  # states of a box that say nothing of what was ticked
+
+
+@dataclass
+class _AttachedFiles:
+    """The files in a document's own list and behind the paperclips of its pages, each once."""
+
+    parts: dict[Attachment | Gap, None] = field(default_factory=dict)  # a set that keeps its order
+    bytes_left: int = DOCUMENT_BYTES
+
+    def add(self, attached: Any) -> None:
+        """Take a file, but not the XML that repeats an electronic invoice for programs, nor a printer's settings."""
+        name = attached.get_name()
+        if name.lower().endswith((".xml", ".joboptions")):
+            return
+        try:
+            content = bytes(attached.get_data())
+        except pypdfium2.PdfiumError:
+            self.parts[Gap("document_damaged", within=(name,))] = None
+            return
+        self.bytes_left -= len(content)
+        if self.bytes_left < 0:
+            raise SeuilError("document_too_large")
+        self.parts[Attachment(name, content)] = None
+
+    def add_paperclips(self, document: Any, page: Any) -> None:
+        """Take the files that are pinned to a page."""
+        for annotation in _annotations(page):
+            if attached := pdfium.FPDFAnnot_GetFileAttachment(annotation):
+                self.add(pypdfium2.PdfAttachment(attached, document))
 
 
 def read_pdf(content: bytes) -> list[Part]:
@@ -36,7 +76,11 @@ def read_pdf(content: bytes) -> list[Part]:
     with _LOCK, _opened(content) as document:
         if document.get_formtype() == pdfium.FORMTYPE_XFA_FULL:  # its one page asks for another viewer
             raise SeuilError("document_xfa")
-        return [*_pages(document, content), *_attachments(document)]
+        files = _AttachedFiles()
+        for index in range(document.count_attachments()):
+            files.add(document.get_attachment(index))
+        pages = _pages(document, content, files)
+        return [*pages, *files.parts]
 
 
 def printed_text(content: bytes) -> str:
@@ -66,7 +110,8 @@ def _opened(content: bytes) -> Any:
     return document
 
 
-def _pages(document: Any, content: bytes) -> list[Part]:
+def _pages(document: Any, content: bytes, files: _AttachedFiles) -> list[Part]:
+    """The parts of all the pages. What is behind their paperclips goes to `files`."""
     whole = Scan(hashlib.sha256(content).hexdigest())
     parts: list[Part] = []
     pictured: list[Part] = []  # the same, but with a scan for each page that is mostly a picture, even a blank one
@@ -81,18 +126,61 @@ def _pages(document: Any, content: bytes) -> list[Part]:
             parts.append(Gap("document_damaged", number))
             continue
         with closing(page):
-            letters = page.get_textpage()
-            text = _text(letters)
+            files.add_paperclips(document, page)
             typed = " ".join(_typed_values(document, page, fields_seen))
-            verdict = _judge(page, letters, text)
-        parts += [scan] if verdict == "scan" else [text, typed]
-        pictured += [text, typed] if verdict == "typed" else [scan]
+            with _with_stamps_printed(document, page, index) as printed:
+                letters = printed.get_textpage()
+                text = _text(letters)
+                verdict = _judge(printed, letters, text)
+                has_pasted_scan = verdict != "scan" and _shows_other_writing(printed, letters)
+        read: list[Part] = [text, typed]
+        if has_pasted_scan:
+            read.append(replace(scan, page=index + 1, load=partial(_scan, content, index, without_text=True)))
+        parts += [scan] if verdict == "scan" else read
+        pictured += read if verdict == "typed" or has_pasted_scan else [scan]
         has_typed_page |= verdict == "typed" and bool((text + typed).strip())
         characters += len(text) + len(typed)
         if characters > DOCUMENT_CHARACTERS:
             raise SeuilError("document_too_large")
     # A blank sheet or a captioned photograph can be passed over only beside pages that do say something.
     return parts if has_typed_page or any(isinstance(part, Gap) for part in parts) else pictured
+
+
+@contextmanager
+def _with_stamps_printed(document: Any, page: Any, index: int) -> Iterator[Any]:
+    """A page whose stamps, by which viewers paste a text or a picture, have become a part of its content."""
+    kinds = [pdfium.FPDFAnnot_GetSubtype(annotation) for annotation in _annotations(page)]
+    if not any(kind in _STAMPS for kind in kinds):
+        yield page
+        return
+    for position in reversed(range(len(kinds))):
+        if kinds[position] not in _STAMPS:  # fields and notes would be read twice
+            pdfium.FPDFPage_RemoveAnnot(page, position)
+    pdfium.FPDFPage_Flatten(page, pdfium.FLAT_NORMALDISPLAY)
+    with closing(document[index]) as printed:  # the change shows only in a page that is loaded anew
+        yield printed
+
+
+def _shows_other_writing(page: Any, letters: Any) -> bool:
+    """Whether a page's pictures show a paragraph that its text lacks. A letterhead's margins do not count."""
+    pictures = list(page.get_objects([pdfium.FPDF_PAGEOBJ_IMAGE]))
+    if sum(map(_area, pictures)) < _LOGO_SHARE * math.prod(page.get_size()):
+        return False
+    if _is_searchable_scan(list(page.get_objects())):
+        return False
+    if any(math.prod(picture.get_px_size()) > PICTURE_PIXELS for picture in pictures):
+        return True
+    image = _without_text(page, letters)
+    margin = round(_MARGIN * image.height)
+    inner = image.crop((0, margin, image.width, image.height - margin))
+    return shows_letters(without_margins(inner), PARAGRAPH_LETTERS)
+
+
+def _without_text(page: Any, letters: Any) -> Image:
+    """A rendered page, blank where it has text, fields or notes."""
+    image = _rendered(page, LONGEST_SIDE, with_annotations=False)
+    image.paste("white", mask=fromarray(_text_mask(page, letters, image.size)))
+    return image
 
 
 def _judge(page: Any, letters: Any, text: str) -> Literal["typed", "scan", "picture"]:
@@ -162,19 +250,25 @@ def _text_mask(page: Any, letters: Any, size: tuple[int, int]) -> Bools:
 
 def _typed_values(document: Any, page: Any, fields_seen: set[str]) -> Iterator[str]:
     """What was entered in a page's fields, each field once; and what was typed over the page or beside it."""
+    for annotation in _annotations(page):
+        kind = pdfium.FPDFAnnot_GetSubtype(annotation)
+        if kind in (pdfium.FPDF_ANNOT_FREETEXT, pdfium.FPDF_ANNOT_TEXT):
+            yield _string(pdfium.FPDFAnnot_GetStringValue, annotation, b"Contents")
+        elif kind == pdfium.FPDF_ANNOT_WIDGET and not document.formenv:
+            yield _string(pdfium.FPDFAnnot_GetStringValue, annotation, b"V")
+        elif kind == pdfium.FPDF_ANNOT_WIDGET:
+            name = _string(pdfium.FPDFAnnot_GetFormFieldName, document.formenv, annotation)
+            if not name or name not in fields_seen:
+                fields_seen.add(name)
+                yield _field_value(document.formenv, annotation, name)
+
+
+def _annotations(page: Any) -> Iterator[Any]:
+    """A page's annotations, each of which is closed when the next is taken."""
     for index in range(pdfium.FPDFPage_GetAnnotCount(page)):
         annotation = pdfium.FPDFPage_GetAnnot(page, index)
         try:
-            kind = pdfium.FPDFAnnot_GetSubtype(annotation)
-            if kind in (pdfium.FPDF_ANNOT_FREETEXT, pdfium.FPDF_ANNOT_TEXT):
-                yield _string(pdfium.FPDFAnnot_GetStringValue, annotation, b"Contents")
-            elif kind == pdfium.FPDF_ANNOT_WIDGET and not document.formenv:
-                yield _string(pdfium.FPDFAnnot_GetStringValue, annotation, b"V")
-            elif kind == pdfium.FPDF_ANNOT_WIDGET:
-                name = _string(pdfium.FPDFAnnot_GetFormFieldName, document.formenv, annotation)
-                if not name or name not in fields_seen:
-                    fields_seen.add(name)
-                    yield _field_value(document.formenv, annotation, name)
+            yield annotation
         finally:
             pdfium.FPDFPage_CloseAnnot(annotation)
 
@@ -198,35 +292,25 @@ def _string(getter: Callable[..., int], *arguments: Any) -> str:
     return buffer.raw.decode("utf-16-le", errors="replace").rstrip("\0")
 
 
-def _attachments(document: Any) -> Iterator[Part]:
-    """A portfolio's files. Not the XML that repeats an electronic invoice for programs, nor a printer's settings."""
-    budget = DOCUMENT_BYTES
-    for index in range(document.count_attachments()):
-        attached = document.get_attachment(index)
-        name = attached.get_name()
-        if name.lower().endswith((".xml", ".joboptions")):
-            continue
-        try:
-            content = bytes(attached.get_data())
-        except pypdfium2.PdfiumError:
-            yield Gap("document_damaged", within=(name,))
-            continue
-        budget -= len(content)
-        if budget < 0:
-            raise SeuilError("document_too_large")
-        yield Attachment(name, content)
-
-
-def _scan(content: bytes, index: int) -> Image:
-    with _LOCK, _opened(content) as document, closing(document[index]) as page:
-        pictures = page.get_objects([pdfium.FPDF_PAGEOBJ_IMAGE])
+def _scan(content: bytes, index: int, without_text: bool = False) -> Image:
+    with (
+        _LOCK,
+        _opened(content) as document,
+        closing(document[index]) as page,
+        _with_stamps_printed(document, page, index) as printed,
+    ):
+        pictures = printed.get_objects([pdfium.FPDF_PAGEOBJ_IMAGE])
         if any(math.prod(picture.get_px_size()) > PICTURE_PIXELS for picture in pictures):
             raise SeuilError("document_too_many_pixels")
+        if without_text:
+            return _without_text(printed, printed.get_textpage())
+    with _LOCK, _opened(content) as document, closing(document[index]) as page:  # anew, with its fields and notes
         return _rendered(page, LONGEST_SIDE)
 
 
-def _rendered(page: Any, longest_side: int) -> Image:
+def _rendered(page: Any, longest_side: int, with_annotations: bool = True) -> Image:
     """A page in that many pixels, whatever size it claims to have."""
-    with closing(page.render(scale=longest_side / max(*page.get_size(), 1))) as bitmap:
+    scale = longest_side / max(*page.get_size(), 1)
+    with closing(page.render(scale=scale, draw_annots=with_annotations, may_draw_forms=with_annotations)) as bitmap:
         image: Image = bitmap.to_pil().convert("RGB")  # a copy, which outlives the bitmap
         return image

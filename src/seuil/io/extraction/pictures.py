@@ -9,23 +9,28 @@ from functools import partial
 
 import numpy as np
 from PIL import Image, ImageOps
-from scipy.ndimage import maximum_filter
+from scipy.ndimage import black_tophat, grey_opening, maximum_filter, uniform_filter
 
 from seuil.arrays import Bools
 from seuil.errors import SeuilError
 from seuil.io.extraction.parts import Gap, Picture, Piece, Scan
+from seuil.io.extraction.writing import shows_letters
 from seuil.io.limits import PICTURE_PIXELS, SCANNED_PAGES
 
 LONGEST_SIDE = 2400  # pixels to which a page is brought: A4 at 200 dpi
 GLANCE_SIDE = 800  # pixels that are enough to see where ink is
+PARAGRAPH_LETTERS = 70  # more than a logo has with its motto
+_PHRASE_LETTERS = 30  # more than a name or a signature has
 _FORMATS = ("JPEG", "PNG", "TIFF", "GIF", "BMP", "WEBP")
 _LOGO_NAME = re.compile(r"logo|signature|banner|banni[eè]re|bandeau|icon|^outlook-", re.I)
 _PASTED_NAME = re.compile(r"^(?:image|att)\d+\.", re.I)  # what mail programs call a picture of the body
 _LOGO_PIXELS = 100_000  # such as 600 × 150, or 300 × 300
 _PAGE_SIDE = 700  # the shorter side of a page scanned at about 90 dpi
+_PAGE_PIXELS = 1_000_000  # a page scanned at about 100 dpi
 _COVER_NOTE_CHARACTERS = 200  # so few words may well only introduce a picture
 _INK_CONTRAST = 40  # of 255, against the lightest pixel nearby
 _FAINT_CONTRAST = 20  # a pencil's, or a faded receipt's
+_BLURRED_STROKE = 21  # pixels of a glance, across which a line that is out of focus fades
 _LEAST_INK = 0.0002  # the share of a page that a few words cover; less is dust
 
 
@@ -46,34 +51,47 @@ def is_attached_logo(name: str, content: bytes) -> bool:
     size = _size(content)
     if size is None:
         return False
-    if _PASTED_NAME.search(name) and _has_shape_of_logo(size):  # the signature of a mail that was forwarded
+    if size[0] * size[1] <= _LOGO_PIXELS:
         return True
-    return size[0] * size[1] <= _LOGO_PIXELS or _is_named_as_logo(name, size)
+    is_from_body = _PASTED_NAME.search(name) and _has_shape_of_logo(size)  # as the signature of a forwarded mail is
+    if not (is_from_body or _is_named_as_logo(name, size)):
+        return False
+    return not shows_letters(_page(content, 0), PARAGRAPH_LETTERS)
 
 
 def holds_content(picture: Picture, characters: int) -> bool:
-    """Whether a picture, among that many characters of text, may be a part of what the document says."""
+    """Whether a picture, among that many characters of text, may be a part of what the document says.
+
+    It is if it shows a paragraph of writing. Less will do where it may be a page, which a logo's size, shape or name
+    rules out.
+    """
     size = _size(picture.content)
     if size is None or size[0] * size[1] <= _LOGO_PIXELS:
         return False
     if not characters or size[0] * size[1] > PICTURE_PIXELS:
         return True
-    if _has_shape_of_logo(size) or _is_named_as_logo(picture.name, size):
+    is_large = size[0] * size[1] > _PAGE_PIXELS
+    if picture.is_shown_small and not is_large:  # a large one may be the thumbnail of a page
         return False
-    if picture.in_mail:
-        return characters < _COVER_NOTE_CHARACTERS or min(size) >= _PAGE_SIDE
-    if characters >= _COVER_NOTE_CHARACTERS and not _has_shape_of_page(size):
-        return False
-    try:
-        return is_written_paper(_page(picture.content, 0))
-    except (OSError, SyntaxError, ValueError):  # damaged, so nothing says that it is harmless
-        return True
+    is_like_logo = picture.is_shown_small or _has_shape_of_logo(size) or _is_named_as_logo(picture.name, size)
+    is_sent_photograph = picture.in_mail and is_large
+    is_introduced = characters < _COVER_NOTE_CHARACTERS
+    image = _page(picture.content, 0)
+    if is_like_logo or not (is_sent_photograph or is_introduced or _has_shape_of_page(size)):
+        return shows_letters(image, PARAGRAPH_LETTERS)
+    return is_sent_photograph or (is_large and is_written_paper(image)) or shows_letters(image, _PHRASE_LETTERS)
 
 
 def is_written_paper(image: Image.Image) -> bool:
     """Whether a picture shows marks on paper, rather than a blank page or a photograph."""
     glance = ImageOps.contain(image, (GLANCE_SIDE, GLANCE_SIDE))
-    return is_paper(glance) and has_marks(ink(glance))
+    return is_paper(glance) and has_marks(ink(glance, _FAINT_CONTRAST))
+
+
+def ink_share(image: Image.Image, least_width: int = 1) -> float:
+    """The share of a picture that its strokes cover, however faint; only those that are so wide at a glance."""
+    strokes = ink(ImageOps.contain(image, (GLANCE_SIDE, GLANCE_SIDE)), _FAINT_CONTRAST)
+    return float(grey_opening(strokes, least_width).mean())
 
 
 def without_margins(page: Image.Image) -> Image.Image:
@@ -95,9 +113,10 @@ def is_paper(image: Image.Image) -> bool:
 
 
 def ink(image: Image.Image, contrast: int = _INK_CONTRAST) -> Bools:
-    """The pixels of thin dark strokes. The edges are left out, where scanners leave shadows."""
+    """The pixels of dark strokes, sharp or blurred. The edges are left out, where scanners leave shadows."""
     grey = np.asarray(image.convert("L"))
     strokes: Bools = maximum_filter(grey, 5) - grey > contrast
+    strokes |= black_tophat(uniform_filter(grey, 3), _BLURRED_STROKE) > _FAINT_CONTRAST
     edge = max(1, min(image.size) // 50)
     strokes[:edge] = strokes[-edge:] = strokes[:, :edge] = strokes[:, -edge:] = False
     return strokes
