@@ -33,6 +33,18 @@ def loan_table(rows=240, seed=0):
     return loans(rows, seed).with_columns(pl.col("opened").cast(str))
 
 
+def typed_table():
+    """Cells that can be read only with what training stored of how they were written."""
+    row = pl.int_range(pl.len())
+    return loans(240).with_columns(
+        amount=pl.format("{}.{}00 €", 1 + row % 9, row % 10).replace("9.800 €", "9.800,50 €"),
+        opened=pl.col("opened").dt.offset_by(pl.format("-{}y", 30 + row % 50)).dt.strftime("%d/%m/%y"),
+        job=pl.when(row % 5 == 0).then(pl.col("job").str.to_uppercase()).otherwise("job"),
+        wait=pl.format("{} min", row % 40),
+        weight=pl.format("{} kg", row % 30),
+    )
+
+
 def score_table():
     truth, scores = multiclass_scores(300, 3)
     return pl.DataFrame(scores, ["a", "b", "c"]).with_columns(y=pl.Series(["a", "b", "c"]).gather(truth))
@@ -69,6 +81,8 @@ def models():
     yield "weighted", weighted, seuil.train(weighted, prevalence=0.1, weights="weight", time="opened", **LOANS)
     later, trained = loan_table(seed=1), seuil.train(table, **LOANS)
     yield "retuned", later, seuil.tune(later, from_=trained, costs="fp=1,fn=3", calibration="spline")
+    typed = typed_table()
+    yield "typed", typed, seuil.train(typed, **LOANS)
 
 
 def classifiers():

@@ -7,11 +7,13 @@ from formats.answers import assert_as_recorded, read_json, report, with_paths, w
 from samples import codes
 
 import seuil
+from seuil.persistence.migrations import FORMAT
 
 KINDS = (
     *("binary", "multiclass", "multilabel", "text", "network", "tuned"),
     *("folder", "documents", "embeddings", "row_costs", "weighted", "retuned"),
 )
+KINDS_SINCE_2 = ("typed",)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -45,7 +47,16 @@ def test_a_stored_model_keeps_its_digest_through_saving_and_pickling(folder, kin
 
 
 def test_every_stored_model_is_tested(folder):
-    assert {path.stem for path in folder.glob("*.seuil")} == read_json(folder / "digests.json").keys() == set(KINDS)
+    kinds = {*KINDS, *(KINDS_SINCE_2 if folder.name != "1" else ())}
+    assert {path.stem for path in folder.glob("*.seuil")} == read_json(folder / "digests.json").keys() == kinds
+
+
+@pytest.mark.parametrize("folder", range(2, FORMAT + 1), indirect=True)
+@pytest.mark.parametrize("kind", KINDS_SINCE_2)
+def test_a_kind_that_format_1_lacked_is_kept_as_the_others_are(folder, kind, request):
+    test_a_stored_model_opens_whole_and_answers_as_it_did(folder, kind, request)
+    test_a_stored_model_tells_how_it_was_made_as_it_did(folder, kind)
+    test_a_stored_model_keeps_its_digest_through_saving_and_pickling(folder, kind)
 
 
 @pytest.mark.parametrize(("kind", "others"), [("network", 1), ("binary", 0)])

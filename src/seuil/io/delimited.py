@@ -16,7 +16,7 @@ from seuil.io.formulas import unescaped
 from seuil.io.layout.body import data_rows
 from seuil.io.layout.grid import Grid, Record, as_record
 from seuil.io.layout.header import HEAD_RECORDS, Header, find_header
-from seuil.io.layout.totals import mentions_total
+from seuil.io.layout.total_labels import mentions_total
 from seuil.io.limits import CELL_CHARACTERS, check_columns
 from seuil.io.table import Lines, Table, column_names, first_true
 

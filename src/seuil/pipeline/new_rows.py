@@ -75,7 +75,7 @@ def _are_documents(model: FittedModel, data: Data, options: ReadOptions, warning
     def is_wanted_table() -> bool:
         if has_column(data, options, [*model.columns, *model.inputs]):
             return True
-        warnings.add("read_as_documents", source=str(data), name=model.columns[0])
+        warnings.add("read_as_documents", source=str(data), name=model.inputs[0])
         return False
 
     is_empty_inbox = isinstance(data, str | os.PathLike) and not named_files(Path(data))

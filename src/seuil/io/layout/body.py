@@ -27,7 +27,8 @@ from seuil.io.layout.columns import (
 from seuil.io.layout.grid import Grid, Record, filled, first_rows, peek
 from seuil.io.layout.header import Header
 from seuil.io.layout.notes import is_note
-from seuil.io.layout.totals import Totals, is_row_count, is_summary_label, is_total_label
+from seuil.io.layout.total_labels import is_summary_label, is_total_label
+from seuil.io.layout.totals import Totals, is_row_count
 from seuil.io.table import name_key
 from seuil.messages import say
 

@@ -13,24 +13,17 @@ import polars as pl
 from seuil.arrays import Bools, Floats
 from seuil.io.layout.columns import Column, is_missing, is_number, is_quantity, is_words
 from seuil.io.layout.grid import Grid, Record, filled
+from seuil.io.layout.total_labels import (
+    is_balance_label,
+    is_bare_label,
+    is_subtotal_label,
+    is_summary_label,
+    is_total_label,
+    labels_by_row,
+)
 from seuil.io.numbers import parse_numbers
 from seuil.io.table import ReadOptions, Table
 
-_TOTAL = r"(?:(?:sub|sous|ss|grand)[-\s]?)?tota(?:l|ls|ux|le)"
-_TOTAL_WORDS = "(?i-u)tota|sum|somme|cumul|ensemble"  # one of which every such label has
-_TOTAL_LABEL = (
-    rf"(?i)^\s*(?:[-*=(\s]*(?:{_TOTAL}|sum|somme|cumul|ensemble)(?:[\s:(*].{{0,60}})?|.{{1,60}}\s{_TOTAL}\s*:?)\s*$"
-)
-_IS_TOTAL_LABEL = re.compile(_TOTAL_LABEL).match
-_IS_BARE_LABEL = re.compile(rf"(?i){_TOTAL}(?: général)?\s*:?$").match
-_IS_SUBTOTAL_LABEL = re.compile(r"(?i)\W*(?:sub|sous|ss|grand)[-\s]?tota").match
-_BALANCE = r"(?:(?:\w+ )?(?:balance|solde|[àa].nouveau|(?:brought|carried) forward)\b.{0,40})"
-_IS_BALANCE_LABEL = re.compile(rf"(?i){_BALANCE}$").match
-_IS_SUMMARY_LABEL = re.compile(
-    r"(?i)(?:(?:average|avg|mean|median|min(?:imum)?|max(?:imum)?|count|std|all|overall|moyenne|médiane|nombre|tous"
-    rf"|écart.type)(?: (?:générale?|(?:(?:of|des?|du) |d['’]).{{1,40}}))?\s*:?|{_BALANCE})$"
-).match
-_LABEL_COLUMNS = 3  # the first ones, where a label is looked for even in a row that has no gap
 _SUMMED_COLUMNS = 12  # the first of those that hold numbers: enough to tell a total
 _SUMMED_CELLS = 1_000_000  # the most that are kept, unparsed, in case a row of totals follows them
 _MIN_SUMMED_ROWS = 1_000  # however wide the table
@@ -48,16 +41,6 @@ _TELLING_DIGITS = 4  # so many seldom agree by chance
 Verdict = Literal["totals", "doubtful", "odd", "data"]
 
 
-def is_total_label(cell: str) -> bool:
-    """Whether a cell reads like `Total`, `Sous-total Nord` or `North total`."""
-    return bool(_IS_TOTAL_LABEL(cell))
-
-
-def is_summary_label(cell: str) -> bool:
-    """Whether a cell reads like `Average` or `Closing balance`."""
-    return bool(_IS_SUMMARY_LABEL(cell))
-
-
 def is_row_count(record: Record, columns: Sequence[Column], count: int) -> bool:
     """Whether a row is a label and the number of rows above it, as in `Operations;80`."""
     cells = filled(record)
@@ -68,32 +51,6 @@ def is_row_count(record: Record, columns: Sequence[Column], count: int) -> bool:
         return False
     gaps = sum(not cell and column.is_mostly_filled for cell, column in zip(record, columns, strict=True))
     return is_summary_label(cells[0]) or (gaps > 1 and count >= _MIN_ROWS_FOR_FIGURES_ALONE)
-
-
-def mentions_total(text: str) -> bool:
-    """Whether a text may hold the label of a total. One search of a file's block is far quicker than one a cell."""
-    return bool(pl.Series([text]).str.contains(_TOTAL_WORDS).item())
-
-
-def _labels_by_row(cells: pl.DataFrame) -> dict[int, str]:
-    """The rows that have a total's label in one of their first cells, or further on if the very first is blank."""
-    labels = {}
-    for column in cells[:, :_LABEL_COLUMNS]:
-        labels.update(_total_labels(column))
-    indented = cells.to_series(0).is_null().arg_true()
-    if len(indented) and cells.width > _LABEL_COLUMNS:
-        stacked = pl.concat(cells[indented, _LABEL_COLUMNS:].get_columns())
-        labels.update({indented[at % len(indented)]: label for at, label in _total_labels(stacked).items()})
-    return labels
-
-
-def _total_labels(cells: pl.Series) -> dict[int, str]:
-    """The cells that are a total's label, by their index."""
-    rows = cells.str.contains(_TOTAL_WORDS).arg_true()
-    if not len(rows):
-        return {}
-    labels = set(filter(is_total_label, cells[rows].unique()))
-    return {row: cell.strip() for row, cell in zip(rows, cells[rows], strict=True) if cell in labels}
 
 
 class Totals:
@@ -147,7 +104,7 @@ class Totals:
 
         A label that was kept several times is a value of its column, and needs no look in a row without gaps.
         """
-        labels = _labels_by_row(self._grid.cells) if self._grid.mentions_total else {}
+        labels = labels_by_row(self._grid.cells) if self._grid.mentions_total else {}
         if not labels:
             return
         pairs = zip(self._grid.cells, self._columns, strict=True)
@@ -183,18 +140,18 @@ class Totals:
         label = next(filter(is_total_label, cells), None)
         if not label or not self._summed or len(cells) > 2 or any(map(is_quantity, cells)):
             return None
-        is_bare = bool(_IS_BARE_LABEL(label))
+        is_bare = is_bare_label(label)
         if at_end and is_bare and len(filled(record)) == 1:
             return "totals"
         column, gaps = self._columns[record.index(label)], self._gaps(record)
         if column.holds_prose or gaps < len(cells) or (len(cells) > 1 and column.counts[label] > 1):
             return None
-        return "totals" if _IS_SUBTOTAL_LABEL(label) or (gaps > 1 and (is_bare or self._has_totals)) else "odd"
+        return "totals" if is_subtotal_label(label) or (gaps > 1 and (is_bare or self._has_totals)) else "odd"
 
     def _judge_balance(self, record: Record) -> Verdict:
         """The verdict on a first or last row, which may be a statement's opening or closing balance."""
         words = list(filter(is_words, record))
-        if not words or not _IS_BALANCE_LABEL(words[0]) or not any(map(is_number, record)):
+        if not words or not is_balance_label(words[0]) or not any(map(is_number, record)):
             return "data"
         column = self._columns[record.index(words[0])]
         if column.counts[words[0]] > 1 or (column.holds_prose and all(record)):
@@ -289,7 +246,7 @@ class Totals:
         if means == present and text_gaps and at_end and rows > 2:
             return "totals"
         label = record[labels[0]]
-        is_bare = bool(_IS_BARE_LABEL(label))
+        is_bare = is_bare_label(label)
         is_new_category = is_bare and self._columns[labels[0]].holds_categories and not self._kept_labels[label]
         if (text_gaps or is_new_category) and at_end and exceeds and rows > 2:
             return "totals"
