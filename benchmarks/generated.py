@@ -29,3 +29,18 @@ def table(kind, rows, seed):
     columns = {f"n{j}": values for j, values in enumerate(numbers)}
     columns |= {f"c{j}": [f"v{code}" for code in values] for j, values in enumerate(codes)}
     return pl.DataFrame(columns | {"y": np.where(rng.logistic(size=rows) < logit, "yes", "no")}, nan_to_null=True)
+
+
+def wide_table(rows, classes, seed=0):
+    """Thirty numbers, of which twenty count, alone, in pairs and through thresholds. The seed only draws the rows."""
+    law, rng = np.random.default_rng(0), np.random.default_rng(seed + 1)
+    z = rng.normal(size=(rows, 30))
+    terms = [
+        *z[:, :6].T,
+        *np.sin(2 * z[:, 6:10].T),
+        *(z[:, 10:15] * z[:, 1:6]).T,
+        *(2.0 * (z[:, 15:20] > 0.3) * (z[:, 4:9] < 0.5)).T,
+    ]
+    logits = np.column_stack(terms) @ law.normal(0, 0.4, (len(terms), classes))
+    labels = (logits - logits.mean(axis=0) + rng.gumbel(size=logits.shape)).argmax(axis=1)
+    return pl.DataFrame({f"n{j}": z[:, j].round(4) for j in range(30)} | {"y": labels})

@@ -17,6 +17,7 @@ class Listener(Protocol):
         """Show one line."""
 
 
+_SHARE_STEPS = 200
 _listeners: list[Listener] = []
 
 
@@ -38,6 +39,22 @@ def stage(title: Message, steps: int | None = None) -> Iterator[Callable[[], Non
         return
     with _listeners[-1].stage(title, steps) as advance:
         yield advance
+
+
+@contextmanager
+def stage_by_share(title: Message) -> Iterator[Callable[[float], None]]:
+    """A stage of work; give what it yields the share that is done, from one thread at a time. It never goes back."""
+    with stage(title, _SHARE_STEPS) as advance:
+        done = 0
+
+        def reach(share: float) -> None:
+            nonlocal done
+            while done < int(share * _SHARE_STEPS):
+                done += 1
+                advance()
+
+        yield reach
+        reach(1.0)
 
 
 def notice(message: Message) -> None:

@@ -15,6 +15,7 @@ from seuil.errors import check_choice
 from seuil.inputs.options import listed
 from seuil.io.table import name_key
 from seuil.pipeline.fitted_model import FittedModel
+from seuil.training.monotone import named_directions
 from seuil.training.options import TrainOptions, TuneOptions
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -22,7 +23,7 @@ Options = TypeVar("Options", TrainOptions, TuneOptions)
 Keywords = Mapping[str, Any]  # options by name, as a call passes them and as a model keeps them
 
 _NOT_RECORDED = ("data", "validation", "like", "from_", "without", "cluster")
-_OF_THE_TARGET = ("positive", "multilabel", "label_separator", "prevalence", "review_class", "capacity")
+_OF_THE_TARGET = ("positive", "multilabel", "label_separator", "prevalence", "review_class", "capacity", "monotone")
 # An option that is given also replaces these.
 _DISPLACES = {
     "costs": ("gains", "maximize"),
@@ -72,6 +73,10 @@ def inherited_keywords(old: FittedModel | None, given: Keywords) -> dict[str, An
     if "use" in inherited:
         ignored = _keys(given.get("ignore"))
         inherited["use"] = [name for name in listed(inherited["use"]) if name_key(str(name)) not in ignored]
+    if "monotone" in inherited:  # a column that is now left out needs no direction
+        ignored, used = _keys(given.get("ignore")), _keys(given.get("use"))
+        pairs = [(name, way) for name, way in named_directions(inherited["monotone"]) if name_key(name) not in ignored]
+        inherited["monotone"] = {name: way for name, way in pairs if not used or name_key(name) in used}
     return inherited | dict(given)
 
 

@@ -16,10 +16,12 @@ from seuil.decisions.costs import CostsLike
 from seuil.decisions.objective import RuleMethod
 from seuil.io.frames import Data
 from seuil.io.table import DateOrder, ReadOptions
+from seuil.models.interface import Effort
 from seuil.models.mlp import LayerSizes
 from seuil.pipeline.target import LabelOptions
 from seuil.training.column_plan import ColumnRoles
 from seuil.training.decision_stage import DecisionOptions
+from seuil.training.monotone import Directions
 from seuil.training.options import ColumnOptions, ModelOptions, SplitOptions, TrainOptions
 from seuil.training.train import train_model
 
@@ -50,6 +52,8 @@ def train(
     calibration: CalibrationMethod = "auto",
     algorithm: str = "auto",
     hidden: LayerSizes | None = None,
+    effort: Effort = "normal",
+    monotone: Directions | None = None,
     embeddings: str | os.PathLike[str] | None = None,
     documents: str | None = None,
     ocr: bool = False,
@@ -123,9 +127,13 @@ def train(
     calibration
         How scores become probabilities. `auto` picks the method by cross-validated log loss.
     algorithm
-        `linear`, `mlp`, or `auto` for the one with the least validation loss.
+        `linear`, `mlp` or `trees`. `auto` blends those that lower the validation loss.
     hidden
         The sizes of the network's hidden layers, such as (256, 128).
+    effort
+        How much work goes into the model of a table: `quick`, `normal` or `thorough`.
+    monotone
+        Columns of numbers with which the positive class's probability only rises or only falls, as `{"age": "down"}`.
     embeddings
         A sentence encoder whose vectors are added to the features: a folder, or a model on the Hugging Face hub.
     documents
@@ -194,7 +202,7 @@ def train(
             confidence=confidence,
             seed=seed,
         ),
-        ModelOptions(algorithm, hidden, embeddings),
+        ModelOptions(algorithm, hidden, embeddings, effort, monotone),
         ColumnOptions(documents, ignore, use, type, boundary),
         SplitOptions(test_size, validation, time, ordered),
         ReadOptions(bool(no_header), separator, encoding, decimal, dates, bool(exact_labels), sheet, bool(ocr)),

@@ -20,7 +20,9 @@ if TYPE_CHECKING:
     *o.OBJECTIVE,
     *panel(
         "Columns and model",
-        option("algorithm", "auto|linear|mlp", "auto, the default, picks on validation loss."),
+        option("algorithm", "auto|linear|mlp|trees", "auto, the default, blends those that lower the validation loss."),
+        option("effort", "quick|normal|thorough", "How much work goes into the model of a table; normal by default."),
+        option("monotone", "COL=up|down", "The probability only rises, or only falls, with it. Repeats.", Repeated),
         option("hidden", "256,128", "The network's hidden layers."),
         option("embeddings", "NAME", "Add a sentence encoder's vectors: a folder, or a model on the Hugging Face hub."),
         option("documents", "COL", "A column of paths to documents, whose text is learnt from."),

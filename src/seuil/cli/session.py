@@ -73,13 +73,10 @@ class Output:
     @contextmanager
     def stage(self, title: Message, steps: int | None) -> Iterator[Callable[[], None]]:
         """A progress bar, on a terminal."""
-        from rich.console import Console
-        from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+        from seuil.cli.progress_bar import progress_bar
 
-        console = Console(stderr=True)
-        columns = (TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn())
-        with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bars:
-            yield functools.partial(bars.advance, bars.add_task(title.text(self.lang), total=steps))
+        with progress_bar(title, steps, self.lang) as advance:
+            yield advance
 
     def notice(self, message: Message) -> None:
         """A line of progress."""

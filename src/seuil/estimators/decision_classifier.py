@@ -29,7 +29,7 @@ from seuil.inputs.gather import scaled_weights
 from seuil.inputs.labels import plain, read_groups
 from seuil.inputs.predictions import Predictions
 from seuil.inputs.space import LabelSpace, obvious_positive
-from seuil.models.search import Fold
+from seuil.models.examples import Fold
 from seuil.training.costed_rows import CostedRows
 from seuil.training.decision_stage import DecisionOptions, DecisionStage
 

@@ -1,23 +1,20 @@
 """Texts and tables to features."""
 
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.multiclass import type_of_target
-from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, validate_data
+from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from seuil.arrays import Array, ColumnLike, ColumnNames, Matrix
 from seuil.errors import Place, SeuilError, WarningLog, warn
-from seuil.estimators.targets import read_target
+from seuil.estimators.targets import read_features, read_target
 from seuil.features.encoded_rows import EncodedRows
 from seuil.features.encoder import Encoder
 from seuil.features.text import TextEncoder
-from seuil.inputs.columns import as_array, column_names, is_missing
+from seuil.inputs.columns import as_array, is_missing
 from seuil.inputs.options import check_whole
-from seuil.io.reader import read_table
-from seuil.io.table import Table
 from seuil.models.examples import Examples
 from seuil.training.clocks import find_clocks
 from seuil.training.column_plan import ColumnRoles, find_roles, plan_columns
@@ -129,7 +126,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             gets every cycle, and later rows get the level of the last ones.
         """
         warnings = WarningLog()
-        table = self._table(X, warnings, reset=True)
+        table = read_features(self, X, None, warnings)
         found = find_roles(table, plan_columns(table, {}, self.ignore, None, self.type))
         columns = [column for column, flaw in found if flaw is None] or [column for column, _ in found]
         self.roles_ = {column.name: column.role for column in columns}
@@ -149,7 +146,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         """
         check_is_fitted(self)
         warnings = WarningLog()
-        table = self._table(X, warnings, reset=False)
+        table = read_features(self, X, self._names, warnings)
         features = self.encoder_.transform(self.encoder_.read(table, warnings))
         warn(warnings)
         return features
@@ -170,17 +167,6 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
-
-    def _table(self, data: Any, warnings: WarningLog, *, reset: bool) -> Table:
-        if column_names(data) is None:
-            # NumPy would turn a list's numbers, and its NaN, into text if there is text beside them.
-            data = check_array(data, dtype=object if isinstance(data, list) else None, ensure_all_finite=False)
-        validate_data(self, data, reset=reset, skip_check_array=True)
-        table = read_table(data, warnings)
-        if reset or (column_names(data) is not None and set(table.frame.columns) == set(self._names)):
-            return table
-        # One side has no names, so columns go by position, as everywhere in scikit-learn.
-        return replace(table, frame=table.frame.rename(dict(zip(table.frame.columns, self._names, strict=True))))
 
 
 def _with_dates_for(y: Any, rows: EncodedRows) -> Encoder:

@@ -10,7 +10,7 @@ from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check
 from seuil.arrays import Array, Ints
 from seuil.errors import SeuilError
 from seuil.inputs.folds import strata
-from seuil.models.search import Fold
+from seuil.models.examples import Fold
 
 _DEFAULT_FOLDS = 5
 

@@ -1,20 +1,36 @@
 """scikit-learn's features, targets and weights, as seuil's."""
 
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
 from scipy.sparse import issparse, sparray, spmatrix
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
-from sklearn.utils.validation import assert_all_finite, check_random_state, column_or_1d
+from sklearn.utils.validation import assert_all_finite, check_array, check_random_state, column_or_1d, validate_data
 
 from seuil.arrays import Array, ColumnLike, Floats
-from seuil.errors import Place, SeuilError
-from seuil.inputs.columns import as_numbers, check_weights
+from seuil.errors import Place, SeuilError, WarningLog
+from seuil.inputs.columns import as_numbers, check_weights, column_names
 from seuil.inputs.space import LabelSpace
+from seuil.io.reader import read_table
+from seuil.io.table import Table
 
 # Rows by features: an array, a frame or a sparse matrix.
 Features: TypeAlias = ColumnLike | sparray | spmatrix
 Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
+
+
+def read_features(estimator: Any, data: Any, fitted_names: list[str] | None, warnings: WarningLog) -> Table:
+    """A frame or an array as a table. After `fit`, its columns take the names that they had then."""
+    if column_names(data) is None:
+        # NumPy would turn a list's numbers, and its NaN, into text if there is text beside them.
+        data = check_array(data, dtype=object if isinstance(data, list) else None, ensure_all_finite=False)
+    validate_data(estimator, data, reset=fitted_names is None, skip_check_array=True)
+    table = read_table(data, warnings)
+    if fitted_names is None or (column_names(data) is not None and set(table.frame.columns) == set(fitted_names)):
+        return table
+    # One side has no names, so columns go by position, as everywhere in scikit-learn.
+    return replace(table, frame=table.frame.rename(dict(zip(table.frame.columns, fitted_names, strict=True))))
 
 
 def read_target(y: Any) -> tuple[LabelSpace, Array, Array]:

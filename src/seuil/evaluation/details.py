@@ -64,6 +64,14 @@ class DateUse(TypedDict):
     level: str  # `feature`, `unused`, or what later rows get: `average`, `recent` or `trend`
 
 
+class MemberSummary(TypedDict):
+    """One part of a model, with its share of the logits."""
+
+    algorithm: str
+    share: float
+    settings: dict[str, Any]
+
+
 class FitSummary(TypedDict):
     """What was fitted, and what it was preferred to."""
 
@@ -74,6 +82,8 @@ class FitSummary(TypedDict):
     loss_curve: list[float]
     strongest: dict[str, list[Term]]
     dates: NotRequired[list[DateUse]]  # absent from the models of format 1
+    members: NotRequired[list[MemberSummary]]  # likewise; the largest share first
+    monotone: NotRequired[dict[str, str]]  # likewise; `up` or `down`, by column
 
 
 class SplitSizes(TypedDict):

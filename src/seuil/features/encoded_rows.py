@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Self
 
-from seuil.arrays import Ints, Matrix
+from seuil.arrays import Array, Ints, Matrix
+from seuil.features.categories import CategoryEncoder
 from seuil.features.columns import Values
 from seuil.features.encoder import Encoder
 
@@ -31,7 +32,13 @@ class EncodedRows:
             self._matrix = self.encoder.transform(self.cells)
         return self._matrix
 
-    def take(self, rows: Ints | slice) -> Self:
-        """Some of the rows."""
-        matrix = None if self._matrix is None else self._matrix[rows]
+    def codes(self, position: int) -> Array:
+        """The codes of the cells of a column of categories."""
+        part = self.encoder.parts[position]
+        assert isinstance(part, CategoryEncoder)
+        return part.codes(self.cells[position])
+
+    def take(self, rows: Ints | slice, with_matrix: bool = True) -> Self:
+        """Some of the rows. A reader of their cells alone can spare the copy of the matrix."""
+        matrix = self._matrix[rows] if with_matrix and self._matrix is not None else None
         return type(self)(self.encoder, [cells[rows] for cells in self.cells], matrix)

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Marks a pool's own threads, so that work spread from within one runs there and starts no second pool.
+# Marks a pool's own threads with their share of the cores, so that work spread from within one starts no second pool.
 _inside = threading.local()
 
 
@@ -22,12 +22,18 @@ def thread_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def own_threads() -> int:
+    """The cores that the calling job may use: its share of them, if it is one of several that were spread."""
+    return int(getattr(_inside, "share", 0)) or thread_count()
+
+
 def spread(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """The results of `work` on each item, in order. The pool lives for one call, which keeps a later fork safe."""
     items = list(items)
-    if len(items) < 2 or getattr(_inside, "pool", False) or (threads := thread_count()) == 1:
+    if len(items) < 2 or getattr(_inside, "share", 0) or (threads := thread_count()) == 1:
         return [work(item) for item in items]
-    pool = ThreadPoolExecutor(min(threads, len(items)), initializer=setattr, initargs=(_inside, "pool", True))
+    workers = min(threads, len(items))
+    pool = ThreadPoolExecutor(workers, initializer=setattr, initargs=(_inside, "share", threads // workers))
     try:
         return list(pool.map(work, items))
     finally:

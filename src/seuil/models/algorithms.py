@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from seuil.models import linear, mlp
+from seuil.models import linear, mlp, trees
 from seuil.models.examples import Examples
 from seuil.models.interface import ModelRequest, SearchSpace
 
@@ -13,12 +13,12 @@ AUTO = "auto"
 ALGORITHMS: dict[str, Callable[[Examples, ModelRequest], SearchSpace[Any] | None]] = {
     "linear": linear.search_space,
     "mlp": mlp.search_space,
+    "trees": trees.search_space,
 }
 
 
-def search_spaces(examples: Examples, algorithm: str, hidden: tuple[int, ...] | None) -> dict[str, SearchSpace[Any]]:
+def search_spaces(examples: Examples, algorithm: str, request: ModelRequest) -> dict[str, SearchSpace[Any]]:
     """What to try, by algorithm: the one that is named, or for `auto` all those that suit the examples."""
-    request = ModelRequest(algorithm != AUTO, hidden)
     names = [algorithm] if request.by_name else list(ALGORITHMS)
     spaces = {name: ALGORITHMS[name](examples, request) for name in names}
     return {name: space for name, space in spaces.items() if space is not None}

@@ -1,7 +1,9 @@
 """What a model learns from: rows, targets and weights, with the loss that suits the targets."""
 
-from dataclasses import dataclass
-from typing import Self
+import threading
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from scipy.sparse import issparse
@@ -9,6 +11,17 @@ from scipy.sparse import issparse
 from seuil import losses
 from seuil.arrays import Array, Floats, Ints, Matrix
 from seuil.features.encoded_rows import EncodedRows
+
+Result = TypeVar("Result")
+
+_KEPT_FEATURES = 100_000_000  # a dense matrix of more cells is never made whole
+
+
+class Fold(NamedTuple):
+    """One turn of cross-validation, as row numbers."""
+
+    train_rows: Ints
+    held_out: Ints
 
 
 @dataclass(frozen=True)
@@ -19,6 +32,11 @@ class Examples:
     targets: Array
     outputs: int
     weights: Floats
+    units: Ints | None = None  # rows of one unit, such as a customer's, are no independent evidence
+    times: Floats | None = None  # if given, a row's inputs may draw only on the labels of earlier rows
+    monotone: Mapping[int, int] = field(default_factory=dict)  # by column's position: 1 for up, −1 for down
+    _results: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
+    _locks: dict[Hashable, threading.Lock] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @classmethod
     def of_matrix(cls, features: Matrix, targets: Array, outputs: int, weights: Floats) -> Self:
@@ -36,7 +54,32 @@ class Examples:
     @property
     def sparse(self) -> bool:
         """Whether the features are a sparse matrix."""
-        return bool(issparse(self.features))
+        encoder = self.inputs.encoder
+        return encoder.sparse if encoder.columns else bool(issparse(self.features))
+
+    @property
+    def width(self) -> int:
+        """How many features the standard encoding has."""
+        encoder = self.inputs.encoder
+        return encoder.width if encoder.columns else int(self.features.shape[1])
+
+    def features_of(self, rows: Ints) -> Matrix:
+        """Some rows in the standard encoding."""
+        if self.sparse or len(self) * self.width <= _KEPT_FEATURES:
+            return self.shared("features", lambda: self.features)[rows]
+        return self.inputs.take(rows).matrix
+
+    def units_of(self, rows: Ints) -> Ints:
+        """The units of some rows, numbered from 0."""
+        return np.arange(len(rows)) if self.units is None else np.unique(self.units[rows], return_inverse=True)[1]
+
+    def shared(self, key: Hashable, work: Callable[[], Result]) -> Result:
+        """The result of some work on these examples, done once for all the fits and threads that ask by this key."""
+        with self._locks.setdefault(key, threading.Lock()):
+            if key not in self._results:
+                self._results[key] = work()
+        result: Result = self._results[key]
+        return result
 
     @property
     def softmax(self) -> bool:

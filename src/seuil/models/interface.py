@@ -1,15 +1,19 @@
 """What every kind of model provides: a predictor, a learner that fits it, and the settings to search among."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from operator import itemgetter
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, Protocol, Self, TypeVar, get_args, runtime_checkable
 
 from seuil.arrays import Floats, Ints
+from seuil.errors import WarningLog
 from seuil.features.encoded_rows import EncodedRows
 from seuil.features.encoder import Contributions, Encoder
-from seuil.models.examples import Examples
+from seuil.models.examples import Examples, Fold
+
+Effort = Literal["quick", "normal", "thorough"]
+EFFORTS: tuple[Effort, ...] = get_args(Effort)
 
 
 class Predictor(ABC):
@@ -53,6 +57,32 @@ class Learner(Protocol[Fitted]):
         """Learn from some of the examples, and from no other. `start` is a similar fit, to begin from if that helps."""
 
 
+class Stage(NamedTuple, Generic[Fitted]):
+    """A fit at one point of its course."""
+
+    held_out_loss: float  # the weighted mean
+    fit: Callable[[], Fit[Fitted]]  # gives it as it was then, even after later stages
+
+
+@runtime_checkable
+class StagedLearner(Learner[Fitted], Protocol[Fitted]):
+    """A learner that improves in stages, so that held-out rows can tell when to stop."""
+
+    @property
+    def patience(self) -> int:
+        """How many stages to wait for a lower held-out loss."""
+
+    @property
+    def usual_stages(self) -> int:
+        """A guess at how many stages it will need, for the progress bar."""
+
+    def stages(self, examples: Examples, fold: Fold, seed: int) -> Iterator[Stage[Fitted]]:
+        """Learn from the fold's training rows. Its held-out rows are only scored."""
+
+    def stopped_after(self, stages: int) -> Self:
+        """The learner whose `fit` ends after so many stages."""
+
+
 Step = Callable[[Any], Any]  # from a learner to one with other settings
 
 
@@ -66,6 +96,11 @@ class SearchSpace(Generic[Fitted]):
     members: int = 1  # how many fits, of different seeds, make the final predictor
     fold_members: int = 1  # how many stand for it in each fold
     combine: Callable[[Sequence[Fitted]], Fitted] = itemgetter(0)  # from the members to the final predictor
+    # Learners that are taken as they are. Each may join a blend, beside the best that the directions lead to.
+    companions: tuple[Learner[Fitted], ...] = ()
+    # From the fits of folds that hold out every row to the final predictor. Without it, that is fitted anew.
+    bag: Callable[[Sequence[Fitted], Examples], Fitted] | None = None
+    work: float = 1.0  # how long a fit takes beside those of other kinds, for the progress bar
 
 
 @dataclass(frozen=True)
@@ -74,6 +109,8 @@ class ModelRequest:
 
     by_name: bool  # false when it is only one of the candidates of `auto`
     hidden: tuple[int, ...] | None = None
+    effort: Effort = "normal"
+    warnings: WarningLog = field(default_factory=WarningLog)  # where a kind says why it stands aside
 
 
 def scaling(setting: str, factor: float) -> Step:

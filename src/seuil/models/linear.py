@@ -7,14 +7,17 @@ from typing import Any
 import numpy as np
 
 from seuil.arrays import Floats, Ints, Matrix, Singles
+from seuil.features.numeric import NumberEncoder
 from seuil.kernels.descent import sparse_epoch
 from seuil.models.examples import Examples
-from seuil.models.interface import Fit, ModelRequest, SearchSpace, scaling
+from seuil.models.interface import Fit, Learner, ModelRequest, SearchSpace, scaling
 from seuil.models.network import Network, compact_average
 
 # A number or a category has no neighbours that say the same, as an n-gram has, so it is seldom dropped.
 _LEAST_SHOWN_OUTSIDE_TEXT = 0.9
 _REGISTER_FLOATS = 8
+_FREE = (-np.inf, np.inf)
+_CANDIDATE_CELLS = 20_000_000  # rows × features from which a dense linear model learns, as one candidate among others
 
 
 @dataclass(frozen=True)
@@ -24,12 +27,15 @@ class LbfgsLearner:
     penalty: float = 1.0
     tolerance: float = 1e-4
     iterations: int = 200
+    most_rows: int | None = None  # of more rows, it learns from an evenly spaced sample
 
     def fit(self, examples: Examples, rows: Ints, seed: int, start: Network | None = None) -> Fit[Network]:
         """Solve by L-BFGS. The losses are means, with the penalty, at each step."""
-        from scipy.optimize import minimize  # late, since prediction does without it
+        from scipy.optimize import Bounds, minimize  # late, since prediction does without it
 
-        x = examples.features[rows]
+        if self.most_rows is not None and len(rows) > self.most_rows:
+            rows = rows[np.linspace(0, len(rows) - 1, self.most_rows).astype(np.int64)]
+        x = examples.features_of(rows)
         total = examples.weights[rows].sum()
         shares = (examples.weights[rows] / total).astype(x.dtype)
         strength = self.penalty / total
@@ -55,7 +61,12 @@ class LbfgsLearner:
         else:
             first = np.vstack([start.weights[0], start.biases[0] + centre @ start.weights[0]])
         options = {"gtol": self.tolerance, "ftol": self.tolerance**2 * 10, "maxiter": self.iterations}
-        solution = minimize(objective, (first / scale).ravel(), jac=True, method="L-BFGS-B", options=options)
+        bounds = None
+        if examples.monotone:
+            lowest, highest = (np.append(side, free) for side, free in zip(_slope_limits(examples), _FREE, strict=True))
+            bounds = Bounds(lowest.repeat(examples.outputs), highest.repeat(examples.outputs))
+        start_at = (first / scale).ravel()
+        solution = minimize(objective, start_at, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
         curve = list(losses)
         best = _polished(objective, solution) if self.tolerance < 1e-8 else solution.x
         theta = best.reshape(-1, examples.outputs) * scale
@@ -102,6 +113,9 @@ class SgdLearner:
                 *csr, order, codes, flags, importance, weights, bias, first, last, shown, bias_share, state
             )
             losses.append(loss / len(rows))
+            if examples.monotone:
+                lowest, highest = _slope_limits(examples)
+                weights.clip(lowest[:, None], highest[:, None], out=weights)
         return Fit(Network((np.ascontiguousarray(weights[:, :outputs]),), (bias,)), losses)
 
     def _chances_shown(self, examples: Examples) -> Singles:
@@ -118,10 +132,39 @@ def search_space(examples: Examples, request: ModelRequest) -> SearchSpace[Netwo
     if examples.sparse:
         faster, slower = (scaling("rate", 2.5),) * 3, (scaling("rate", 0.4),) * 2
         # The mean of linear fits only loses their noise, so one fit stands for it in each fold.
-        return SearchSpace(default_sgd(examples), (faster, slower), 0.005, members=3, combine=compact_average)
-    iterations = int(np.clip(2e10 / (examples.features.size * (examples.outputs + 8)), 30, 200))
+        return SearchSpace(default_sgd(examples), (faster, slower), 0.005, members=3, combine=compact_average, work=0.3)
     firmer, looser = (scaling("penalty", 4),) * 4, (scaling("penalty", 1 / 4),) * 5
-    return SearchSpace(LbfgsLearner(8.0, iterations=iterations), (firmer, looser), 0.0005, combine=compact_average)
+    start = _default_lbfgs(examples, None if request.by_name else _candidate_rows(examples))
+    least_gain = 0.0005 if request.by_name else 0.003
+    return SearchSpace(start, (firmer, looser), least_gain, combine=compact_average, work=0.1)
+
+
+def base_learner(examples: Examples) -> Learner[Network]:
+    """A linear model that suits most data, on which trees and networks can build."""
+    return default_sgd(examples) if examples.sparse else _default_lbfgs(examples, _candidate_rows(examples))
+
+
+def _candidate_rows(examples: Examples) -> int | None:
+    most = _CANDIDATE_CELLS // examples.width
+    return most if len(examples) > most else None
+
+
+def _default_lbfgs(examples: Examples, most_rows: int | None) -> LbfgsLearner:
+    cells = (most_rows or len(examples)) * examples.width
+    return LbfgsLearner(
+        8.0, iterations=int(np.clip(2e10 / (cells * (examples.outputs + 8)), 30, 200)), most_rows=most_rows
+    )
+
+
+def _slope_limits(examples: Examples) -> tuple[Floats, Floats]:
+    """The lowest and the highest weight of each feature. Those that rise with a monotone column keep one sign."""
+    encoder = examples.inputs.encoder
+    signs = np.zeros(encoder.width)
+    for position, direction in examples.monotone.items():
+        part = encoder.parts[position]
+        assert isinstance(part, NumberEncoder)
+        signs[encoder.bounds[position] :][: part.width - part.gaps] = direction
+    return np.where(signs > 0, 0, -np.inf), np.where(signs < 0, 0, np.inf)
 
 
 def default_sgd(examples: Examples) -> SgdLearner:

@@ -1,8 +1,9 @@
 """ReLU networks, fitted by AdamW on small batches."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -11,8 +12,10 @@ from seuil.errors import SeuilError
 from seuil.inputs.options import check_whole
 from seuil.kernels.descent import adam_step
 from seuil.models.examples import Examples
-from seuil.models.interface import Fit, ModelRequest, SearchSpace, Step, scaling
-from seuil.models.network import Network, compact_average
+from seuil.models.interface import Fit, ModelRequest, SearchSpace, scaling
+from seuil.models.network import Network, compact_average, layer_views
+from seuil.models.tabular.network_settings import table_network_space
+from seuil.models.tabular.preparation import input_count
 
 LayerSizes = int | str | Sequence[int]  # of the hidden layers: 64, "256,128" or (256, 128)
 
@@ -38,7 +41,7 @@ class MlpLearner:
         sizes = (features.shape[1], *self.hidden, examples.outputs)
         # Each of these is flat, for Adam's update. The layers are views of them.
         values, gradient, mean, square = np.zeros((4, sum((a + 1) * b for a, b in pairwise(sizes))), np.float32)
-        layers, slopes = _layers(values, sizes), _layers(gradient, sizes)
+        layers, slopes = layer_views(values, sizes), layer_views(gradient, sizes)
         self._initialise(layers, examples, rows, rng)
         importance = (examples.weights / examples.weights[rows].mean()).astype(np.float32)
         batches = -(-len(rows) // self.batch)
@@ -74,30 +77,20 @@ class MlpLearner:
         last_bias[:] = examples.prior(rows)
 
 
-def search_space(examples: Examples, request: ModelRequest) -> SearchSpace[Network] | None:
-    """The lasso, the depth and the epochs. `auto` skips sparse features, where a network costs more than it gains."""
-    longer = scaling("epochs", 2)
-    if examples.sparse:
-        if not request.by_name and request.hidden is None:
-            return None
-        return SearchSpace(
-            default_mlp(examples, request.hidden or (64,)), ((longer,) * 2,), 0.01, combine=compact_average
-        )
-    rows = len(examples)
-    start = MlpLearner(
-        hidden=request.hidden or (128,),
-        epochs=int(np.clip(6e5 / rows, 3, 25)),
-        rate=1e-2,
-        decay=0.1,
-        dropout=0.15,
-        lasso=float(f"{min(0.25, 300 / rows):.1g}"),
-        batch=64 if rows < 2_000 else 128,
-    )
-    deeper: tuple[Step, ...] = () if request.hidden else (lambda learner: replace(learner, hidden=(256, 128)),)
-    directions = ((scaling("lasso", 2.5),) * 2, (scaling("lasso", 0.4),) * 2, deeper, (longer,))
-    # A mean of networks is less sure than one, so each fold gets as many as the final model.
-    members = 4 if rows < 100_000 else 2
-    return SearchSpace(start, directions, 0.008, members=members, fold_members=members, combine=compact_average)
+def search_space(examples: Examples, request: ModelRequest) -> SearchSpace[Any] | None:
+    """The network for tables; or one on the standard encoding, if it is asked for where there is text.
+
+    No network can be kept monotone, so none takes part then.
+    """
+    if examples.monotone:
+        return None
+    asked = request.by_name or request.hidden is not None
+    if input_count(examples) and not (asked and examples.inputs.encoder.from_text.any()):
+        return table_network_space(examples, request)
+    if not asked:
+        return None
+    longer = (scaling("epochs", 2),) * 2
+    return SearchSpace(default_mlp(examples, request.hidden or (64,)), (longer,), 0.01, combine=compact_average)
 
 
 def default_mlp(examples: Examples, hidden: tuple[int, ...]) -> MlpLearner:
@@ -173,9 +166,3 @@ def _error(z: Array, targets: Array) -> tuple[Array, Array]:
     p /= total[:, None]
     p[own] -= 1
     return p, np.log(total) - z[own]
-
-
-def _layers(flat: Singles, sizes: tuple[int, ...]) -> list[tuple[Array, Array]]:
-    """Each layer's weights and bias, as views of one array."""
-    parts = np.split(flat, np.cumsum([(a + 1) * b for a, b in pairwise(sizes)])[:-1])
-    return [(part[:-b].reshape(a, b), part[-b:]) for part, (a, b) in zip(parts, pairwise(sizes), strict=True)]

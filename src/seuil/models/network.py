@@ -9,7 +9,7 @@ import numpy as np
 from scipy.linalg import block_diag
 from scipy.sparse import issparse
 
-from seuil.arrays import Array, Floats, Matrix
+from seuil.arrays import Array, Floats, Matrix, Singles
 from seuil.features.encoded_rows import EncodedRows
 from seuil.features.encoder import Contributions, Encoder
 from seuil.models.interface import Predictor
@@ -55,7 +55,7 @@ class Network(Predictor):
 
     def contributions(self, rows: EncodedRows, toward: Floats) -> list[Contributions]:
         """Integrated gradients, against a row whose features are all 0. They are exact for a linear model."""
-        return rows.encoder.by_column_and_word(self._integrated_gradients(rows.matrix, toward), rows.cells)
+        return rows.encoder.by_column_and_word(self.integrated_gradients(rows.matrix, toward), rows.cells)
 
     def forward(self, features: Matrix) -> Floats:
         """The logits of a matrix of features.
@@ -69,7 +69,7 @@ class Network(Predictor):
             z = np.maximum(z, 0) @ weights + bias
         return np.asarray(z)
 
-    def _integrated_gradients(self, features: Matrix, toward: Floats) -> Matrix:
+    def integrated_gradients(self, features: Matrix, toward: Floats) -> Matrix:
         """Each feature's part in `toward` · logits: its value times the mean slope on the way from a row of zeros."""
         first, *others = self._working
         pull = toward
@@ -98,8 +98,12 @@ class Network(Predictor):
 
 
 def compact_average(members: Sequence[Network]) -> Network:
-    """The average of networks. A very large first layer is put in half precision, which barely moves a score."""
-    network = average(members)
+    """The average of networks, made `compact`."""
+    return compact(average(members))
+
+
+def compact(network: Network) -> Network:
+    """A very large first layer is put in half precision, which barely moves a score."""
     first = network.weights[0]
     if first.size < _HALVED_FROM or np.abs(first).max() > _LARGEST_HALF:
         return network
@@ -121,3 +125,9 @@ def average(members: Sequence[Network]) -> Network:
         np.vstack(layers[-1]) / len(members),
     )
     return Network(weights, (*map(np.concatenate, biases[:-1]), last_bias))
+
+
+def layer_views(flat: Singles, sizes: Sequence[int]) -> list[tuple[Array, Array]]:
+    """Each layer's weights and bias, as views of one array."""
+    parts = np.split(flat, np.cumsum([(a + 1) * b for a, b in pairwise(sizes)])[:-1])
+    return [(part[:-b].reshape(a, b), part[-b:]) for part, (a, b) in zip(parts, pairwise(sizes), strict=True)]

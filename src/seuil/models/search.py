@@ -1,58 +1,50 @@
-"""Choose a kind of model and its settings, by the loss on rows that each trial fit did not see; then fit it."""
+"""Try each kind of model on rows that it did not see, blend those that add something, and fit that for new rows."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 
 from seuil.arrays import Floats, Ints
-from seuil.kernels.threads import blocks, serial_blas, spread
-from seuil.models.examples import Examples
-from seuil.models.interface import Fit, Learner, Predictor, SearchSpace
+from seuil.kernels.threads import serial_blas
+from seuil.models.blend import weighted_sum
+from seuil.models.blending import HeldOutLogits, choose_members
+from seuil.models.examples import Examples, Fold
+from seuil.models.interface import Learner, Predictor, SearchSpace
+from seuil.models.scoring import mean_loss
+from seuil.models.trials import Trial, Work
 
-_TEMPERATURE_SCORES = 200_000  # enough to find the best temperature
+BLEND = "blend"
+
 _ENOUGH_HELD_OUT = 4_000  # rows that tell two settings apart; half as many with several outputs
-_SCORED_AT_ONCE = 20_000
-_CLOSE = 1.05  # a loss within this factor of the best could still win as an ensemble
+_ENOUGH_UNUSUAL = 300  # of those, with a rarer answer
+_NEARLY_ALL = 0.9  # of the rows: a fit on so many is not worth making again
 
 
-class Fold(NamedTuple):
-    """One turn of cross-validation, as row numbers."""
-
-    train_rows: Ints
-    held_out: Ints
-
-
-@dataclass(frozen=True)
-class Trial:
-    """A learner of some algorithm, with its loss on held-out rows."""
+class Member(NamedTuple):
+    """A part of the final model."""
 
     algorithm: str
-    space: SearchSpace[Any]
     learner: Learner[Any]
-    loss: float
-    logits: dict[tuple[int, int], Floats] = field(repr=False)  # of the held-out rows, by (fold, member)
-    predictors: list[Predictor] = field(repr=False)  # the first member of each fold
-    members: int = 1  # of the ensemble that the loss stands for
-
-    def logits_by_fold(self) -> list[Floats]:
-        """Each fold's logits, averaged over its members."""
-        by_fold: dict[int, list[Floats]] = {}
-        for (fold, _), logits in sorted(self.logits.items()):
-            by_fold.setdefault(fold, []).append(logits)
-        return [np.mean(members, axis=0) for members in by_fold.values()]
+    fits: int  # that are averaged
+    share: float
 
 
 @dataclass(frozen=True)
-class FinalFit:
-    """A predictor of all the rows, and the held-out logits that stand for it, in the order of the folds."""
+class Found:
+    """The final predictor, the held-out logits that stand for it in the order of the folds, and how it was chosen."""
 
     predictor: Predictor
     held_out_logits: Floats
-    losses: list[float]
+    members: list[Member]  # the largest share first
+    held_out_losses: dict[str, float]  # of each algorithm's best, and of a blend if one was chosen; worst first
+    training_losses: list[float]  # of the largest member
+
+    @property
+    def algorithm(self) -> str:
+        """That of all the members, or else `blend`."""
+        return _name({member.algorithm for member in self.members})
 
 
 def search(
@@ -60,118 +52,122 @@ def search(
     folds: Sequence[Fold],
     spaces: Mapping[str, SearchSpace[Any]],
     seed: int,
-    advance: Callable[[], None],
+    report: Callable[[float], None] = lambda share: None,
+) -> Found:
+    """`spaces` come simplest first. `report` is told the share of the work that is done.
+
+    Candidates race on as few folds as can tell them apart. Only those that are chosen are fitted on the others.
+    """
+    work, raced = Work(report), _raced_folds(examples, folds)
+    trials = _race(examples, folds, raced, spaces, seed, work)
+    with serial_blas():
+        race = _held_out(examples, folds[:raced], trials)
+        positions = choose_members(race)
+        losses = _losses(race, trials, positions)
+    chosen = [trials[position] for position in positions]
+    del trials, race
+
+    jobs = [job for trial in chosen for job in trial.fold_jobs(len(folds), trial.space.fold_members)]
+    jobs += [job for trial in chosen if not _is_bagged(examples, folds, trial.space) for job in trial.final_jobs()]
+    work.expect(sum(job[0] for job in jobs))
+    work.run(jobs)
+    with serial_blas():
+        held_out = _held_out(examples, folds, chosen)
+        shares, logits = held_out.shares(), held_out.cross_fitted()
+    parts = sorted(((trial, float(s)) for trial, s in zip(chosen, shares, strict=True) if s), key=lambda part: -part[1])
+    fits = [trial.final_fits() or trial.fold_fits() for trial, _ in parts]
+    return Found(
+        weighted_sum([_final_predictor(trial) for trial, _ in parts], [share for _, share in parts]),
+        logits,
+        [
+            Member(trial.algorithm, trial.settled, len(own), share)
+            for (trial, share), own in zip(parts, fits, strict=True)
+        ],
+        losses,
+        fits[0][0].losses,
+    )
+
+
+def _raced_folds(examples: Examples, folds: Sequence[Fold]) -> int:
+    """Two, if those hold out enough rows; else all."""
+    targets = examples.targets[_rows(folds[:2])]
+    if examples.softmax:
+        unusual = len(targets) - np.bincount(targets).max()
+    else:
+        unusual = np.minimum(targets.sum(axis=0), len(targets) - targets.sum(axis=0)).sum()
+    enough = len(targets) * min(examples.outputs, 2) >= _ENOUGH_HELD_OUT and unusual >= _ENOUGH_UNUSUAL
+    return min(2, len(folds)) if enough else len(folds)
+
+
+def _race(
+    examples: Examples, folds: Sequence[Fold], raced: int, spaces: Mapping[str, SearchSpace[Any]], seed: int, work: Work
 ) -> list[Trial]:
-    """The best trial of each algorithm, best first. `advance` is called after each start and each direction."""
-    if sum(len(fold.held_out) for fold in folds[:2]) * min(examples.outputs, 2) >= _ENOUGH_HELD_OUT:
-        folds = folds[:2]
-    best: list[Trial] = []
-    for algorithm, space in spaces.items():
-        trial = _best_settings(examples, folds, algorithm, space, seed, advance)
-        # A model is compared as the ensemble that it would become, unless it is too far behind for that to matter.
-        if all(trial.loss < other.loss * _CLOSE for other in best):
-            trial = _as_ensemble(examples, folds, trial, seed)
-        best.append(trial)
-    return sorted(best, key=lambda trial: trial.loss)
+    """For each algorithm, the best trial that its directions lead to, then those of its companions."""
+    trials = [
+        Trial(algorithm, space, learner, examples, folds, seed)
+        for algorithm, space in spaces.items()
+        for learner in (space.start, *space.companions)
+    ]
+    refits = [0 if _is_bagged(examples, folds, trial.space) else trial.space.members for trial in trials]
+    fits = [len(folds) * trial.space.fold_members + own for trial, own in zip(trials, refits, strict=True)]
+    steps = sum(space.work * raced * max(0, len(space.directions) - 1) for space in spaces.values())
+    work.expect(steps + sum(trial.space.work * own for trial, own in zip(trials, fits, strict=True)))
+    work.run([job for trial in trials for job in trial.fold_jobs(raced)])
+    return [_best_settings(trial, raced, work) if trial.learner is trial.space.start else trial for trial in trials]
 
 
-def fit_final(examples: Examples, folds: Sequence[Fold], trial: Trial, seed: int) -> FinalFit:
-    """Fit a trial's learner on every row, and on the folds that the search did without."""
-    rows, start = np.arange(len(examples)), trial.predictors[0]
-    finals = [partial(trial.learner.fit, examples, rows, _seed(seed, member), start) for member in range(trial.members)]
-    missing = _missing_fits(examples, folds, trial, seed)
-    jobs: list[Callable[[], Any]] = [*finals, *missing.values()]
-    with serial_blas():  # one pool for both kinds of job, so that no thread waits
-        done = spread(lambda job: job(), jobs)
-    fits: list[Fit[Any]] = done[: len(finals)]
-    trial = replace(trial, logits=trial.logits | dict(zip(missing, done[len(finals) :], strict=True)))
-    predictor = trial.space.combine([fit.predictor for fit in fits])
-    return FinalFit(predictor, np.vstack(trial.logits_by_fold()), fits[0].losses)
-
-
-def _best_settings(
-    examples: Examples,
-    folds: Sequence[Fold],
-    algorithm: str,
-    space: SearchSpace[Any],
-    seed: int,
-    advance: Callable[[], None],
-) -> Trial:
-    """Follow each direction of a search space for as long as the loss falls."""
-
-    def attempt(learner: Learner[Any], near: Trial | None) -> Trial:
-        def fit(k: int) -> tuple[Predictor, Floats]:
-            start = None if near is None else near.predictors[k]
-            predictor = learner.fit(examples, folds[k].train_rows, _seed(seed, 0, k), start).predictor
-            return predictor, _held_out_logits(examples, predictor, folds[k])
-
-        with serial_blas():
-            predictors, logits = zip(*spread(fit, range(len(folds))), strict=True)
-            loss = _loss(examples, folds, logits)
-        return Trial(algorithm, space, learner, loss, {(k, 0): z for k, z in enumerate(logits)}, list(predictors))
-
-    best = attempt(space.start, None)
-    tried = {space.start}
-    advance()
-    for direction in space.directions:
+def _best_settings(best: Trial, raced: int, work: Work) -> Trial:
+    """Follow each direction of a trial's search space for as long as the loss falls."""
+    examples, rows = best.examples, _rows(best.folds[:raced])
+    lowest, tried = mean_loss(examples, rows, best.held_out_logits()), {best.settled}
+    for direction in best.space.directions:
         for step in direction:
-            learner = step(best.learner)
+            learner = step(best.settled)
             if learner in tried:
                 break
-            tried.add(learner)
-            trial = attempt(learner, best)
-            if trial.loss > best.loss * (1 - space.least_gain):
+            trial = Trial(best.algorithm, best.space, learner, examples, best.folds, best.seed)
+            work.run(trial.fold_jobs(raced, near=best))
+            tried |= {learner, trial.settled}
+            loss = mean_loss(examples, rows, trial.held_out_logits())
+            if loss > lowest * (1 - best.space.least_gain):
                 break
-            best = trial
-        advance()
+            best, lowest = trial, loss
     return best
 
 
-def _as_ensemble(examples: Examples, folds: Sequence[Fold], trial: Trial, seed: int) -> Trial:
-    """A trial with all its members in each fold, and their loss."""
-    trial = replace(trial, members=trial.space.members)
-    missing = _missing_fits(examples, folds, trial, seed)
-    if not missing:
-        return trial
-    with serial_blas():
-        logits = spread(lambda job: job(), missing.values())
-        trial = replace(trial, logits=trial.logits | dict(zip(missing, logits, strict=True)))
-        return replace(trial, loss=_loss(examples, folds, trial.logits_by_fold()))
+def _losses(race: HeldOutLogits, trials: Sequence[Trial], chosen: list[int]) -> dict[str, float]:
+    """The lowest loss of each algorithm on the raced rows, or that of the chosen members; worst first."""
+    losses: dict[str, float] = {}
+    for trial, logits in zip(trials, race.logits, strict=True):
+        losses[trial.algorithm] = min(race.loss(logits), losses.get(trial.algorithm, np.inf))
+    losses[_name({trials[k].algorithm for k in chosen})] = race.loss(race.of(chosen).cross_fitted())
+    return dict(sorted(losses.items(), key=lambda item: -item[1]))
 
 
-def _missing_fits(
-    examples: Examples, folds: Sequence[Fold], trial: Trial, seed: int
-) -> dict[tuple[int, int], Callable[[], Floats]]:
-    """For each (fold, member) whose held-out logits a trial lacks, the job that gives them."""
-
-    def fit(k: int, member: int) -> Floats:
-        predictor = trial.learner.fit(examples, folds[k].train_rows, _seed(seed, member, k)).predictor
-        return _held_out_logits(examples, predictor, folds[k])
-
-    members = range(min(trial.members, trial.space.fold_members))
-    return {(k, m): partial(fit, k, m) for k in range(len(folds)) for m in members if (k, m) not in trial.logits}
+def _is_bagged(examples: Examples, folds: Sequence[Fold], space: SearchSpace[Any]) -> bool:
+    """Whether the folds' fits make the final predictor. Between them they must have seen nearly all, and the latest."""
+    seen = np.zeros(len(examples), np.bool_)
+    for fold in folds:
+        seen[fold.train_rows] = True
+    return space.bag is not None and examples.times is None and bool(seen.mean() >= _NEARLY_ALL)
 
 
-def _seed(seed: int, member: int, fold: int | None = None) -> int:
-    """A seed of its own for each member of each fold, and of the final fit."""
-    return seed + 100 * member + (0 if fold is None else fold + 1)
+def _final_predictor(trial: Trial) -> Predictor:
+    if fits := trial.final_fits():
+        predictor: Predictor = trial.space.combine([fit.predictor for fit in fits])
+        return predictor
+    assert trial.space.bag is not None
+    predictor = trial.space.bag([fit.predictor for fit in trial.fold_fits()], trial.examples)
+    return predictor
 
 
-def _held_out_logits(examples: Examples, predictor: Predictor, fold: Fold) -> Floats:
-    spans = blocks(len(fold.held_out), _SCORED_AT_ONCE)
-    return np.vstack([predictor.logits(examples.inputs.take(fold.held_out[span])) for span in spans])
+def _held_out(examples: Examples, folds: Sequence[Fold], trials: Sequence[Trial]) -> HeldOutLogits:
+    return HeldOutLogits(examples, _rows(folds), np.array([trial.held_out_logits() for trial in trials]))
 
 
-def _loss(examples: Examples, folds: Sequence[Fold], logits_by_fold: Sequence[Floats]) -> float:
-    """The mean held-out loss at the best temperature, since a calibrator will follow."""
-    rows, logits = np.concatenate([fold.held_out for fold in folds]), np.vstack(logits_by_fold)
-    if not np.isfinite(logits).all():
-        return np.inf
+def _rows(folds: Sequence[Fold]) -> Ints:
+    return np.concatenate([fold.held_out for fold in folds])
 
-    def mean_loss(factor: float, part: slice) -> float:
-        losses = examples.loss(rows[part], factor * logits[part])
-        return float(np.average(losses, weights=examples.weights[rows[part]]))
 
-    sample = slice(None, None, max(1, logits.size // _TEMPERATURE_SCORES))
-    factor = minimize_scalar(mean_loss, args=(sample,), bounds=(0.25, 3.0), options={"xatol": 0.03}).x
-    return mean_loss(factor, slice(None))
+def _name(algorithms: set[str]) -> str:
+    return next(iter(algorithms)) if len(algorithms) == 1 else BLEND

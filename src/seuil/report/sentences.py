@@ -49,7 +49,7 @@ def making(result: Json) -> list[Message]:
 def _as_flags(name: str, value: Any) -> list[str]:
     """An option as it is typed on the command line, where one that repeats has a flag for each value."""
     flag = "--" + name.replace("_", "-")
-    if isinstance(value, dict) and name == "type":
+    if isinstance(value, dict) and name in ("type", "monotone"):
         value = [f"{column}={role}" for column, role in value.items()]
     elif isinstance(value, dict) and any(isinstance(row, dict) for row in value.values()):
         value = "TABLE"
@@ -98,16 +98,30 @@ def rows(result: Json) -> list[Message]:
 def model(result: Json) -> list[Message]:
     """What was fitted, and what it was preferred to. An algorithm needs no message of its own."""
     fitted = result["model"]
-    code = f"model_{fitted['algorithm']}"
-    if code in catalog("en"):
-        lines = [say(code, features=fitted["features"], hidden=fitted["settings"].get("hidden"))]
+    members = fitted.get("members", ())
+    if len(members) > 1:
+        parts = [say("blend_member", share=m["share"], kind=_kind(m["algorithm"], m["settings"])) for m in members]
+        lines = [say("model_blend", members=parts)]
     else:
-        lines = [say("model_other", algorithm=fitted["algorithm"], features=fitted["features"])]
+        lines = [say("model_single", kind=_kind(fitted["algorithm"], fitted["settings"]))]
+    lines += [say(f"monotone_{direction}", name=name) for name, direction in fitted.get("monotone", {}).items()]
     losses = fitted["validation_loss"]
     rivals = [say("rival_loss", name=name, loss=loss) for name, loss in losses.items() if loss is not None]
     if len(rivals) > 1:
         lines.append(say("model_rivals", rivals=rivals))
+        if fitted["algorithm"] == "linear" and any(
+            loss is not None and loss < losses["linear"] for loss in losses.values()
+        ):
+            lines.append(say("model_simplest"))
     return lines + [_date_use(use) for use in fitted.get("dates", ())]
+
+
+def _kind(algorithm: str, settings: Json) -> Message:
+    """A kind of model, with the settings that tell its size."""
+    if f"kind_{algorithm}" not in catalog("en"):
+        return say("kind_other", algorithm=algorithm)
+    hidden = "-".join(map(str, settings.get("hidden", ())))
+    return say(f"kind_{algorithm}", hidden=hidden, rounds=settings.get("rounds"), leaves=settings.get("leaves"))
 
 
 def _date_use(use: Json) -> Message:

@@ -1,7 +1,7 @@
 """Which columns a model learns from, and as what."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import polars as pl
@@ -14,6 +14,7 @@ from seuil.inputs.options import listed
 from seuil.io.annotations import bookkeeping_columns
 from seuil.io.documents import Documents
 from seuil.io.table import Table
+from seuil.training.monotone import Directions, named_directions
 
 ColumnRoles = Mapping[str, Role] | str | Sequence[str]  # as {"zip": "category"} or as "zip=category"
 
@@ -24,9 +25,10 @@ class ColumnPlan:
 
     candidates: list[str]
     roles: dict[str, Role]
-    wanted: set[str]  # named in `use` or `type`, so kept even if they look like identifiers
+    wanted: set[str]  # named in an option, so kept even if they look like identifiers
     set_aside: dict[str, str]  # with the reason
     time: str | None = None  # the time column, unless the options keep the model from learning from it
+    monotone: dict[str, str] = field(default_factory=dict)  # `up` or `down`, by column
 
     @property
     def paths(self) -> list[str]:
@@ -46,6 +48,7 @@ def plan_columns(
     use: ColumnNames | None,
     types: ColumnRoles | None,
     documents: Documents | None = None,
+    monotone: Directions | None = None,
 ) -> ColumnPlan:
     """Apply the options to a table's columns. `reserved` gives the columns that have another job, such as `target`."""
     ignored, used = ([own for name in listed(names) for own in table.find_with_fields(name)] for names in (ignore, use))
@@ -66,7 +69,10 @@ def plan_columns(
         if name in ignored or name in reserved:
             raise SeuilError("column_has_two_jobs", name=name, job=reserved.get(name, "ignore"))
     unused = [name for name in table.frame.columns if used and name not in used]
-    wanted = {*used, *roles}
+    directions = _directions(
+        table, monotone, dict.fromkeys(unused, "use") | dict.fromkeys(ignored, "ignore") | dict(reserved)
+    )
+    wanted = {*used, *roles, *directions}
     aside = {name: "bookkeeping" for name in bookkeeping_columns(table) if name not in wanted}
     aside |= dict.fromkeys([*unused, *ignored], "ignored") | dict(reserved)
     # An enum, such as a nominal attribute of ARFF, is declared a category, even if its values look like numbers.
@@ -75,7 +81,19 @@ def plan_columns(
     if not candidates:
         raise SeuilError("no_features", source=table.source)
     time = next((name for name, job in reserved.items() if job == "time" and name not in ignored), None)
-    return ColumnPlan(candidates, roles, wanted, aside, None if used else time)
+    return ColumnPlan(candidates, roles, wanted, aside, None if used else time, directions)
+
+
+def _directions(table: Table, monotone: Directions | None, left_out: Mapping[str, str]) -> dict[str, str]:
+    """The direction of each monotone column. `left_out` gives the option that keeps a column from being a feature."""
+    directions: dict[str, str] = {}
+    for name, direction in named_directions(monotone):
+        for column in table.find_with_fields(name):
+            if column in left_out:
+                raise SeuilError("monotone_left_out", name=column, option=left_out[column])
+            if (earlier := directions.setdefault(column, direction)) != direction:
+                raise SeuilError("name_repeated", option="monotone", name=name, one=earlier, other=direction)
+    return directions
 
 
 def find_roles(table: Table, plan: ColumnPlan) -> list[tuple[Column, Flaw | None]]:

@@ -1,6 +1,6 @@
 """The second stage of training: fit a model on all the rows, and give each a logit from one that did not see it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -8,22 +8,24 @@ import numpy as np
 
 from seuil import progress
 from seuil.arrays import Floats, Ints
-from seuil.errors import SeuilError
-from seuil.evaluation.details import DateUse
+from seuil.errors import SeuilError, WarningLog
+from seuil.evaluation.details import DateUse, MemberSummary
 from seuil.features.columns import Column
 from seuil.features.encoded_rows import EncodedRows
 from seuil.features.encoder import Encoder
 from seuil.features.profiles import ColumnProfile
 from seuil.inputs.space import LabelSpace
 from seuil.messages import say
-from seuil.models.algorithms import search_spaces
+from seuil.models.algorithms import AUTO, search_spaces
 from seuil.models.examples import Examples
+from seuil.models.interface import ModelRequest
 from seuil.models.mlp import layer_sizes
-from seuil.models.search import Fold, fit_final, search
+from seuil.models.search import Member, search
 from seuil.pipeline.scorers import Cells, ModelScorer
 from seuil.training.date_features import Timeline, with_date_features
 from seuil.training.labelled_rows import LabelledRows
 from seuil.training.options import ModelOptions
+from seuil.training.split import Split
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,19 @@ class OutOfFold:
 
 
 @dataclass(frozen=True)
+class Learnt:
+    """The rows to learn from, with all that was settled about them before any fit."""
+
+    rows: LabelledRows
+    space: LabelSpace
+    columns: Sequence[Column]
+    cells: Cells
+    split: Split
+    timeline: Timeline | None
+    monotone: Mapping[int, int]  # by column's position: 1 for up, −1 for down
+
+
+@dataclass(frozen=True)
 class CrossFit:
     """The final scorer, the out-of-fold logits that stand for it, and how it was chosen."""
 
@@ -43,52 +58,55 @@ class CrossFit:
     dates: list[DateUse]
     out_of_fold: OutOfFold
     algorithm: str
-    settings: dict[str, Any]
+    members: list[MemberSummary]
     held_out_losses: dict[str, float]  # of each algorithm's best settings, worst first
     training_losses: list[float]
 
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Those of its largest member."""
+        return self.members[0]["settings"]
 
-def cross_fit(
-    rows: LabelledRows,
-    columns: Sequence[Column],
-    cells: Cells,
-    space: LabelSpace,
-    folds: Sequence[Fold],
-    options: ModelOptions,
-    seed: int,
-    timeline: Timeline | None = None,
-) -> CrossFit:
-    """Encode the columns, search for the best algorithm and settings on the folds, and fit those on every row."""
+
+def cross_fit(learnt: Learnt, options: ModelOptions, seed: int, warnings: WarningLog) -> CrossFit:
+    """Encode the columns, search on the folds for the best kinds of model and settings, and fit those for new rows."""
+    columns, cells, space, folds = learnt.columns, learnt.cells, learnt.space, learnt.split.folds
     if options.embeddings and all(column.role != "text" for column in columns):
         raise SeuilError("embeddings_need_text")
     with progress.stage(say("stage_encoding")):
         encoder = Encoder.fit(columns, cells, space.outputs, str(options.embeddings) if options.embeddings else None)
         if not encoder.width:
-            raise SeuilError("no_features", source=rows.table.source)
-        examples, dates = with_date_features(_examples(rows, EncodedRows(encoder, cells), space), timeline)
+            raise SeuilError("no_features", source=learnt.rows.table.source)
+        examples, dates = with_date_features(_examples(learnt, EncodedRows(encoder, cells)), learnt.timeline)
         encoder, cells = examples.inputs.encoder, examples.inputs.cells
-        spaces = search_spaces(examples, options.algorithm, layer_sizes(options.hidden))
-    steps = 1 + sum(1 + len(own.directions) for own in spaces.values())
-    with progress.stage(say("stage_fitting"), steps) as advance:
-        trials = search(examples, folds, spaces, seed, advance)
-        best = trials[0]
-        final = fit_final(examples, folds, best, seed)
-        advance()
-    logits = final.held_out_logits[:, 0] if space.task == "binary" else final.held_out_logits
+        request = ModelRequest(options.algorithm != AUTO, layer_sizes(options.hidden), options.effort, warnings)
+        spaces = search_spaces(examples, options.algorithm, request)
+    with progress.stage_by_share(say("stage_fitting")) as report:
+        found = search(examples, folds, spaces, seed, report)
+    logits = found.held_out_logits[:, 0] if space.task == "binary" else found.held_out_logits
     return CrossFit(
-        ModelScorer(encoder, final.predictor, tuple(map(ColumnProfile.fit, encoder.parts, cells))),
+        ModelScorer(encoder, found.predictor, tuple(map(ColumnProfile.fit, encoder.parts, cells))),
         cells,
         dates,
         OutOfFold(np.concatenate([fold.held_out for fold in folds]), logits),
-        best.algorithm,
-        asdict(best.learner) | {"members": best.members},  # type: ignore[call-overload]  # learners are dataclasses
-        {trial.algorithm: trial.loss for trial in reversed(trials)},
-        final.losses,
+        found.algorithm,
+        list(map(_summary, found.members)),
+        found.held_out_losses,
+        found.training_losses,
     )
 
 
-def _examples(rows: LabelledRows, inputs: EncodedRows, space: LabelSpace) -> Examples:
+def _examples(learnt: Learnt, inputs: EncodedRows) -> Examples:
+    rows, space = learnt.rows, learnt.space
     targets = (rows.truth == space.positive)[:, None] if space.task == "binary" else rows.truth
     # Divided by the largest first, since the sum of huge weights would overflow.
     weights = np.ones(len(rows)) if rows.weights is None else rows.weights / rows.weights.max()
-    return Examples(inputs, targets, space.outputs, weights / weights.mean())
+    times = None if learnt.timeline is None else learnt.timeline.times
+    return Examples(
+        inputs, targets, space.outputs, weights / weights.mean(), learnt.split.units, times, learnt.monotone
+    )
+
+
+def _summary(member: Member) -> MemberSummary:
+    settings = asdict(member.learner)  # type: ignore[call-overload]  # learners are dataclasses
+    return {"algorithm": member.algorithm, "share": member.share, "settings": settings | {"members": member.fits}}

@@ -18,8 +18,7 @@ from seuil.features.encoder import Encoder
 from seuil.features.level import Forecast, LevelEncoder, training_period
 from seuil.features.numeric import DateEncoder, NumberEncoder
 from seuil.kernels.threads import serial_blas
-from seuil.models.examples import Examples
-from seuil.models.search import Fold
+from seuil.models.examples import Examples, Fold
 from seuil.training.clocks import Clock, find_clocks, in_step
 from seuil.training.level_forecast import AVERAGE, TREND, choose_forecast
 from seuil.training.recurrence import often_seen, recurs, without_seasons
@@ -49,6 +48,7 @@ def with_date_features(examples: Examples, timeline: Timeline | None) -> tuple[E
     encoder, cells = examples.inputs.encoder, list(examples.inputs.cells)
     columns, parts = list(encoder.columns), list(encoder.parts)
     clocks = find_clocks(columns, cells, None if timeline is None else timeline.times)
+    clocks = {k: clock for k, clock in clocks.items() if k not in examples.monotone}  # a forecast may turn back
     survey = _Survey(examples, clocks, timeline)
     uses = {}
     with serial_blas():

@@ -8,7 +8,7 @@ import numpy as np
 
 from seuil.arrays import Bools, Floats, Ints
 from seuil.features.level import Forecast
-from seuil.models.search import Fold
+from seuil.models.examples import Fold
 from seuil.training.residuals import Residuals
 
 AVERAGE = Forecast("average")

@@ -9,10 +9,12 @@ from seuil.inputs.options import number_in
 from seuil.io.frames import Data
 from seuil.io.table import ReadOptions
 from seuil.models.algorithms import ALGORITHMS, AUTO
+from seuil.models.interface import EFFORTS, Effort
 from seuil.models.mlp import LayerSizes, layer_sizes
 from seuil.pipeline.target import LabelOptions
 from seuil.training.column_plan import ColumnRoles
 from seuil.training.decision_stage import DecisionOptions
+from seuil.training.monotone import Directions, named_directions
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,8 @@ class ModelOptions:
     algorithm: str = AUTO
     hidden: LayerSizes | None = None
     embeddings: str | os.PathLike[str] | None = None
+    effort: Effort = "normal"
+    monotone: Directions | None = None
 
 
 @dataclass(frozen=True)
@@ -80,6 +84,9 @@ class TrainOptions:
         check_choice("algorithm", self.model.algorithm, (AUTO, *ALGORITHMS))
         if self.model.hidden is not None and self.model.algorithm not in (AUTO, "mlp"):
             raise SeuilError("options_clash", one="hidden", other="algorithm")
+        check_choice("effort", self.model.effort, EFFORTS)
+        if named_directions(self.model.monotone) and (self.model.algorithm == "mlp" or self.model.hidden is not None):
+            raise SeuilError("network_not_monotone")
         if self.split.time is not None and self.split.ordered:
             raise SeuilError("options_clash", one="time", other="ordered")
 

@@ -13,11 +13,12 @@ from seuil.features.columns import Column, Flaw, Values
 from seuil.features.fingerprints import cell_hashes, distinctive, numbered, row_hashes
 from seuil.inputs.folds import positions, strata
 from seuil.kernels.hashing import mix
-from seuil.models.search import Fold
+from seuil.models.examples import Fold
 from seuil.pipeline.recognition import Recognised
 
 _FOLDS = 5
-_HELD_OUT_FROM = 12_000  # unsealed rows
+# From so many unsealed rows, a share is held out in place of folds. Folds cost more, but their mean predicts better.
+HELD_OUT_FROM = {"quick": 12_000, "normal": 50_000, "thorough": 200_000}
 _MOST_HELD_OUT = 50_000
 _PROMISE_SHARE = 0.25
 
@@ -80,6 +81,7 @@ def split_rows(
     promised: bool,
     validation: Bools | None,
     old: Recognised | None = None,
+    held_out_from: int = HELD_OUT_FROM["quick"],
 ) -> Split:
     """`validation` marks rows that came in a file of their own. Rows stay on the side that an `old` model gave them."""
     classes = strata(truth)
@@ -96,7 +98,7 @@ def split_rows(
         raise SeuilError("nothing_to_seal") if old is not None and old.seen.any() else too_few
     rows, promise = _set_aside(identity, classes, rows, _PROMISE_SHARE if promised else 0.0)
     if validation is None:
-        folds, method = _folds(identity, classes, rows)
+        folds, method = _folds(identity, classes, rows, held_out_from)
     else:
         folds, method = [Fold(np.arange(len(rows)), len(rows) + np.arange(len(given)))], "validation file"
     folds = [fold for fold in folds if len(fold.train_rows) and len(fold.held_out)]
@@ -106,13 +108,13 @@ def split_rows(
     return Split(learnt, folds, promise, sealed, method, identity.units[learnt])
 
 
-def _folds(identity: Identity, classes: Ints, rows: Ints) -> tuple[list[Fold], str]:
+def _folds(identity: Identity, classes: Ints, rows: Ints, held_out_from: int) -> tuple[list[Fold], str]:
     """How rows take turns in validation, and the name of that method."""
 
     def fold(train: Bools, held_out: Bools) -> Fold:
         return Fold(np.flatnonzero(train), np.flatnonzero(held_out))
 
-    if len(rows) >= _HELD_OUT_FROM:
+    if len(rows) >= held_out_from:
         _, aside = _set_aside(identity, classes, rows, min(0.2, _MOST_HELD_OUT / len(rows)))
         held_out = np.isin(rows, aside)
         return [fold(~held_out, held_out)], "held out"

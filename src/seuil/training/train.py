@@ -27,12 +27,13 @@ from seuil.pipeline.scorers import Cells
 from seuil.training.checks import class_counts, data_warnings
 from seuil.training.column_plan import find_roles
 from seuil.training.costed_rows import CostedRows
-from seuil.training.cross_fit import CrossFit, cross_fit
+from seuil.training.cross_fit import CrossFit, Learnt, cross_fit
 from seuil.training.date_features import Timeline
 from seuil.training.decision_stage import DecisionStage
 from seuil.training.decision_validation import Validation, fit_out_of_fold
 from seuil.training.label_roles import settle_by_labels
 from seuil.training.labelled_rows import LabelledRows
+from seuil.training.monotone import signs_by_position
 from seuil.training.options import TrainOptions
 from seuil.training.row_identity import known_training_rows
 from seuil.training.row_times import time_column
@@ -49,10 +50,11 @@ def train_model(source: Data, options: TrainOptions, like: FittedModel | None) -
     data = read_training_data(source, options, like, warnings)
     split = split_training_data(data, options, like, warnings)
     unsealed = _unsealed(data, split, options, like, warnings)
-    learnt, space, seed = unsealed.learnt, unsealed.space, options.decisions.seed
+    rows, features, space = unsealed.learnt, unsealed.features, unsealed.space
 
-    timeline = _timeline(data, split, learnt)
-    fitted = cross_fit(learnt, unsealed.features, unsealed.cells, space, split.folds, options.model, seed, timeline)
+    monotone = signs_by_position(data.plan.monotone, features, space)
+    learnt = Learnt(rows, space, features, unsealed.cells, split, _timeline(data, split, rows), monotone)
+    fitted = cross_fit(learnt, options.model, options.decisions.seed, warnings)
     with progress.stage(say("stage_deciding")), counted_in(len(data.rows)):
         validation = _fit_decision_stage(fitted, unsealed, warnings)
         pipeline = Pipeline(fitted.scorer, validation.calibrator, validation.rule)
@@ -67,7 +69,7 @@ def train_model(source: Data, options: TrainOptions, like: FittedModel | None) -
         pipeline,
         unsealed.stage.objective,
         data.rows.target,
-        replace(options.reading, usual_decimal=decimal_mark(learnt.table)),
+        replace(options.reading, usual_decimal=decimal_mark(rows.table)),
         known_training_rows(data.rows, split, unsealed.features, unsealed.left_out),
         unsealed.stage.prevalence,
         result,
@@ -118,7 +120,8 @@ def _unsealed(
     if not features:
         raise SeuilError("no_features", source=rows.table.source)
     cells = [column.read_checked(learnt.table, warnings) for column in features]
-    settled = [*data.plan.roles, *(features[k].name for k in named_axes(features, options.columns.boundary) or ())]
+    axes = [features[k].name for k in named_axes(features, options.columns.boundary) or ()]
+    settled = [*data.plan.roles, *data.plan.monotone, *axes]
     for k, column in enumerate(settle_by_labels(features, cells, learnt.truth, split, settled)):
         if column.role != features[k].role:
             cells[k] = column.read(learnt.table)
@@ -183,6 +186,8 @@ def _summarise(
             "algorithm": fitted.algorithm,
             "features": fitted.scorer.encoder.width,
             "settings": fitted.settings,
+            "members": fitted.members,
+            "monotone": data.plan.monotone,
             "validation_loss": fitted.held_out_losses,
             "loss_curve": fitted.training_losses[:: max(1, len(fitted.training_losses) // _CURVE_POINTS)],
             "strongest": strongest.by_class,

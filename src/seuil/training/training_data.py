@@ -26,7 +26,7 @@ from seuil.training.labelled_rows import LabelledRows
 from seuil.training.options import TrainOptions
 from seuil.training.row_identity import check_model_columns, row_ids, warn_of_ids
 from seuil.training.row_times import row_times
-from seuil.training.split import Split, identify, split_rows
+from seuil.training.split import HELD_OUT_FROM, Split, identify, split_rows
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,8 @@ def read_training_data(
     time = None if options.split.time is None else table.find(options.split.time)
     jobs = {target.id: "id", target.weights: "weights", target.groups: "groups", time: "time"}
     reserved = {name: job for name, job in jobs.items() if name} | dict.fromkeys(target.columns, "target")
-    plan = plan_columns(table, reserved, ignore, options.columns.use, options.columns.type, documents)
+    columns = options.columns
+    plan = plan_columns(table, reserved, ignore, columns.use, columns.type, documents, options.model.monotone)
     if plan.bookkeeping:
         warnings.add("bookkeeping_left_out", source=table.source, names=plan.bookkeeping)
 
@@ -80,7 +81,10 @@ def split_training_data(
     identity = identify(columns, rows.truth, [rows.groups, row_ids(rows)], times, options.decisions.seed)
     old = None if like is None else _old_parts(like, rows, warnings)
     promised = bool(options.decisions.objective.promises)
-    split = split_rows(identity, rows.truth, options.split.sealed_share, promised, data.from_validation_file, old)
+    # More folds pay only where their fits make the final model, and are quick: not with a text, nor in time.
+    bags = times is None and options.model.algorithm != "linear" and all(c.role != "text" for c, _, _ in columns)
+    most = HELD_OUT_FROM[options.model.effort if bags else "quick"]
+    split = split_rows(identity, rows.truth, options.split.sealed_share, promised, data.from_validation_file, old, most)
     if old is not None and times is not None:
         earlier = int((times[split.sealed] < times[split.learnt].max()).sum())
         if earlier:

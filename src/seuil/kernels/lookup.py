@@ -1,0 +1,35 @@
+"""Look keys up in sorted tables."""
+
+import numpy as np
+
+from seuil.arrays import Array, Ints, Singles
+from seuil.kernels.jit import kernel
+
+
+@kernel()
+def first_above(values: Array, low: int, high: int, value: float) -> int:
+    """The first position from `low` to `high` at which rising values pass `value`, or else `high`."""
+    while low < high:
+        middle = (low + high) // 2
+        if values[middle] <= value:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@kernel()
+def gather_statistics(wanted: Array, bounds: Ints, keys: Array, numbers: Singles) -> Singles:
+    """For each row, the numbers of its key in each table, side by side; zeros for a key that a table lacks.
+
+    `wanted` is rows × tables. Table t has the rising `keys` from `bounds[t]` to `bounds[t + 1]`.
+    """
+    width = numbers.shape[1]
+    found = np.zeros((len(wanted), wanted.shape[1] * width), np.float32)
+    for table in range(wanted.shape[1]):
+        for row in range(len(wanted)):
+            at = first_above(keys, bounds[table], bounds[table + 1], wanted[row, table]) - 1
+            if at >= bounds[table] and keys[at] == wanted[row, table]:
+                for k in range(width):
+                    found[row, table * width + k] = numbers[at, k]
+    return found

@@ -1,0 +1,57 @@
+"""Rows down decision trees. A split asks whether an input lies in an interval, which a missing one never does."""
+
+import numpy as np
+
+from seuil.arrays import Array, Floats, Ints, Singles
+from seuil.kernels.jit import kernel
+
+ABREAST = 8  # trees that a row goes down at once, so that the processor need not wait for one's memory or branches
+_BLOCK_ROWS = 256
+
+
+@kernel()
+def add_leaves(
+    x: Singles, roots: Ints, outputs: Ints, links: Array, bounds: Singles, values: Singles, logits: Floats
+) -> None:
+    """Add to each row's logits the value of its leaf in each tree, always in the same order.
+
+    Nodes are splits and leaves alike. `links` holds a node's input and its first child, which the other one follows.
+    A leaf is its own first child, and has an empty interval. The trees come in whole groups of eight.
+    """
+    nodes = np.empty(ABREAST, np.uint32)
+    for start in range(0, len(x), _BLOCK_ROWS):
+        for first in range(0, len(roots), ABREAST):
+            for row in range(start, min(start + _BLOCK_ROWS, len(x))):
+                for k in range(ABREAST):
+                    nodes[k] = roots[first + k]
+                moving = True
+                while moving:
+                    moving = False
+                    for k in range(ABREAST):
+                        node = nodes[k]
+                        value = x[row, links[node, 0]]
+                        child = links[node, 1] + np.uint32((value >= bounds[node, 0]) & (value <= bounds[node, 1]))
+                        moving |= child != node
+                        nodes[k] = child
+                for k in range(ABREAST):
+                    logits[row, outputs[first + k]] += values[nodes[k]]
+
+
+@kernel()
+def path_contributions(
+    x: Singles, roots: Ints, outputs: Ints, links: Array, bounds: Singles, values: Singles, toward: Floats
+) -> Floats:
+    """Rows × inputs: each step down a tree changes the expected value, and the input that was tested takes the credit.
+
+    The trees are laid out as for `add_leaves`. `toward` weighs each row's outputs.
+    """
+    found = np.zeros(x.shape)
+    for tree in range(len(roots)):
+        for row in range(len(x)):
+            weight, node = toward[row, outputs[tree]], np.uint32(roots[tree])
+            while weight != 0 and links[node, 1] != node:
+                value = x[row, links[node, 0]]
+                child = np.uint32(links[node, 1] + np.uint32((value >= bounds[node, 0]) & (value <= bounds[node, 1])))
+                found[row, links[node, 0]] += weight * (np.float64(values[child]) - values[node])
+                node = child
+    return found

@@ -1,0 +1,1 @@
+"""Boosted trees and the network for tables, and the inputs that both read."""
