@@ -91,11 +91,10 @@ class CategoryEncoder(ColumnEncoder):
 
     def unknown(self, cells: pl.Series | list[str]) -> Bools:
         """The cells that hold a value which has no feature."""
-        unknown = self.codes(cells) < 0
-        rows = np.flatnonzero(unknown)
         if isinstance(cells, list):
-            unknown[rows] = [category_key(cells[row]) not in NULLS for row in rows]
-        elif len(rows):
+            return np.array([self._code(cell) < 0 and category_key(cell) not in NULLS for cell in cells], np.bool_)
+        unknown = self.codes(cells) < 0
+        if len(rows := np.flatnonzero(unknown)):
             unknown[rows] = ~category_keys(cells[rows]).is_in(NULLS).to_numpy()
         return np.asarray(unknown)
 

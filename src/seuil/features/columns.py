@@ -97,11 +97,12 @@ class Column:
 
     def read_cell(self, cell: object, options: ReadOptions) -> float | str:
         """What `read` gives for one cell, without Polars; but a stray word among quantities is refused."""
-        cell = None if is_missing(cell) else plain_cell(cell)
+        if type(cell) is not str:
+            cell = None if is_missing(cell) else plain_cell(cell)
         if not self.is_quantity:
             text = cell_text(cell)
             return BOOLEANS.get(text, text) if self.role == "category" else text
-        if is_blank(cell):
+        if type(cell) not in (float, int) and is_blank(cell):
             return math.nan
         written, reader = _number_or_text(cell), self._reader
         if isinstance(reader, DateFormat):
@@ -163,7 +164,7 @@ def _finite(values: Floats) -> Floats:
 
 def _number_or_text(cell: object) -> float | str:
     """A cell as a double if it is a number, and else as a file would spell it."""
-    if isinstance(cell, numbers.Real | Decimal):
+    if isinstance(cell, (float, int, numbers.Real, Decimal)):
         return float(cell)
     if isinstance(cell, timedelta):
         return f"{cell.total_seconds():f} s"

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Self
 
 from seuil.arrays import Array, Ints, Matrix
-from seuil.features.categories import CategoryEncoder
 from seuil.features.columns import Values
 from seuil.features.encoder import Encoder
 
@@ -19,6 +18,7 @@ class EncodedRows:
         self.encoder = encoder
         self.cells = cells
         self._matrix = matrix
+        self._codes: Array | None = None
 
     @classmethod
     def of_matrix(cls, matrix: Matrix) -> Self:
@@ -29,16 +29,19 @@ class EncodedRows:
     def matrix(self) -> Matrix:
         """The standard encoding: single-precision features, a row for each row."""
         if self._matrix is None:  # no cached_property, whose lock in Python 3.11 would make threads take turns
-            self._matrix = self.encoder.transform(self.cells)
+            self._matrix = self.encoder.transform(self.cells, self.codes)
         return self._matrix
 
-    def codes(self, position: int) -> Array:
-        """The codes of the cells of a column of categories."""
-        part = self.encoder.parts[position]
-        assert isinstance(part, CategoryEncoder)
-        return part.codes(self.cells[position])
+    @property
+    def codes(self) -> Array:
+        """The encoder's codes of the categories."""
+        if self._codes is None:
+            self._codes = self.encoder.codes(self.cells)
+        return self._codes
 
     def take(self, rows: Ints | slice, with_matrix: bool = True) -> Self:
         """Some of the rows. A reader of their cells alone can spare the copy of the matrix."""
         matrix = self._matrix[rows] if with_matrix and self._matrix is not None else None
-        return type(self)(self.encoder, [cells[rows] for cells in self.cells], matrix)
+        taken = type(self)(self.encoder, [cells[rows] for cells in self.cells], matrix)
+        taken._codes = None if self._codes is None else self._codes[:, rows]
+        return taken

@@ -8,13 +8,13 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from seuil.arrays import Bools, Ints, Matrix
+from seuil.arrays import Array, Bools, Ints, Matrix
 from seuil.errors import WarningLog
 from seuil.features.categories import CategoryEncoder
 from seuil.features.column_encoder import ColumnEncoder
 from seuil.features.columns import CategoryFormat, Column, Values
 from seuil.features.embeddings import SentenceEncoder
-from seuil.features.numeric import DateEncoder, NumberEncoder
+from seuil.features.numeric import DateEncoder, NumberColumns, NumberEncoder
 from seuil.features.text import TextEncoder
 from seuil.io.table import Table
 from seuil.persistence.schema import stored
@@ -89,33 +89,62 @@ class Encoder:
         """The cells of the columns that it needs."""
         return [column.read_checked(table, warnings) for column in self.columns]
 
-    def transform(self, cells: Sequence[Values]) -> Matrix:
-        """Single-precision features, a row for each row."""
-        # A generator, so that a dense matrix is filled one block at a time.
-        blocks = (part.transform(own) for part, own in zip(self.parts, cells, strict=True))
+    @cached_property
+    def categories(self) -> Ints:
+        """The positions of the columns of categories."""
+        return np.flatnonzero([isinstance(part, CategoryEncoder) for part in self.parts])
+
+    def codes(self, cells: Sequence[Values]) -> Array:
+        """Columns of categories × rows: each cell's feature among those of its column, or −1."""
+        parts = zip(self.parts, cells, strict=True)
+        codes = [part.codes(own) for part, own in parts if isinstance(part, CategoryEncoder)]
+        return np.array(codes, np.int32).reshape(len(codes), len(cells[0]))
+
+    def transform(self, cells: Sequence[Values], codes: Array | None = None) -> Matrix:
+        """Single-precision features, a row for each row. The cells' `codes` may be given, if they are at hand."""
+        if len(self.parts) == 1 and self.sparse:
+            return self.parts[0].transform(cells[0])
+        codes, (numbers, together, others) = self.codes(cells) if codes is None else codes, self._by_kind
+        rows, columns = np.nonzero(codes.T >= 0)
+        ones = self.bounds[self.categories][columns] + codes[columns, rows]
+        if self.sparse and len(self.categories) == len(self.parts):
+            ends = rows.searchsorted(np.arange(len(cells[0]) + 1))
+            flags = np.ones(len(ones), np.float32), ones.astype(np.int32), ends.astype(np.int32)
+            return sparse.csr_array(flags, shape=(len(cells[0]), self.width))
         if self.sparse:
-            return next(blocks) if len(self.parts) == 1 else sparse.hstack(list(map(sparse.csr_array, blocks)), "csr")
-        matrix = np.empty((len(cells[0]), self.width), np.float32)
-        for start, block in zip(self.bounds, blocks, strict=False):
-            matrix[:, start : start + block.shape[1]] = block if isinstance(block, np.ndarray) else block.toarray()
+            blocks = (part.transform(own) for part, own in zip(self.parts, cells, strict=True))
+            return sparse.hstack(list(map(sparse.csr_array, blocks)), "csr")
+        matrix = np.zeros((len(cells[0]), self.width), np.float32)
+        matrix[rows, ones] = 1
+        if together is not None:
+            together.fill(matrix, [cells[position] for position in numbers])
+        for k in others:
+            matrix[:, self.bounds[k] : self.bounds[k + 1]] = self.parts[k].transform(cells[k])
         return matrix
+
+    @cached_property
+    def _by_kind(self) -> tuple[list[int], NumberColumns | None, list[int]]:
+        """The positions of the plain numbers, their encoders as one, and the positions of all else but categories."""
+        numbers = {k: part for k, part in enumerate(self.parts) if isinstance(part, NumberEncoder)}
+        together = NumberColumns(list(numbers.values()), self.bounds[list(numbers)].tolist()) if numbers else None
+        return list(numbers), together, sorted(set(range(len(self.parts))) - {*numbers, *self.categories.tolist()})
 
     def by_column_and_word(self, by_feature: Matrix, cells: Sequence[Values]) -> list[Contributions]:
         """Add up, for each row, amounts that belong to features into those of its columns and words."""
         matrix = sparse.csr_array(by_feature)
         matrix.sort_indices()
+        texts = [position for position, part in enumerate(self.parts) if part.role == "text"]
+        keys: list[tuple[int, str | None]] = [(position, None) for position in range(len(self.parts))]
         found = []
         for row in range(matrix.shape[0]):
             span = slice(matrix.indptr[row], matrix.indptr[row + 1])
             features, amounts = matrix.indices[span], matrix.data[span]
-            owners = self._owners[features]
-            totals = np.bincount(owners, amounts, len(self.parts)).tolist()
-            contributions: Contributions = {}
-            for position, part in enumerate(self.parts):
-                words = part.split_among_words(cells[position][row], features - self.bounds[position], amounts)
-                if words is None:
-                    contributions[position, None] = totals[position]
-                else:
+            totals = np.bincount(self._owners[features], amounts, len(self.parts)).tolist()
+            contributions: Contributions = dict(zip(keys, totals, strict=True))
+            for position in texts:
+                part, cell = self.parts[position], cells[position][row]
+                if (words := part.split_among_words(cell, features - self.bounds[position], amounts)) is not None:
+                    del contributions[position, None]
                     contributions |= {(position, word): amount for word, amount in words.items()}
             found.append(contributions)
         return found

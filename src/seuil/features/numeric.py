@@ -1,17 +1,22 @@
 """Numbers and dates as features that any scale, skew or outlier leaves well behaved."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from seuil.arrays import Array, Floats, Singles
 from seuil.features.column_encoder import ColumnEncoder
+from seuil.kernels.threads import blocks
 from seuil.persistence.schema import stored
 
 _DAY = 86_400
 _FARTHEST = 4.0
 _HUGE = 1e150
+_CACHED_NUMBERS = 50_000  # as many as a processor's cache holds
 
 
 @stored("number_encoder")
@@ -67,21 +72,52 @@ class NumberEncoder(ColumnEncoder):
 
     def transform(self, values: Floats) -> Singles:
         """A dense row for each value."""
-        missing, bounded = np.isnan(values), values.clip(-_HUGE, _HUGE)
         features = np.empty((len(values), self.width), np.float32)
-        with np.errstate(over="ignore"):
-            features[:, 0] = _FARTHEST * np.tanh((bounded - self.centre) / self.spread / _FARTHEST)
-        features[:, 1 : 1 + len(self.means)] = _ramps(bounded, self.edges) - self.means
-        features[missing] = 0
-        if self.gaps:
-            features[:, -1] = missing
+        self._alone.fill(features, [values])
         return features
+
+    @cached_property
+    def _alone(self) -> "NumberColumns":
+        return NumberColumns([self], [0])
 
     def term(self, column: str, cell: float | str) -> str:
         """The column's name, with a sign for a high, a low or a missing value."""
-        if np.isnan(cell):
+        if math.isnan(float(cell)):
             return f"{column} ∅"
         return f"{column} ↑" if float(cell) > self.centre else f"{column} ↓"
+
+
+class NumberColumns:
+    """The encoders of several columns, applied together, so that one row costs no more steps than one cell."""
+
+    def __init__(self, parts: Sequence[NumberEncoder], starts: Sequence[int]) -> None:
+        """`starts` says where each one's features begin in a matrix."""
+        ramps = np.array([len(part.means) for part in parts])
+        self._starts = np.array(starts)
+        self._centres, self._spreads = np.array([(part.centre, part.spread) for part in parts]).T
+        self._gaps = np.flatnonzero([part.gaps for part in parts])
+        self._flag_places = (self._starts + 1 + ramps)[self._gaps]
+        self._ramp_owners = np.repeat(np.arange(len(parts)), ramps)
+        self._ramp_places = np.concatenate([start + 1 + np.arange(n) for start, n in zip(starts, ramps, strict=True)])
+        self._lows = np.concatenate([part.edges[:-1] for part in parts])
+        self._lengths = np.concatenate([np.diff(part.edges) for part in parts])
+        self._means = np.concatenate([part.means for part in parts])
+
+    def fill(self, matrix: Singles, cells: Sequence[Floats]) -> None:
+        """Write the features of the columns' cells into a matrix."""
+        for span in blocks(len(matrix), _CACHED_NUMBERS // (len(self._starts) + len(self._means))):
+            values = np.array([own[span] for own in cells], np.float64).T.clip(-_HUGE, _HUGE)
+            missing, ramps = np.isnan(values), values.take(self._ramp_owners, axis=1)
+            with np.errstate(over="ignore"):
+                standardised = _FARTHEST * np.tanh((values - self._centres) / self._spreads / _FARTHEST)
+                ramps -= self._lows
+                ramps /= self._lengths
+            ramps.clip(0, 1, out=ramps)
+            ramps -= self._means
+            if missing.any():
+                standardised[missing] = ramps[missing[:, self._ramp_owners]] = 0
+            matrix[span, self._starts], matrix[span, self._ramp_places] = standardised, ramps
+            matrix[span, self._flag_places] = missing[:, self._gaps]
 
 
 @stored("date_encoder")

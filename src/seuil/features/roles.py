@@ -81,6 +81,8 @@ def _kind(cells: pl.Series, asked: bool) -> tuple[str, str | None]:
         return "category", None
     # Evenly spaced in sorted order: the sample does not depend on the order of the rows.
     sample = text.sort().gather_every(max(1, len(text) // _SAMPLE))
+    if not sample.str.contains(r"\d").any():
+        return "text" if _holds_prose(text, sample) else "category", None
     share, varied = number_share(sample), sample.n_unique() > _FEW_VALUES
     # A word or two among numbers is a slip; but 1, 2, 3, "more" is a scale.
     few_slips = (1 - share) * len(text) < min(2.5, len(text) / 8)

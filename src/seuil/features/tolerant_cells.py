@@ -65,6 +65,7 @@ class CellReader:
     def __init__(self, table: Table) -> None:
         self.table = table
         self._values: dict[Column, Values] = {}
+        self._exact: dict[Column, Hashes] = {}
         self._folded: dict[Column, pl.Series] = {}
         self._cells: dict[tuple[Column, object], TolerantCells] = {}
         self._chances: dict[tuple[Column, object], Floats] = {}
@@ -83,7 +84,9 @@ class CellReader:
 
     def exact(self, column: Column) -> Hashes:
         """The hashes of the cells as a model reads them."""
-        return cell_hashes(column.name, self.values(column))
+        if column not in self._exact:
+            self._exact[column] = cell_hashes(column.name, self.values(column))
+        return self._exact[column]
 
     def cells(self, column: Column, precision: Precision) -> TolerantCells:
         """The hashes of the cells at a precision."""

@@ -62,15 +62,17 @@ def strongest_terms(scorer: ModelScorer, cells: Cells, truth: Array, space: Labe
     columns, parts = scorer.encoder.columns, scorer.encoder.parts
     rows, classes = _sample(scorer, cells, truth, space)
     sample = [own[rows] for own in cells]
+    listed = [own.tolist() if isinstance(own, np.ndarray) else own.to_list() for own in sample]
     sums: list[defaultdict[str, float]] = [defaultdict(float) for _ in space.classes]
     rows_with: Counter[str] = Counter()
     number_column: dict[str, str] = {}  # of each term that speaks of one
     for row, contributions in enumerate(scorer.contributions(sample, _toward(classes, space))):
+        totals = sums[classes[row]]
         for (position, word), amount in contributions.items():
             column = columns[position]
-            term = word if column.role == "text" else parts[position].term(column.name, sample[position][row])
+            term = word if column.role == "text" else parts[position].term(column.name, listed[position][row])
             if term is not None:
-                sums[classes[row]][term] += amount
+                totals[term] += amount
                 rows_with[term] += 1
                 if column.role == "number":
                     number_column[term] = column.name

@@ -52,7 +52,7 @@ def _likeliest(predictions: Predictions) -> Array:
 
 def _excerpts(table: Table, columns: Sequence[str], rows: Ints) -> tuple[str, ...]:
     """Each row's filled cells, on one line."""
-    cells = {name: as_text(table[name][rows]).str.slice(0, _EXCERPT_CHARACTERS) for name in columns}
+    cells = {name: as_text(table[name][rows]).str.slice(0, _EXCERPT_CHARACTERS).to_list() for name in columns}
     excerpts = []
     for i in range(len(rows)):
         filled = [own[i] if len(cells) == 1 else f"{name}: {own[i]}" for name, own in cells.items() if own[i]]

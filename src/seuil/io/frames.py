@@ -111,6 +111,8 @@ def _series(cells: Any) -> pl.Series:
 
 def plain_cell(cell: Any) -> Any:
     """A cell as a built-in value: a collection is a list, NaN is None, and a path is its text."""
+    if type(cell) in (int, float):
+        return within_floats(cell) if cell == cell else None
     if isinstance(cell, np.datetime64 | np.timedelta64):  # in nanoseconds, it would become an integer
         cell = _in_microseconds(cell)
     if isinstance(cell, np.float32 | np.float16):  # 0.1, and not 0.10000000149

@@ -225,6 +225,8 @@ def within_calendar(column: pl.Series) -> pl.Series:
 
 def cell_text(cell: object) -> str:
     """One cell as text, as `as_text` gives it but without Polars. A blank cell is empty."""
+    if type(cell) is str:
+        return unicodedata.normalize("NFC", cell.strip())
     if isinstance(cell, list | tuple | set | frozenset):
         return " ".join(filter(None, map(cell_text, cell)))
     if isinstance(cell, bytes):

@@ -38,14 +38,12 @@ class HeldOutLogits:
         among = among[:: 1 + len(among) * self.examples.outputs // _FITTED_SCORES]
         rows, prior = self.rows[among], self.examples.prior(self.rows)
         departures, weights = self.logits[:, among] - prior, self.examples.weights[rows]
-        weights = weights / weights.mean()
+        summed_loss = self.examples.summed_loss(rows, weights / weights.mean())
 
         # The factors need not sum to 1 here, since a calibrator will follow.
         def objective(factors: Floats) -> tuple[float, Floats]:
-            logits, uneven = prior + np.tensordot(factors, departures, 1), factors - 1 / count
-            loss = self.examples.loss(rows, logits) @ weights + _PULL * uneven @ uneven
-            slopes = np.tensordot(departures, self.examples.gradient(rows, logits) * weights[:, None], 2)
-            return float(loss), slopes + 2 * _PULL * uneven
+            (loss, slopes), uneven = summed_loss(prior + np.tensordot(factors, departures, 1)), factors - 1 / count
+            return float(loss + _PULL * uneven @ uneven), np.tensordot(departures, slopes, 2) + 2 * _PULL * uneven
 
         start = np.full(count, 1 / count)
         factors = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=[(0, 4)] * count, tol=1e-7).x

@@ -11,6 +11,7 @@ from scipy.sparse import issparse
 from seuil import losses
 from seuil.arrays import Array, Floats, Ints, Matrix
 from seuil.features.encoded_rows import EncodedRows
+from seuil.kernels.link_terms import link_terms
 
 Result = TypeVar("Result")
 
@@ -92,10 +93,21 @@ class Examples:
             return losses.cross_entropy(self.targets[rows], logits)
         return np.asarray(losses.binary_cross_entropy(self.targets[rows], logits).sum(axis=1))
 
-    def gradient(self, rows: Ints | slice, logits: Floats) -> Floats:
-        """The gradient of each row's loss at its logits."""
-        slope = losses.cross_entropy_gradient if self.softmax else losses.binary_cross_entropy_gradient
-        return slope(self.targets[rows], logits)
+    def summed_loss(self, rows: Ints, weights: Array) -> Callable[[Array], tuple[float, Array]]:
+        """From these rows' logits to the weighted sum of their losses and its gradient, in the weights' precision."""
+        codes, flags = self.kernel_targets(rows)
+
+        def at(logits: Array) -> tuple[float, Array]:
+            logits = np.ascontiguousarray(logits, weights.dtype)
+            slopes, curves = np.empty_like(logits), np.empty_like(logits)
+            return link_terms(logits, codes, flags, weights, slopes, curves), slopes
+
+        return at
+
+    def kernel_targets(self, rows: Ints | slice) -> tuple[Array, Array]:
+        """The class codes of a softmax, and the 0/1 targets of sigmoids. One of the two is empty."""
+        codes = np.array(self.targets[rows] if self.softmax else [], np.int32)
+        return codes, np.array([[]] if self.softmax else self.targets[rows], np.uint8, order="C")
 
     def prior(self, rows: Ints) -> Floats:
         """The logits of the classes' shares among these rows, smoothed so that none is infinite."""

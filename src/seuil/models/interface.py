@@ -93,6 +93,7 @@ class SearchSpace(Generic[Fitted]):
     start: Learner[Fitted]
     directions: tuple[tuple[Step, ...], ...] = ()
     least_gain: float = 0.002  # as a share of the loss
+    reach: float = 1.0  # the share of the loss that the steps may gain: they are not taken from farther behind
     members: int = 1  # how many fits, of different seeds, make the final predictor
     fold_members: int = 1  # how many stand for it in each fold
     combine: Callable[[Sequence[Fitted]], Fitted] = itemgetter(0)  # from the members to the final predictor

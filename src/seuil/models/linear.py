@@ -1,7 +1,7 @@
 """Linear models: solved to convergence, or by stochastic descent when features are many and sparse."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,8 @@ from seuil.models.network import Network, compact_average
 _LEAST_SHOWN_OUTSIDE_TEXT = 0.9
 _REGISTER_FLOATS = 8
 _FREE = (-np.inf, np.inf)
+_CANDIDATE_TOLERANCE = 4e-4
+_REACH_ROWS = {"quick": 100, "normal": 300, "thorough": 3_000}
 _CANDIDATE_CELLS = 20_000_000  # rows × features from which a dense linear model learns, as one candidate among others
 
 
@@ -44,15 +46,14 @@ class LbfgsLearner:
         if not examples.sparse:
             centre = np.asarray(shares @ x, np.float64)
             x = x - centre.astype(x.dtype)
-        scale = _step_scales(x, shares, strength)
+        scale, mean_loss = _step_scales(x, shares, strength), examples.summed_loss(rows, shares)
         losses: list[float] = []
 
         def objective(flat: Floats) -> tuple[float, Floats]:
             theta = flat.reshape(-1, examples.outputs) * scale
-            logits = x @ theta[:-1].astype(x.dtype) + theta[-1]
-            slope = examples.gradient(rows, logits) * shares[:, None]
-            gradient = np.vstack([x.T @ slope.astype(x.dtype) + strength * theta[:-1], slope.sum(axis=0)])
-            loss = float(examples.loss(rows, logits) @ shares + strength / 2 * (theta[:-1] ** 2).sum())
+            loss, slope = mean_loss(x @ theta[:-1].astype(x.dtype) + theta[-1])
+            gradient = np.vstack([x.T @ slope + strength * theta[:-1], slope.sum(axis=0, dtype=np.float64)])
+            loss += float(strength / 2 * (theta[:-1] ** 2).sum())
             losses.append(min([loss, *losses[-1:]]))
             return loss, (gradient * scale).ravel()
 
@@ -95,8 +96,7 @@ class SgdLearner:
         bias_share = 0.01 * squared_length
 
         csr = (x.indptr.astype(np.int64), x.indices.astype(np.int32, copy=False), x.data.astype(np.float32, copy=False))
-        codes = np.array(examples.targets if examples.softmax else [], np.int32)
-        flags = np.array([[]] if examples.softmax else examples.targets, np.uint8, order="C")
+        codes, flags = examples.kernel_targets(slice(None))
         # A heavy row is visited several times rather than in one great step, which would overshoot.
         relative = examples.weights / examples.weights[rows].mean()
         visits = np.ceil(relative / 2).clip(1)
@@ -134,9 +134,11 @@ def search_space(examples: Examples, request: ModelRequest) -> SearchSpace[Netwo
         # The mean of linear fits only loses their noise, so one fit stands for it in each fold.
         return SearchSpace(default_sgd(examples), (faster, slower), 0.005, members=3, combine=compact_average, work=0.3)
     firmer, looser = (scaling("penalty", 4),) * 4, (scaling("penalty", 1 / 4),) * 5
-    start = _default_lbfgs(examples, None if request.by_name else _candidate_rows(examples))
-    least_gain = 0.0005 if request.by_name else 0.003
-    return SearchSpace(start, (firmer, looser), least_gain, combine=compact_average, work=0.1)
+    if request.by_name:
+        return SearchSpace(_default_lbfgs(examples, None), (firmer, looser), 0.0005, combine=compact_average, work=0.1)
+    start = replace(_default_lbfgs(examples, _candidate_rows(examples)), tolerance=_CANDIDATE_TOLERANCE)
+    reach = min(1.0, _REACH_ROWS[request.effort] / len(examples))  # the fewer the rows, the more the penalty matters
+    return SearchSpace(start, (firmer, looser), 0.003, reach, combine=compact_average, work=0.1)
 
 
 def base_learner(examples: Examples) -> Learner[Network]:

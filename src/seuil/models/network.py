@@ -63,7 +63,7 @@ class Network(Predictor):
         Dense products are taken in double precision, because BLAS sums them in an order that depends on the batch.
         """
         first, *others = self._working
-        z = features @ first if issparse(features) else features @ first.astype(np.float64, copy=False)
+        z = features @ (first if issparse(features) else self._first_in_double)
         z = np.add(z, self.biases[0], dtype=np.float64)
         for weights, bias in zip(others, self.biases[1:], strict=True):
             z = np.maximum(z, 0) @ weights + bias
@@ -89,6 +89,10 @@ class Network(Predictor):
         for row, own in enumerate(pull.astype(first.dtype)):
             found.data[ends[row] : ends[row + 1]] *= first[found.indices[ends[row] : ends[row + 1]]] @ own
         return found
+
+    @cached_property
+    def _first_in_double(self) -> Floats:
+        return self.weights[0].astype(np.float64, copy=False)
 
     @cached_property
     def _working(self) -> list[Array]:

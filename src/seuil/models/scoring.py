@@ -23,11 +23,9 @@ def best_temperature(examples: Examples, rows: Ints, logits: Floats, prior: Floa
     """The factor by which to stretch the logits' departures from the prior, for the lowest loss."""
     sample = slice(None, None, max(1, logits.size // _TEMPERATURE_SCORES))
     rows, departures = rows[sample], logits[sample] - prior
-
-    def loss(factor: float) -> float:
-        return float(examples.loss(rows, prior + factor * departures) @ examples.weights[rows])
-
-    return float(minimize_scalar(loss, bounds=(0.25, 3.0), options={"xatol": 0.03}).x)
+    loss = examples.summed_loss(rows, examples.weights[rows])
+    found = minimize_scalar(lambda f: loss(prior + f * departures)[0], bounds=(0.25, 3.0), options={"xatol": 0.03})
+    return float(found.x)
 
 
 def row_losses(examples: Examples, rows: Ints, logits: Floats) -> Floats:

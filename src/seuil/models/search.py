@@ -113,13 +113,16 @@ def _race(
     steps = sum(space.work * raced * max(0, len(space.directions) - 1) for space in spaces.values())
     work.expect(steps + sum(trial.space.work * own for trial, own in zip(trials, fits, strict=True)))
     work.run([job for trial in trials for job in trial.fold_jobs(raced)])
-    return [_best_settings(trial, raced, work) if trial.learner is trial.space.start else trial for trial in trials]
+    losses = [mean_loss(examples, _rows(folds[:raced]), trial.held_out_logits()) for trial in trials]
+    for k, (trial, loss) in enumerate(zip(list(trials), losses, strict=True)):
+        if trial.learner is trial.space.start and not loss * (1 - trial.space.reach) > min(losses):
+            trials[k] = _best_settings(trial, loss, raced, work)
+    return trials
 
 
-def _best_settings(best: Trial, raced: int, work: Work) -> Trial:
-    """Follow each direction of a trial's search space for as long as the loss falls."""
-    examples, rows = best.examples, _rows(best.folds[:raced])
-    lowest, tried = mean_loss(examples, rows, best.held_out_logits()), {best.settled}
+def _best_settings(best: Trial, lowest: float, raced: int, work: Work) -> Trial:
+    """From a trial and its loss, follow each direction of its search space for as long as the loss falls."""
+    examples, rows, tried = best.examples, _rows(best.folds[:raced]), {best.settled}
     for direction in best.space.directions:
         for step in direction:
             learner = step(best.settled)

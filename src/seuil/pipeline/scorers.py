@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -129,8 +128,11 @@ class ModelScorer(Scorer):
             logits[span] = self.predictor.logits(rows.take(span))
 
         spans = blocks(len(logits), _TEXT_BLOCK_ROWS if self.encoder.sparse else _BLOCK_ROWS)
-        with serial_blas() if len(spans) > 1 else nullcontext():
-            spread(score, spans)
+        if len(spans) == 1:
+            logits[:] = self.predictor.logits(rows)
+        else:
+            with serial_blas():
+                spread(score, spans)
         return logits[:, 0] if space.task == "binary" else logits
 
     def outliers(self, cells: Cells, leave_one_out: bool = False) -> Ints:

@@ -87,7 +87,7 @@ def giveaways(columns: Sequence[Column], values: Sequence[Values], truth: Array)
     if classes.ndim == 2:  # each set of labels is a class
         classes = np.unique(classes, axis=0, return_inverse=True)[1].ravel()
     seen, tried = classes[::2].astype(np.int64), classes[1::2]
-    commonest = np.bincount(seen).argmax()
+    commonest, width = np.bincount(seen).argmax(), seen.max() + 1
     mistakes = np.count_nonzero(tried != commonest)
     found = []
     for column, cells in zip(columns, values, strict=True):
@@ -95,10 +95,10 @@ def giveaways(columns: Sequence[Column], values: Sequence[Values], truth: Array)
             continue
         part = cells[:_LOOKED_AT]
         keys = part.rank("dense").to_numpy().astype(np.int64) if column.role == "category" else _nearest_seen(part)
-        pairs, counts = np.unique(np.column_stack([keys[::2], seen]), axis=0, return_counts=True)
+        pairs, counts = np.unique(keys[::2] * width + seen, return_counts=True)
         lookup = np.full(keys.max() + 1, commonest)
         rising = pairs[counts.argsort(kind="stable")]  # so that each key's commonest class is written last
-        lookup[rising[:, 0]] = rising[:, 1]
+        lookup[rising // width] = rising % width
         wrong = np.count_nonzero(lookup[keys[1::2]] != tried)
         if wrong <= (1 - _GIVEAWAY) * mistakes:
             found.append(say("giveaway", name=column.name, share=1 - wrong / len(tried)))

@@ -32,6 +32,7 @@ from seuil.training.decision_stage import DecisionStage
 
 _FOLDS = 5
 _SETTLED_FROM = 100_000  # scores: with so many, picking the method again in each fold changes nothing
+_TRAINED_SETTLED_FROM = 2_000  # rows: likewise, for logits that were fitted by their log loss and need little mending
 
 Fit = Callable[[DecisionStage, CostedRows], tuple[Calibrator, Rule]]
 
@@ -92,7 +93,10 @@ def cross_fitted(
 def fit_out_of_fold(stage: DecisionStage, out_of_fold: CostedRows, promise_rows: CostedRows | None) -> Validation:
     """For a trained model: choose on its out-of-fold scores. Any rows set aside for promises give the figures."""
     if promise_rows is None:
-        return cross_fitted(stage, out_of_fold, *stage.fit(out_of_fold), DecisionStage.fit, "validation")
+        calibrator, rule = stage.fit(out_of_fold)
+        if len(out_of_fold) >= _TRAINED_SETTLED_FROM:
+            stage = replace(stage, calibration=calibrator.method)
+        return cross_fitted(stage, out_of_fold, calibrator, rule, DecisionStage.fit, "validation")
     # The share that a capacity limits is that of the final model's scores, which only these rows have.
     stage = replace(stage, all_rows=promise_rows)
     calibrator, rule = stage.fit(out_of_fold, promise_rows)

@@ -150,10 +150,16 @@ class KeyMaker:
         """Judge rows by how rare their cells are; then, as columns may go together, by how often they do coincide."""
         chances = np.exp2(sum(self.reader.log_chances(column, precision) for column in block)) * rows
         rare = chances <= _COMMON
-        hashes = key_hashes(self.reader, block, precision)
-        coinciding = rare & (occurrences(hashes) > occurrences(hashes + self.fingerprints))  # not one record twice
-        observed = coinciding.mean() * rows / len(rare)
+        observed = self._coinciding(key_hashes(self.reader, block, precision), rare) * rows / len(rare) ** 2
         return _Trial(rare, float(max(np.sort(chances[rare]).sum() / len(rare), observed)))
+
+    def _coinciding(self, hashes: Hashes, among: Bools) -> int:
+        """How many of some rows have the hash of another row, which is not the same record twice."""
+        if not among.any() or np.diff(np.sort(hashes)).all():
+            return 0
+        counts = occurrences(hashes)
+        shared = counts > 1
+        return int((among[shared] & (counts[shared] > occurrences((hashes + self.fingerprints)[shared]))).sum())
 
     def _by_information(self, columns: Sequence[Column], precision: Precision) -> list[tuple[Column, float]]:
         """Columns with the bits that a cell tells on average, from the most to the fewest."""

@@ -27,7 +27,7 @@ class Residuals:
         rows = np.arange(len(examples))
         with serial_blas():
             logits = _LEARNER.fit(examples, rows, seed=0).predictor.logits(examples.inputs)
-        levels = -examples.gradient(rows, logits)
+        levels = -examples.summed_loss(rows, np.ones(len(rows)))(logits)[1]
         sharpness = (levels * (logits - logits.mean(axis=0))).sum(axis=1, keepdims=True)
         spread = sharpness.std()
         return cls(levels, sharpness * (levels.std() / spread if spread > 1e-9 else 0.0), examples.weights)

@@ -25,7 +25,7 @@ _MOST_IDENTIFIERS = 2  # of those that were not named
 
 
 def known_training_rows(
-    rows: LabelledRows, split: Split, features: Sequence[Column], left_out: Mapping[str, str]
+    rows: LabelledRows, reader: CellReader, split: Split, features: Sequence[Column], left_out: Mapping[str, str]
 ) -> KnownRows:
     """Rows are known by their features and their time; where features tell few rows apart, by all that can help."""
 
@@ -34,16 +34,15 @@ def known_training_rows(
 
     content = [*features, *(infer_column(rows.table, name)[0] for name in left_out_as("time"))]
     names = [infer_column(rows.table, name)[0] for name in left_out_as("identifier", "groups")]
-    return _known_rows(
-        rows, {"learnt": split.unsealed, "sealed": split.sealed}, content, names, left_out_as("identifier")
-    )
+    parts: dict[Part, Ints] = {"learnt": split.unsealed, "sealed": split.sealed}
+    return _known_rows(rows, reader, parts, content, names, left_out_as("identifier"))
 
 
 def known_tuning_rows(rows: LabelledRows, columns: Sequence[Column]) -> KnownRows:
     """For rows that all served to choose. Past a million, fingerprints would dwarf the model, and none is kept."""
     if len(rows) > _MOST_TUNING_ROWS:
         return KnownRows.none()
-    return _known_rows(rows, {"tuned": np.arange(len(rows))}, columns, [], [])
+    return _known_rows(rows, CellReader(rows.table), {"tuned": np.arange(len(rows))}, columns, [], [])
 
 
 def with_tuning_rows(old: FittedModel, rows: LabelledRows, fingerprints: Hashes) -> KnownRows:
@@ -89,13 +88,14 @@ def check_model_columns(old: FittedModel, table: Table, given_up: Collection[str
 
 def _known_rows(
     rows: LabelledRows,
+    reader: CellReader,
     parts: Mapping[Part, Ints],
     content: Sequence[Column],
     names: Sequence[Column],
     identifiers: Sequence[str],
 ) -> KnownRows:
     """Fingerprints are of the `content`, and of the columns of `names` too if the content tells few rows apart."""
-    reader, columns = CellReader(rows.table), list(content)
+    columns = list(content)
     cells = column_hashes(columns, reader)
     counted = not distinctive(cells) and not any(column.role == "text" for column in columns)
     if counted and rows.target.id is None:  # a named id tells rows apart by its own key, which ties no cell to it

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -16,11 +17,23 @@ from seuil.kernels.hashing import mix
 from seuil.models.examples import Fold
 from seuil.pipeline.recognition import Recognised
 
-_FOLDS = 5
-# From so many unsealed rows, a share is held out in place of folds. Folds cost more, but their mean predicts better.
-HELD_OUT_FROM = {"quick": 12_000, "normal": 50_000, "thorough": 200_000}
 _MOST_HELD_OUT = 50_000
 _PROMISE_SHARE = 0.25
+
+
+class FoldPlan(NamedTuple):
+    """From how many unsealed rows five folds give way to three, and folds to one share that is held out."""
+
+    three_from: int = 12_000
+    held_out_from: int = 12_000
+
+
+# For models that are the mean of their folds' fits. More folds cost more, but that mean predicts better.
+FOLD_PLANS = {
+    "quick": FoldPlan(2_000, 50_000),
+    "normal": FoldPlan(50_000, 50_000),
+    "thorough": FoldPlan(200_000, 200_000),
+}
 
 
 @dataclass(frozen=True)
@@ -80,8 +93,8 @@ def split_rows(
     test_size: float,
     promised: bool,
     validation: Bools | None,
-    old: Recognised | None = None,
-    held_out_from: int = HELD_OUT_FROM["quick"],
+    old: Recognised | None,
+    plan: FoldPlan,
 ) -> Split:
     """`validation` marks rows that came in a file of their own. Rows stay on the side that an `old` model gave them."""
     classes = strata(truth)
@@ -98,7 +111,7 @@ def split_rows(
         raise SeuilError("nothing_to_seal") if old is not None and old.seen.any() else too_few
     rows, promise = _set_aside(identity, classes, rows, _PROMISE_SHARE if promised else 0.0)
     if validation is None:
-        folds, method = _folds(identity, classes, rows, held_out_from)
+        folds, method = _folds(identity, classes, rows, plan)
     else:
         folds, method = [Fold(np.arange(len(rows)), len(rows) + np.arange(len(given)))], "validation file"
     folds = [fold for fold in folds if len(fold.train_rows) and len(fold.held_out)]
@@ -108,19 +121,20 @@ def split_rows(
     return Split(learnt, folds, promise, sealed, method, identity.units[learnt])
 
 
-def _folds(identity: Identity, classes: Ints, rows: Ints, held_out_from: int) -> tuple[list[Fold], str]:
+def _folds(identity: Identity, classes: Ints, rows: Ints, plan: FoldPlan) -> tuple[list[Fold], str]:
     """How rows take turns in validation, and the name of that method."""
 
     def fold(train: Bools, held_out: Bools) -> Fold:
         return Fold(np.flatnonzero(train), np.flatnonzero(held_out))
 
-    if len(rows) >= held_out_from:
+    if len(rows) >= plan.held_out_from:
         _, aside = _set_aside(identity, classes, rows, min(0.2, _MOST_HELD_OUT / len(rows)))
         held_out = np.isin(rows, aside)
         return [fold(~held_out, held_out)], "held out"
     places, turns = _line_up(identity, classes, rows)
     if identity.times is None:
-        return [fold(turns % _FOLDS != k, turns % _FOLDS == k) for k in range(_FOLDS)], "out of fold"
+        count = 3 if len(rows) >= plan.three_from else 5
+        return [fold(turns % count != k, turns % count == k) for k in range(count)], "out of fold"
     # The later half, in four steps, each scored by a model of all that came before it.
     eighth_from_end = np.ceil(places * -8 + 8)
     return [fold(eighth_from_end > k, eighth_from_end == k) for k in (4, 3, 2, 1)], "forward in time"

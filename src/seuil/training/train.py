@@ -38,7 +38,7 @@ from seuil.training.options import TrainOptions
 from seuil.training.row_identity import known_training_rows
 from seuil.training.row_times import time_column
 from seuil.training.split import Split
-from seuil.training.training_data import TrainingData, read_training_data, split_training_data
+from seuil.training.training_data import Survey, TrainingData, read_training_data, split_training_data
 
 _CURVE_POINTS = 100
 
@@ -48,8 +48,11 @@ def train_model(source: Data, options: TrainOptions, like: FittedModel | None) -
     options.check()
     warnings = WarningLog()
     data = read_training_data(source, options, like, warnings)
-    split = split_training_data(data, options, like, warnings)
-    unsealed = _unsealed(data, split, options, like, warnings)
+    survey = Survey(data)
+    split = split_training_data(data, survey, options, like, warnings)
+    unsealed = _unsealed(data, survey, split, options, like, warnings)
+    known_rows = known_training_rows(data.rows, survey.reader, split, unsealed.features, unsealed.left_out)
+    del survey  # it holds every cell several times over
     rows, features, space = unsealed.learnt, unsealed.features, unsealed.space
 
     monotone = signs_by_position(data.plan.monotone, features, space)
@@ -70,7 +73,7 @@ def train_model(source: Data, options: TrainOptions, like: FittedModel | None) -
         unsealed.stage.objective,
         data.rows.target,
         replace(options.reading, usual_decimal=decimal_mark(rows.table)),
-        known_training_rows(data.rows, split, unsealed.features, unsealed.left_out),
+        known_rows,
         unsealed.stage.prevalence,
         result,
         validation.decision_counts,
@@ -99,7 +102,12 @@ class _Unsealed:
 
 
 def _unsealed(
-    data: TrainingData, split: Split, options: TrainOptions, like: FittedModel | None, warnings: WarningLog
+    data: TrainingData,
+    survey: Survey,
+    split: Split,
+    options: TrainOptions,
+    like: FittedModel | None,
+    warnings: WarningLog,
 ) -> _Unsealed:
     """Settle the classes and the columns' roles, and check the options against them."""
     positive = options.labels.positive
@@ -115,7 +123,7 @@ def _unsealed(
     cost_matrix = table_cost_matrix(stage.objective.costs, space, rows.table)
 
     learnt = rows.take(np.arange(len(split.learnt)))
-    roles = find_roles(learnt.table, data.plan)
+    roles = survey.roles if len(learnt) == len(data.rows) else find_roles(learnt.table, data.plan)
     features = [column for column, flaw in roles if flaw is None]
     if not features:
         raise SeuilError("no_features", source=rows.table.source)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from seuil.arrays import Bools, ColumnNames, Floats
 from seuil.errors import SeuilError, WarningLog
+from seuil.features.tolerant_cells import CellReader
 from seuil.inputs.options import listed
 from seuil.io.documents import (
     LABEL,
@@ -26,7 +27,7 @@ from seuil.training.labelled_rows import LabelledRows
 from seuil.training.options import TrainOptions
 from seuil.training.row_identity import check_model_columns, row_ids, warn_of_ids
 from seuil.training.row_times import row_times
-from seuil.training.split import HELD_OUT_FROM, Split, identify, split_rows
+from seuil.training.split import FOLD_PLANS, FoldPlan, Split, identify, split_rows
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,14 @@ class TrainingData:
     documents: Documents | None
     times: Floats | None  # when each row happened, if validation runs forward in time
     from_validation_file: Bools | None
+
+
+class Survey:
+    """The roles that all the rows suggest, and a reader of their cells. They tell rows apart, and settle no feature."""
+
+    def __init__(self, data: TrainingData) -> None:
+        self.roles = find_roles(data.rows.table, data.plan)
+        self.reader = CellReader(data.rows.table)
 
 
 def read_training_data(
@@ -71,20 +80,19 @@ def read_training_data(
 
 
 def split_training_data(
-    data: TrainingData, options: TrainOptions, like: FittedModel | None, warnings: WarningLog
+    data: TrainingData, survey: Survey, options: TrainOptions, like: FittedModel | None, warnings: WarningLog
 ) -> Split:
     """Seal some rows, and deal the others into folds. Rows stay on the side that an older model gave them."""
     rows, times = data.rows, data.times
-    roles = find_roles(rows.table, data.plan)
-    columns = [(column, flaw, column.read(rows.table)) for column, flaw in roles if flaw != "unsupported"]
+    columns = [(column, flaw, survey.reader.values(column)) for column, flaw in survey.roles if flaw != "unsupported"]
     warn_of_ids(rows, warnings)
     identity = identify(columns, rows.truth, [rows.groups, row_ids(rows)], times, options.decisions.seed)
     old = None if like is None else _old_parts(like, rows, warnings)
     promised = bool(options.decisions.objective.promises)
     # More folds pay only where their fits make the final model, and are quick: not with a text, nor in time.
     bags = times is None and options.model.algorithm != "linear" and all(c.role != "text" for c, _, _ in columns)
-    most = HELD_OUT_FROM[options.model.effort if bags else "quick"]
-    split = split_rows(identity, rows.truth, options.split.sealed_share, promised, data.from_validation_file, old, most)
+    plan = FOLD_PLANS[options.model.effort] if bags else FoldPlan()
+    split = split_rows(identity, rows.truth, options.split.sealed_share, promised, data.from_validation_file, old, plan)
     if old is not None and times is not None:
         earlier = int((times[split.sealed] < times[split.learnt].max()).sum())
         if earlier:

@@ -52,7 +52,7 @@ class TableInputs:
         numbers, delays, calendars, sizes = _readable(rows.encoder)
         small = tuple(position for position, size in sizes.items() if size <= SMALL_CATEGORY)
         large = [position for position in sizes if position not in small]
-        keyed = KeyedRows.of(_codes(rows, list(sizes) if large else []), sizes, large, outputs)
+        keyed = KeyedRows.of(_codes(rows), sizes, large, outputs)
         step = 1 + len(rows.cells[0]) // _SURVEYED_ROWS
         scales = [_scale(own[::step]) for own in _quantities(rows, numbers, delays)]
         centres, spreads = np.array(scales, np.float64).reshape(-1, 2).T.copy()
@@ -90,7 +90,7 @@ class TableInputs:
         for position, k in self._cycles(rows.encoder):
             blocks.append(_phases(rows.encoder.parts[position], k, rows.cells[position])[:, None])
         if self._coded:
-            codes = _codes(rows, self._coded)
+            codes = _codes(rows)
             small = codes[:, self.categories]
             blocks.append(np.where(small < 0, np.float32(np.nan), small.astype(np.float32)))
             if self.statistics.width:
@@ -148,11 +148,10 @@ def _scale(values: Floats) -> tuple[float, float]:
     return centre, float(np.median(distances)) if len(distances) else 1.0
 
 
-def _codes(rows: EncodedRows, positions: Sequence[int]) -> Array:
-    """Rows × columns: the codes of the categories at these positions. The other columns are not filled in."""
-    codes = np.empty((len(rows.cells) if positions else 0, len(rows.cells[0])), np.int32)
-    for position in positions:
-        codes[position] = rows.codes(position)
+def _codes(rows: EncodedRows) -> Array:
+    """Rows × columns: the codes of the categories. The other columns are not filled in."""
+    codes = np.empty((len(rows.cells), len(rows.cells[0])), np.int32)
+    codes[rows.encoder.categories] = rows.codes
     return codes.T
 
 

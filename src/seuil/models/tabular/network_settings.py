@@ -45,7 +45,7 @@ def table_network_space(examples: Examples, request: ModelRequest) -> SearchSpac
         wide = replace(start, hidden=request.hidden or (128, 64), lasso=0.0, batch=2 * start.batch, rate=0.02)
         companions, members = (replace(wide, vector_rate=_rounded(start.vector_rate / 5)),), 2
     work = (0.5 + inputs / 60) * min(start.epochs, 30) / 25
-    return SearchSpace(start, directions, 0.01, members, members, mean_of, companions, bag, work)
+    return SearchSpace(start, directions, 0.01, 1.0, members, members, mean_of, companions, bag, work)
 
 
 def _rounded(value: float) -> float:

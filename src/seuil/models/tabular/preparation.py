@@ -73,10 +73,8 @@ class Preparation:
         examples = self.examples
         offsets = np.empty((len(rows), examples.outputs), np.float32)
         offsets[:] = self.bias if base_logits is None else self.bias + base_logits
-        codes = np.array(examples.targets[rows] if examples.softmax else [], np.int32)
-        flags = np.array([[]] if examples.softmax else examples.targets[rows], np.uint8, order="C")
         weights = examples.weights[rows] / examples.weights[self.rows].mean()
-        return Sample(inputs, offsets, codes, flags, weights.astype(np.float32))
+        return Sample(inputs, offsets, *examples.kernel_targets(rows), weights.astype(np.float32))
 
 
 def input_count(examples: Examples) -> int:

@@ -66,4 +66,5 @@ class TableModel(Predictor):
         for side in owners.T:
             np.add.at(by_column, side, by_input.T / 2)
         read = np.unique(owners).tolist()
-        return [{(position, None): row[position] for position in read} for row in by_column.T.tolist()]
+        keys: list[tuple[int, str | None]] = [(position, None) for position in read]
+        return [dict(zip(keys, row, strict=True)) for row in by_column[read].T.tolist()]
