@@ -91,3 +91,19 @@ def assert_same(found, expected, path=""):
         assert found == pytest.approx(expected, rel=1e-10, abs=1e-14), (path, found, expected)
     else:
         assert found == expected, (path, found, expected)
+
+
+def shops(rows=600, seed=0):
+    """A table that a linear model cannot fit: the risk follows a product of two numbers, and one of 40 shops."""
+    rng = np.random.default_rng(seed)
+    price, age, shop = rng.normal(size=rows), rng.normal(size=rows), rng.integers(40, size=rows)
+    risk = 3 * np.sign(price * age) + 1.5 * (shop % 2) - 1
+    return pl.DataFrame(
+        {
+            "price": (50 + 10 * price).round(2),
+            "age": pl.Series((45 + 10 * age).round(1)).scatter(np.arange(0, rows, 23), None),
+            "shop": np.char.add("shop ", shop.astype(str)),
+            "channel": rng.choice(["web", "phone", "desk"], rows),
+            "status": np.where(rng.logistic(size=rows) < risk, "bad", "good"),
+        }
+    )

@@ -30,7 +30,7 @@ def own_threads() -> int:
 def spread(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """The results of `work` on each item, in order. The pool lives for one call, which keeps a later fork safe."""
     items = list(items)
-    if len(items) < 2 or getattr(_inside, "share", 0) or (threads := thread_count()) == 1:
+    if len(items) < 2 or hasattr(_inside, "share") or (threads := thread_count()) == 1:
         return [work(item) for item in items]
     workers = min(threads, len(items))
     pool = ThreadPoolExecutor(workers, initializer=setattr, initargs=(_inside, "share", threads // workers))

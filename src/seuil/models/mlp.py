@@ -14,8 +14,8 @@ from seuil.kernels.descent import adam_step
 from seuil.models.examples import Examples
 from seuil.models.interface import Fit, ModelRequest, SearchSpace, scaling
 from seuil.models.network import Network, compact_average, layer_views
-from seuil.models.tabular.network_settings import table_network_space
-from seuil.models.tabular.preparation import input_count
+from seuil.models.table_learning.network_settings import table_network_space
+from seuil.models.table_learning.preparation import input_count
 
 LayerSizes = int | str | Sequence[int]  # of the hidden layers: 64, "256,128" or (256, 128)
 

@@ -156,12 +156,11 @@ def _is_bagged(examples: Examples, folds: Sequence[Fold], space: SearchSpace[Any
 
 
 def _final_predictor(trial: Trial) -> Predictor:
+    space: SearchSpace[Predictor] = trial.space
     if fits := trial.final_fits():
-        predictor: Predictor = trial.space.combine([fit.predictor for fit in fits])
-        return predictor
-    assert trial.space.bag is not None
-    predictor = trial.space.bag([fit.predictor for fit in trial.fold_fits()], trial.examples)
-    return predictor
+        return space.combine([fit.predictor for fit in fits])
+    assert space.bag is not None
+    return space.bag([fit.predictor for fit in trial.fold_fits()], trial.examples)
 
 
 def _held_out(examples: Examples, folds: Sequence[Fold], trials: Sequence[Trial]) -> HeldOutLogits:

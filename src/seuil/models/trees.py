@@ -6,8 +6,8 @@ from seuil.errors import SeuilError
 from seuil.models.blend import mean_of
 from seuil.models.examples import Examples
 from seuil.models.interface import ModelRequest, Predictor, SearchSpace
-from seuil.models.tabular.boosting import TreeLearner, library_problem
-from seuil.models.tabular.preparation import bag, input_count
+from seuil.models.table_learning.boosting import TreeLearner, library_problem
+from seuil.models.table_learning.preparation import bag, input_count
 
 _RATES = {"quick": 0.15, "normal": 0.07, "thorough": 0.04}
 _MOST_TREES = {"quick": 600, "normal": 1_500, "thorough": 2_500}  # of one fit, over all its outputs

@@ -100,10 +100,10 @@ def model(result: Json) -> list[Message]:
     fitted = result["model"]
     members = fitted.get("members", ())
     if len(members) > 1:
-        parts = [say("blend_member", share=m["share"], kind=_kind(m["algorithm"], m["settings"])) for m in members]
+        parts = [say("blend_member", share=m["share"], kind=_kind(m, fitted["features"])) for m in members]
         lines = [say("model_blend", members=parts)]
     else:
-        lines = [say("model_single", kind=_kind(fitted["algorithm"], fitted["settings"]))]
+        lines = [say("model_single", kind=_kind(fitted, fitted["features"]))]
     lines += [say(f"monotone_{direction}", name=name) for name, direction in fitted.get("monotone", {}).items()]
     losses = fitted["validation_loss"]
     rivals = [say("rival_loss", name=name, loss=loss) for name, loss in losses.items() if loss is not None]
@@ -116,12 +116,13 @@ def model(result: Json) -> list[Message]:
     return lines + [_date_use(use) for use in fitted.get("dates", ())]
 
 
-def _kind(algorithm: str, settings: Json) -> Message:
+def _kind(member: Json, features: int) -> Message:
     """A kind of model, with the settings that tell its size."""
+    algorithm, settings = member["algorithm"], member["settings"]
     if f"kind_{algorithm}" not in catalog("en"):
-        return say("kind_other", algorithm=algorithm)
-    hidden = "-".join(map(str, settings.get("hidden", ())))
-    return say(f"kind_{algorithm}", hidden=hidden, rounds=settings.get("rounds"), leaves=settings.get("leaves"))
+        return say("kind_other", algorithm=algorithm, features=features)
+    hidden, rounds, leaves = "-".join(map(str, settings.get("hidden", ()))), *map(settings.get, ("rounds", "leaves"))
+    return say(f"kind_{algorithm}", features=features, hidden=hidden, rounds=rounds, leaves=leaves)
 
 
 def _date_use(use: Json) -> Message:

@@ -1,1 +1,1 @@
-"""Boosted trees and the network for tables, and the inputs that both read."""
+"""Fitted models of tables: their inputs, and the forests and networks that read them."""

@@ -151,7 +151,7 @@ def _pairs(codes: Array, sizes: Mapping[int, int], large: list[int], most: int) 
     """Pairs of categories whose values recur together, those with the largest categories first."""
     largest = sorted(sizes, key=lambda position: -sizes[position])[:_PAIRED_COLUMNS] if large else []
     distinct = {position: len(np.unique(codes[:, position])) for position in largest}
-    found = []
+    found: list[tuple[int, int]] = []
     for pair in combinations(largest, 2):
         if pair[0] in large and len(found) < most:
             counts = np.unique(_keys(codes, np.array([pair])), return_counts=True)[1]

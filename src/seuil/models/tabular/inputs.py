@@ -80,7 +80,7 @@ class TableInputs:
 
     def transform(self, rows: EncodedRows) -> Singles:
         """Rows × inputs. Each quantity's input never falls as its cell rises."""
-        count, blocks = len(rows.cells[0]), []
+        blocks: list[Array] = []
         if len(self.centres):
             quantities = np.array(_quantities(rows, self.numbers, self.delays), np.float64).T
             with np.errstate(over="ignore"):
@@ -95,7 +95,7 @@ class TableInputs:
             blocks.append(np.where(small < 0, np.float32(np.nan), small.astype(np.float32)))
             if self.statistics.width:
                 blocks.append(self.statistics.transform(codes))
-        inputs = np.empty((count, sum(block.shape[1] for block in blocks)), np.float32)
+        inputs = np.empty((len(rows.cells[0]), sum(block.shape[1] for block in blocks)), np.float32)
         return np.concatenate(blocks, axis=1, out=inputs) if blocks else inputs
 
     @cached_property

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
-from typing import ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy.special import ndtri
@@ -16,8 +16,8 @@ from seuil.kernels.threads import blocks
 from seuil.models.examples import Examples, Fold
 from seuil.models.interface import Fit, Predictor, Stage
 from seuil.models.network import Network, layer_views
+from seuil.models.table_learning.preparation import Preparation, Sample, prepared
 from seuil.models.tabular.embedding_network import EmbeddingNetwork
-from seuil.models.tabular.preparation import Preparation, Sample, prepared
 
 _STAGES = 24
 _SURVEYED_ROWS = 20_000
@@ -91,11 +91,12 @@ class _Run:
         learner, places = self.learner, places_among_knots(self.sample.inputs, self.layout.bounds, self.knots)
         offsets, codes, flags, weights = self.sample.offsets, self.sample.codes, self.sample.flags, self.sample.weights
         self.sample = None
-        state, layout = self._first_state(), tuple(self.layout)
+        state = self._first_state()
+        layout = (self.layout.bounds, self.layout.ordered, self.layout.shares, self.layout.slants)  # plain, for Numba
         # Dropout's masks are windows on one pool, which is far cheaper than drawing them anew.
         alive = self.rng.random((_MASK_ROWS, max(learner.hidden)), np.float32) >= learner.dropout
         alive[0, 0] = True
-        masks = alive / np.float32(1 - learner.dropout)
+        masks: Singles = np.divide(alive, 1 - learner.dropout, dtype=np.float32)
         per_stage = -(-learner.epochs * -(-len(places) // learner.batch) // _STAGES)
         progress = (np.arange(_STAGES * per_stage) + 0.5) / (_STAGES * per_stage)
         rates = learner.rate * np.minimum(progress / 0.04, (1 - progress) / 0.96)[:, None] * [learner.vector_rate, 1]
@@ -105,7 +106,7 @@ class _Run:
             for _ in range(per_stage):
                 rows = next(batches)
                 targets = (codes[rows], flags, weights[rows]) if len(codes) else (codes, flags[rows], weights[rows])
-                own = (places[rows], offsets[rows], targets, masks, mask_rows[step])
+                own = (places[rows], offsets[rows], targets, masks, int(mask_rows[step]))
                 loss, seen = loss + batch_gradient(state[0], state[1], self.sizes, layout, *own), seen + len(rows)
                 step += 1
                 update(state, self.sizes, layout[0], rates[step - 1], learner.decay, learner.lasso, step)
@@ -158,7 +159,8 @@ class _Run:
 def _lay_out(inputs: Singles, levels: Ints, most: int) -> tuple[Singles, _Layout]:
     """Each input's knots: a category's codes, or quantiles of a quantity's rows and of its distinct values."""
     sample = inputs[:: 1 + len(inputs) // _SURVEYED_ROWS]
-    knots, shares, slants = [], [], []
+    knots: list[Any] = []
+    shares, slants = [], []
     for values, level in zip(sample.T, levels, strict=True):
         known = np.sort(values[~np.isnan(values)])
         own = np.arange(level, dtype=np.float32)

@@ -13,9 +13,9 @@ from seuil.kernels.link_terms import link_terms
 from seuil.kernels.threads import own_threads
 from seuil.models.examples import Examples, Fold
 from seuil.models.interface import Fit, Predictor, Stage
+from seuil.models.table_learning.lightgbm_trees import read_forest
+from seuil.models.table_learning.preparation import Preparation, Sample, input_count, prepared
 from seuil.models.tabular.inputs import SMALL_CATEGORY
-from seuil.models.tabular.lightgbm_trees import read_forest
-from seuil.models.tabular.preparation import Preparation, Sample, input_count, prepared
 
 _STAGE_ROUNDS = 5
 _THREADED_FROM = 100_000  # rows

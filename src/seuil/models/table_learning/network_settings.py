@@ -7,8 +7,8 @@ import numpy as np
 from seuil.models.blend import mean_of
 from seuil.models.examples import Examples
 from seuil.models.interface import ModelRequest, Predictor, SearchSpace, Step
-from seuil.models.tabular.embedding_learner import EmbeddingLearner
-from seuil.models.tabular.preparation import bag, input_count
+from seuil.models.table_learning.embedding_learner import EmbeddingLearner
+from seuil.models.table_learning.preparation import bag, input_count
 
 _VISITS = {"quick": 100_000, "normal": 400_000, "thorough": 800_000}  # of rows, in one fit
 _EPOCHS = {"quick": (2, 24), "normal": (4, 40), "thorough": (8, 60)}  # the fewest and the most

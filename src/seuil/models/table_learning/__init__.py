@@ -1,0 +1,1 @@
+"""How the trees and networks of tables are fitted."""
