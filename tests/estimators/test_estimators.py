@@ -11,17 +11,26 @@ from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import seuil
-from seuil.estimators import DecisionClassifier, LinearClassifier, MLPClassifier, TableEncoder, TextVectorizer
+from seuil.estimators import (
+    AutoClassifier,
+    DecisionClassifier,
+    LinearClassifier,
+    MLPClassifier,
+    TableEncoder,
+    TextVectorizer,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 EQUIVALENCE = ("check_sample_weight_equivalence_on_dense_data", "check_sample_weight_equivalence_on_sparse_data")
 EXPECTED = {
+    AutoClassifier: dict.fromkeys(EQUIVALENCE, "repeating a row changes the folds, and weighting it does not"),
     MLPClassifier: dict.fromkeys(EQUIVALENCE, "repeating a row changes the random batches, and weighting it does not"),
     DecisionClassifier: dict.fromkeys(EQUIVALENCE, "copies of a row fall in several folds, and a weighted row in one"),
 }
 
 
 ESTIMATORS = [
+    AutoClassifier(effort="quick"),
     LinearClassifier(),
     MLPClassifier((16,), epochs=15),
     DecisionClassifier(LinearClassifier(), cv=3, calibration="logistic"),

@@ -22,7 +22,7 @@ from seuil.persistence.migrations import FORMAT
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from formats.answers import ANSWERS, read_json, report, write_documents
-from samples import ENCODER, binary_scores, letters, loans, multiclass_scores
+from samples import ENCODER, binary_scores, letters, loans, multiclass_scores, shops
 
 FOLDER = Path(__file__).resolve().with_name(str(FORMAT))
 ACTIONS = {"a": {"keep": 0, "drop": 2}, "b": {"keep": 3, "drop": 0}, "c": {"keep": 1, "drop": 1}}
@@ -83,6 +83,9 @@ def models():
     yield "retuned", later, seuil.tune(later, from_=trained, costs="fp=1,fn=3", calibration="spline")
     typed = typed_table()
     yield "typed", typed, seuil.train(typed, **LOANS)
+    sold = shops(300).with_columns(letters(300)["text"], loan_table(300)["opened"])
+    yield "trees", sold, seuil.train(sold, "status", algorithm="trees", effort="quick", monotone="price=up")
+    yield "blend", sold, seuil.train(sold, "status", ignore="text", hidden="8", effort="quick")
 
 
 def classifiers():

@@ -13,7 +13,7 @@ KINDS = (
     *("binary", "multiclass", "multilabel", "text", "network", "tuned"),
     *("folder", "documents", "embeddings", "row_costs", "weighted", "retuned"),
 )
-KINDS_SINCE_2 = ("typed",)
+KINDS_SINCE_2 = ("typed", "trees", "blend")
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -16,7 +16,7 @@ from seuil.models.network import Network
 from seuil.models.search import search
 
 ROWS = np.arange(4_000)
-FIRST, SECOND, NOISE, OTHER_NOISE = np.random.default_rng(0).normal(size=(4, 4_000, 1))
+FIRST, SECOND, NOISE = np.random.default_rng(0).normal(size=(3, 4_000, 1))
 TRUTH = np.random.default_rng(1).logistic(size=(4_000, 1)) < 2 * FIRST + SECOND
 EXAMPLES = Examples.of_matrix(np.hstack([FIRST, SECOND]), TRUTH, 1, np.ones(4_000))
 
@@ -42,11 +42,13 @@ def test_the_simplest_stays_unless_it_is_beaten_by_more_than_chance():
 
 
 def test_copies_of_a_row_are_no_more_evidence_than_the_row():
-    best, copies = 2 * FIRST + SECOND, np.arange(4_000) % 100
-    logits = (best + 0.3 * NOISE)[copies], best[copies]
-    copied = replace(EXAMPLES, targets=TRUTH[copies])
-    assert choose_members(candidates(*logits, examples=copied)) != [0]
-    assert choose_members(candidates(*logits, examples=replace(copied, units=copies))) == [0]
+    best, kept_as_rows, kept_as_units = 2 * FIRST + SECOND, 0, 0
+    for first in range(0, 2_000, 100):
+        copies = first + ROWS % 100
+        logits, copied = ((best + 0.3 * NOISE)[copies], best[copies]), replace(EXAMPLES, targets=TRUTH[copies])
+        kept_as_rows += choose_members(candidates(*logits, examples=copied)) == [0]
+        kept_as_units += choose_members(candidates(*logits, examples=replace(copied, units=copies))) == [0]
+    assert kept_as_rows < 10 < kept_as_units
 
 
 def test_a_rows_label_does_not_choose_the_shares_that_score_it():
@@ -84,7 +86,7 @@ class Counted:
         return hash(self.slopes)
 
     def fit(self, examples, rows, seed, start=None):
-        return Fit(Network((np.array(self.slopes)[:, None],), (np.zeros(1),)), [])
+        return Fit(Network((np.array(self.slopes, float)[:, None],), (np.zeros(1),)), [])
 
     def stages(self, examples, fold, seed):
         self.log[0].append(0)

@@ -41,7 +41,9 @@ def test_new_rows_get_the_share_and_the_smoothed_weighted_mean_of_their_value(ex
     shops, labels = examples.inputs.cells[0].to_numpy(), examples.targets[:1_000, 0]
     weights, same = weights[:1_000] / weights[:1_000].mean(), shops[:1_000] == shops[1_100]
     mean = weights[same] @ (labels[same] - np.average(labels, weights=weights)) / (weights[same].sum() + 5)
-    assert preparation.new_sample(np.array([1_100])).inputs[0, 1:3] == pytest.approx([same.mean(), mean])
+    usual = np.median([(shops == shop).mean() for shop in shops])
+    found = preparation.new_sample(np.array([1_100])).inputs[0, 1:3]
+    assert found == pytest.approx([same.mean() - usual, mean], abs=1e-6)
     assert preparation.inputs.statistics.sources.tolist() == [[0, 0], [1, 1], [0, 1], [0, 2], [1, 2]]
 
 
@@ -61,7 +63,8 @@ def test_noise_validates_at_one_half_and_is_not_learnt(algorithm):
     rows = pl.DataFrame({f"tag {k}": tags(3_000, size, k) for k, size in enumerate((800, 200, 40, 4))})
     rows = rows.with_columns(y=np.random.default_rng(9).random(3_000) < 0.5)
     model = seuil.train(rows, "y", algorithm=algorithm, effort="quick", calibration="none")
-    assert model.validation["roc_auc"].value == pytest.approx(0.5, abs=0.035)
+    # Over samples of noise this size, a cross-validated AUC has a standard deviation of 0.017.
+    assert model.validation["roc_auc"].value == pytest.approx(0.5, abs=0.05)
     assert model.test(rows)["log_loss"].value < np.log(2) + 0.02
 
 
@@ -72,7 +75,7 @@ def test_a_category_that_only_names_the_group_is_of_no_use_on_other_groups():
     shop = np.char.add("s", customers.astype(str))
     rows = pl.DataFrame({"customer": customers, "shop": shop, "signal": rng.normal(1.5 * truth), "y": truth})
     model = seuil.train(rows, "y", groups="customer", algorithm="trees", effort="quick", test_size=0)
-    alone = seuil.metrics.roc_auc(truth, rows["signal"])
+    alone = seuil.metrics.roc_auc(truth, rows["signal"], scale="rank")
     assert alone - 0.04 < model.validation["roc_auc"].value < alone + 0.02
 
 
@@ -80,10 +83,7 @@ def test_pairs_find_what_neither_category_says_alone():
     def table(seed):
         first, second = np.random.default_rng(seed).integers(20, size=(2, 4_000))
         truth = (np.random.default_rng(0).random((20, 20)) < 0.5)[first, second]
-        return pl.DataFrame(
-            {"a": np.char.add("a", first.astype(str)), "b": np.char.add("b", second.astype(str))}
-        ), truth
+        return pl.DataFrame({"a": [f"a{k}" for k in first], "b": [f"b{k}" for k in second], "y": truth})
 
-    (rows, truth), (new, new_truth) = table(1), table(2)
-    model = seuil.train(rows.with_columns(y=truth), "y", algorithm="trees", effort="quick", test_size=0)
-    assert model.test(new.with_columns(y=new_truth))["roc_auc"].value > 0.99
+    model = seuil.train(table(1), "y", algorithm="trees", effort="quick", test_size=0)
+    assert model.test(table(2), all_rows=True)["roc_auc"].value > 0.99

@@ -16,8 +16,8 @@ from seuil.features.encoder import Encoder
 from seuil.features.roles import infer_column
 from seuil.io.reader import read_table
 from seuil.models import algorithms
-from seuil.models.examples import Examples
-from seuil.models.interface import ModelRequest, Predictor
+from seuil.models.examples import Examples, Fold
+from seuil.models.interface import ModelRequest, Predictor, StagedLearner
 from seuil.persistence import model_file
 
 # The last kind is defined in the tests, to show that one file and one line are all that a kind takes.
@@ -58,8 +58,17 @@ def space(kind, examples):
 
 
 @pytest.fixture(scope="module")
-def predictor(space, examples):
-    return space.start.fit(examples, LEARNT, 0).predictor
+def learner(space, examples):
+    """One that learns in stages is stopped as in the search: where some of the learnt rows say."""
+    if not isinstance(space.start, StagedLearner):
+        return space.start
+    stages = space.start.stages(examples, Fold(LEARNT[:120], LEARNT[120:]), 0)
+    return space.start.stopped_after(1 + int(np.argmin([stage.held_out_loss for stage in stages])))
+
+
+@pytest.fixture(scope="module")
+def predictor(learner, examples):
+    return learner.fit(examples, LEARNT, 0).predictor
 
 
 def test_it_beats_the_classes_shares_on_other_rows(predictor, examples):
@@ -70,16 +79,16 @@ def test_it_beats_the_classes_shares_on_other_rows(predictor, examples):
     assert min(losses[1:]) < 0.95 * losses[0]
 
 
-def test_the_same_seed_gives_the_same_predictor_whatever_the_other_rows_labels(space, examples, predictor):
+def test_the_same_seed_gives_the_same_predictor_whatever_the_other_rows_labels(learner, examples, predictor):
     targets = examples.targets.copy()
     targets[OTHERS] = targets[OTHERS[::-1]]
-    again = space.start.fit(replace(examples, targets=targets), LEARNT, 0).predictor
+    again = learner.fit(replace(examples, targets=targets), LEARNT, 0).predictor
     assert model_file.to_bytes(again) == model_file.to_bytes(predictor)
 
 
-def test_weights_pull_the_logits(space, examples, predictor):
+def test_weights_pull_the_logits(learner, examples, predictor):
     first = examples.targets == 0 if examples.softmax else examples.targets[:, 0]
-    pulled = space.start.fit(replace(examples, weights=np.where(first, 8.0, 1.0)), LEARNT, 0).predictor
+    pulled = learner.fit(replace(examples, weights=np.where(first, 8.0, 1.0)), LEARNT, 0).predictor
     shift = (pulled.logits(examples.inputs) - predictor.logits(examples.inputs)).mean(axis=0)
     assert shift[0] - (shift[1:].mean() if examples.softmax else 0) > 0.2
 
@@ -124,7 +133,7 @@ def test_it_serves_the_whole_job(kind, cli, monkeypatch):
     monkeypatch.setitem(algorithms.ALGORITHMS, kind, KINDS[kind])
     loans(300).write_csv("loans.csv")
     train = ("train", "loans.csv", "--target", "status", "--positive", "bad", "--review-cost", 0.3, "--out", "m.seuil")
-    assert "features" in cli(*train, "--algorithm", kind, "--report", "train.html").stdout
+    assert "Model: " in cli(*train, "--algorithm", kind, "--report", "train.html").stdout
     assert cli("test", "m.seuil", "loans.csv", "--json")["metrics"]["roc_auc"]["value"] > 0.7
     cli("predict", "m.seuil", "loans.csv", "--explain", "--prefix", "z_", "--out", "out.csv")
     first = pl.read_csv("out.csv").row(1, named=True)
@@ -136,4 +145,4 @@ def test_it_serves_the_whole_job(kind, cli, monkeypatch):
 
 def test_auto_tries_a_new_kind(monkeypatch):
     monkeypatch.setitem(algorithms.ALGORITHMS, "nearest_mean", nearest_mean.search_space)
-    assert seuil.train(loans(120), "status").validation.to_dict()["model"]["validation_loss"].keys() == KINDS.keys()
+    assert seuil.train(loans(120), "status").validation.to_dict()["model"]["validation_loss"].keys() >= KINDS.keys()

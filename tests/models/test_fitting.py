@@ -49,7 +49,7 @@ def test_the_sparse_kernel_is_plain_gradient_descent(targets):
     rows = (x.indptr.astype(np.int64), x.indices, x.data, ROWS, codes, flags, np.ones(300, np.float32))
     sparse_epoch(*rows, weights, bias, 0.05, 0.05, np.ones(4, np.float32), 1.0, np.uint64(1))
     for row in ROWS:
-        step = 0.05 * data.gradient(slice(row, row + 1), X[[row]] @ expected + offset)
+        step = 0.05 * data.summed_loss(ROWS[[row]], np.ones(1))(X[[row]] @ expected + offset)[1]
         expected, offset = expected - X[[row]].T @ step, offset - step[0]
     assert weights[:, :3] == pytest.approx(expected, abs=1e-3)
 

@@ -70,7 +70,7 @@ def test_contributions_are_the_logit_less_the_trees_means(forest):
     ],
 )
 def test_a_forest_that_points_outside_itself_is_refused(forest, damage):
-    with pytest.raises(ValueError, match="split|tree"):
+    with pytest.raises(ValueError, match=r"split|tree"):
         replace(forest, **damage(forest))
 
 

@@ -157,7 +157,7 @@ def test_the_chosen_penalty_lets_a_linear_model_be_sure_of_a_clean_boundary():
 def test_a_networks_settings_follow_the_data_and_not_only_its_size():
     tables = noisy_table(200, 0, noise=20, gap=1), noisy_table(200, 0, noise=0, gap=6)
     noisy, clean = (fitting(seuil.train(table, "y", algorithm="mlp", hidden="8"))["settings"] for table in tables)
-    assert noisy["lasso"] > clean["lasso"]
+    assert noisy["stop"] < clean["stop"]
 
 
 def test_a_text_model_takes_longer_steps_on_clean_labels_than_on_noisy_ones():

@@ -29,8 +29,8 @@ NUMBERS = st.floats(-1e300, 1e300) | st.floats(0, 100) | st.integers(0, 100).map
 def table():
     """The risk rises and falls with both columns, and `age` also runs with time."""
     rows = shops(500).with_columns(letters(500)["text"], day=pl.col("age").fill_null(45).rank("ordinal"))
-    wave = np.sin(rows["price"] / 3) + (rows["price"] - rows["age"].fill_null(45)) / 15
-    turned = np.random.default_rng(0).logistic(size=500) < 3 * wave + 2 * (rows["status"] == "bad") - 2
+    price, age, bad = (own.to_numpy() for own in (rows["price"], rows["age"].fill_null(45), rows["status"] == "bad"))
+    turned = np.random.default_rng(0).logistic(size=500) < 3 * np.sin(price / 3) + (price - age) / 5 + 2 * bad - 2
     return rows.with_columns(status=pl.Series(np.where(turned, "bad", "good")))
 
 
@@ -100,4 +100,4 @@ def test_the_result_states_it_and_a_retrained_model_keeps_it(cli):
 def test_a_direction_that_cannot_be_kept_is_refused(options, code):
     with pytest.raises(seuil.SeuilError) as refused:
         seuil.train(shops(100), **{"target": "status"} | options)
-    assert refused.value.code == code
+    assert refused.value.message.code == code

@@ -109,7 +109,7 @@ def test_the_commands(cli):
     info = cli("info", "promised.seuil", "--json", "--report", "info.html")
     assert info["needs"] == ["amount", "age", "job", "opened"]
     assert (info["version"], info["rule"]["promises"], info["costs"]["fn"]) == (seuil.__version__, ["recall>=0.9"], 5)
-    assert info["model"]["algorithm"] in ("linear", "mlp")
+    assert info["model"]["algorithm"] in ("linear", "mlp", "trees", "blend")
     assert "--require 'recall>=0.9'" in cli("info", "promised.seuil", "--lang", "fr").stdout
     assert "--like" in cli("tune", "new.csv", "--from", "new.seuil", "--out", "x.seuil", code=2).stderr
 

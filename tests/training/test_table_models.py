@@ -40,20 +40,23 @@ def test_a_linear_truth_mostly_keeps_the_linear_model():
 
 def test_a_blend_explains_draws_and_answers_one_row_as_a_batch(blend, tmp_path):
     blend.save(tmp_path / "m.seuil")
-    loaded, answers = seuil.load(tmp_path / "m.seuil"), blend.predict(NEW[:200], explain=True)
-    assert set(answers["status"]) != set(answers["seuil_status"]) == {"decided", "review"}
-    assert answers["seuil_explanation"].str.contains("^(price|age)=").mean() > 0.7
-    for row in answers[:25].iter_rows(named=True):
-        one = loaded.predict_one({name: row[name] for name in NEW.columns[:-1]})
-        assert (one["p_bad"], one["decision"]) == (pytest.approx(row["seuil_p_bad"], abs=1e-5), row["seuil_decision"])
+    loaded, answers = seuil.load(tmp_path / "m.seuil"), blend.predict(NEW[:200].drop("status"), explain=True)
+    assert set(answers["status"]) == {"decided", "review"}
+    assert answers["explanation"].str.contains("^(price|age)=").mean() > 0.7
+    for cells, row in zip(NEW[:25].drop("status").to_dicts(), answers.to_dicts(), strict=False):
+        one = loaded.predict_one(cells)
+        assert (one["p_bad"], one["decision"]) == (pytest.approx(row["p_bad"], abs=1e-5), row["decision"])
     assert "price" in loaded.test(NEW, boundary=["price", "age"], log=False).to_html()
 
 
-def test_values_that_training_never_had_get_a_moderate_answer(blend):
-    usual = blend.predict(NEW.drop("status"))["p_bad"].mean()
+def test_a_value_that_training_never_had_gets_a_middling_answer(blend):
+    def mean(shop):
+        return blend.predict(NEW[:500].drop("status").with_columns(shop=pl.lit(shop)))["p_bad"].mean()
+
     with pytest.warns(seuil.SeuilWarning):
-        unseen = blend.predict(NEW.drop("status").with_columns(shop=pl.lit("new"), channel=None))["p_bad"]
-    assert unseen.mean() == pytest.approx(usual, abs=0.08)
+        unseen = mean("new")
+    known = [mean(f"shop {k}") for k in range(40)]
+    assert np.quantile(known, 0.2) < unseen < np.quantile(known, 0.8)
 
 
 def test_a_blend_is_retuned_and_retrained(blend):

@@ -84,10 +84,10 @@ def test_a_validation_file_is_the_validation():
     assert (model.validation.rows, len(model._fitted.known_rows.learnt)) == (90, 490)
 
 
-def test_auto_picks_the_network_when_a_line_cannot_do():
+def test_auto_leaves_out_the_linear_model_when_a_line_cannot_do():
     x = np.random.default_rng(0).uniform(-1, 1, (600, 2))
     model = seuil.train(data := {"a": x[:, 0], "b": x[:, 1], "y": x[:, 0] * x[:, 1] > 0}, target="y")
-    assert model.validation.to_dict()["model"]["algorithm"] == "mlp"
+    assert {member["algorithm"] for member in model.validation.to_dict()["model"]["members"]} <= {"mlp", "trees"}
     assert model.test(data)["accuracy"].value > 0.9
     assert model.predict_one({"a": 0.5, "b": 0.5})["decision"] is True
 

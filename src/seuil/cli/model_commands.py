@@ -55,7 +55,7 @@ def train(output: Output, out: Path, **keywords: Any) -> None:
 @takes(
     *(o.DATA, o.TARGET, o.SCORE, o.MODEL_OUT, o.POSITIVE, o.COSTS),
     *panel("Scores", o.SCORE_PREFIX, o.SCALE),
-    *panel("A model's own scores", option("from_", "MODEL", "Keep its network and its options.", Path), o.WITHOUT),
+    *panel("A model's own scores", option("from_", "MODEL", "Keep what it learnt, and its options.", Path), o.WITHOUT),
     *o.LABELS,
     *panel("Labels", o.ID),
     *o.OBJECTIVE,

@@ -71,11 +71,11 @@ def choose_members(held_out: HeldOutLogits) -> list[int]:
     """The candidates that add to a blend. The first is the simplest, and stays alone unless clearly beaten."""
     sound = [k for k, logits in enumerate(held_out.logits) if np.isfinite(logits).all()] or [0]
     members = _useful(held_out, sound)
-    if members != sound[:1] and _clearly_beats(
-        held_out, held_out.of(members).cross_fitted(), held_out.logits[sound[0]]
-    ):
-        return members
-    return sound[:1]
+    # The best candidate stands alone if the blend's gain was only that of fitting the shares.
+    rivals = [([k], held_out.logits[k]) for k in sound] + [(members, held_out.of(members).cross_fitted())]
+    members, logits = min(rivals, key=lambda rival: held_out.loss(rival[1]))
+    beaten = members != sound[:1] and _clearly_beats(held_out, logits, held_out.logits[sound[0]])
+    return members if beaten else sound[:1]
 
 
 def _useful(held_out: HeldOutLogits, members: list[int]) -> list[int]:

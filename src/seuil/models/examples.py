@@ -71,8 +71,11 @@ class Examples:
         return self.inputs.take(rows).matrix
 
     def units_of(self, rows: Ints) -> Ints:
-        """The units of some rows, numbered from 0."""
-        return np.arange(len(rows)) if self.units is None else np.unique(self.units[rows], return_inverse=True)[1]
+        """The units of some rows, numbered from 0 as they first appear. Their own numbers follow the file's order."""
+        if self.units is None:
+            return np.arange(len(rows))
+        _, first, units = np.unique(self.units[rows], return_index=True, return_inverse=True)
+        return np.asarray(first.argsort().argsort()[units])
 
     def shared(self, key: Hashable, work: Callable[[], Result]) -> Result:
         """The result of some work on these examples, done once for all the fits and threads that ask by this key."""

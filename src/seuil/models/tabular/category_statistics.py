@@ -22,6 +22,7 @@ _MOST_NUMBERS = 1_500_000  # that the pairs add to a model file
 _SURVEYED_ROWS = 50_000
 _LEAST_REPEATED = 0.2  # the share of the rows whose pair of values occurs again
 _LEAST_REFINED = 1.1  # a pair has so many times the values of either column, or it only repeats that column
+_LESSON_ROWS = 50  # with a value of their own: so many teach a model what an unseen value means
 _CODE_BITS = 15  # a category has fewer than 2¹⁵ values
 
 
@@ -33,7 +34,7 @@ class CategoryStatistics:
     sources: Ints  # sources × 2 positions of columns
     bounds: Ints  # where each source's keys start, and where the last ones end
     keys: Array  # of the values, rising within each source
-    numbers: Singles  # keys × (the key's share of the rows, then its mean targets less the overall ones)
+    numbers: Singles  # keys × (the key's share of the rows, then its mean targets), each less an unseen key's
 
     def __post_init__(self) -> None:
         shaped = self.sources.shape == (len(self.bounds) - 1, 2) and self.bounds.ndim == self.keys.ndim == 1
@@ -57,6 +58,7 @@ class KeyedRows(NamedTuple):
 
     blank: CategoryStatistics
     places: Array  # sources × rows: among the source's keys, or just past them for a key that was too rare to keep
+    unseen_shares: Floats  # by source: 0, or a usual share where training shows too little of what a rare key means
 
     @classmethod
     def of(cls, codes: Array, sizes: Mapping[int, int], large: list[int], outputs: int) -> Self:
@@ -66,6 +68,7 @@ class KeyedRows(NamedTuple):
         sources = np.array([*zip(large, large, strict=True), *pairs], np.int64).reshape(-1, 2)
         most = _MOST_NUMBERS // (1 + numbers) // max(1, len(pairs))
         keys, places = [np.empty(0, np.int32)], np.empty((len(sources), len(codes)), np.int32)
+        unseen_shares = np.zeros(len(sources))
         for k, source in enumerate(sources):
             own, inverse, counts = np.unique(_keys(codes, source[None])[:, 0], return_inverse=True, return_counts=True)
             kept = np.ones(len(own), np.bool_)
@@ -73,9 +76,11 @@ class KeyedRows(NamedTuple):
                 kept[np.argsort(-counts, kind="stable")[most:]] = False
             places[k] = np.where(kept, kept.cumsum() - 1, kept.sum())[inverse]
             keys.append(own[kept])
+            if counts[(counts == 1) | ~kept].sum() < _LESSON_ROWS:
+                unseen_shares[k] = np.median(counts[inverse]) / len(codes)
         bounds = np.cumsum([len(own) for own in keys])
         zeros = np.zeros((bounds[-1], numbers), np.float32)
-        return cls(CategoryStatistics(sources, bounds, np.concatenate(keys), zeros), places)
+        return cls(CategoryStatistics(sources, bounds, np.concatenate(keys), zeros), places, unseen_shares)
 
     def statistics(self, examples: Examples, rows: Ints) -> CategoryStatistics:
         """The statistics of some rows, for use on other rows."""
@@ -83,7 +88,8 @@ class KeyedRows(NamedTuple):
             return self.blank
         terms = self._terms(examples, rows)
         sums = (_sums(own[rows], size + 1, terms)[:-1] for own, size in zip(self.places, self._sizes, strict=True))
-        return replace(self.blank, numbers=np.vstack([_numbers(own, len(rows)) for own in sums]))
+        numbers = [_numbers(own, len(rows), unseen) for own, unseen in zip(sums, self.unseen_shares, strict=True)]
+        return replace(self.blank, numbers=np.vstack(numbers))
 
     def cross_fitted(self, examples: Examples, rows: Ints, seed: int) -> Singles:
         """Inputs of the rows themselves. None draws on its own unit's labels nor, with times, on any later row."""
@@ -99,7 +105,7 @@ class KeyedRows(NamedTuple):
             for k, (own, size) in enumerate(zip(self.places[:, rows], self._sizes, strict=True)):
                 sums = usable(_sums(giving * (size + 1) + own, parts * (size + 1), terms).reshape(parts, size + 1, -1))
                 sums[:, -1] = 0
-                inputs[:, k] = _numbers(sums[taking, own], row_counts)
+                inputs[:, k] = _numbers(sums[taking, own], row_counts, self.unseen_shares[k])
         return inputs.reshape(len(rows), -1)
 
     @property
@@ -137,9 +143,10 @@ def _sums(places: Array, size: int, terms: Floats) -> Floats:
     return np.column_stack([np.bincount(places, term, size) for term in terms.T])
 
 
-def _numbers(sums: Floats, row_count: Floats | int) -> Singles:
+def _numbers(sums: Floats, row_count: Floats | int, unseen_share: float) -> Singles:
+    shares = np.where(sums[:, 0] > 0, sums[:, 0] / np.maximum(row_count, 1) - unseen_share, 0)
     means = sums[:, 2:] / (sums[:, 1:2] + _PRIOR_ROWS)
-    return np.column_stack([sums[:, 0] / np.maximum(row_count, 1), means]).astype(np.float32)
+    return np.column_stack([shares, means]).astype(np.float32)
 
 
 def _keys(codes: Array, sources: Ints) -> Array:
