@@ -8,6 +8,7 @@ import pytest
 from models.table_examples import examples_from
 
 import seuil
+from seuil.models.table_learning.exact_values import exact_values
 from seuil.models.table_learning.preparation import prepared
 
 ROWS = np.arange(1_200)
@@ -87,3 +88,31 @@ def test_pairs_find_what_neither_category_says_alone():
 
     model = seuil.train(table(1), "y", algorithm="trees", effort="quick", test_size=0)
     assert model.test(table(2), all_rows=True)["roc_auc"].value > 0.99
+
+
+def priced(rows, seed):
+    """Of sixty prices, every third is risky whatever its size. The risk also rises and falls with the age, slowly."""
+    rng = np.random.default_rng(seed)
+    step, age = rng.integers(60, size=rows), rng.integers(18, 80, rows)
+    risk = 4 * (step % 3 == 0) - 2 + np.sin(age / 8)
+    columns = {"price": (step * 7.3 + 0.99).round(2), "age": age, "noise": rng.integers(200, size=rows)}
+    return pl.DataFrame(columns | {"y": rng.logistic(size=rows) < risk})
+
+
+def test_only_a_number_whose_mean_leaps_about_is_read_by_its_exact_values():
+    rows = priced(3_000, 0)
+    examples = examples_from(rows.drop("y"), rows["y"])
+    assert {position: len(values) for position, values in exact_values(examples).items()} == {0: 60}
+    assert not exact_values(replace(examples, monotone={0: 1}))
+    copies = np.arange(3_000) // 30
+    copied = examples_from(rows.drop("y")[copies], rows["y"][copies])
+    assert exact_values(copied)
+    assert not exact_values(replace(copied, units=copies))
+
+
+def test_exact_values_are_learnt_and_are_known_again_in_single_precision():
+    model = seuil.train(priced(3_000, 0), "y", algorithm="mlp", effort="quick", type="price=number")
+    new = priced(1_000, 1)
+    assert model.test(new)["roc_auc"].value > 0.85
+    single = model.predict(new.with_columns(pl.col("price").cast(pl.Float32).cast(pl.Float64)))
+    assert single["p_True"].to_numpy() == pytest.approx(model.predict(new)["p_True"].to_numpy(), abs=1e-3)

@@ -112,6 +112,13 @@ class Examples:
         codes = np.array(self.targets[rows] if self.softmax else [], np.int32)
         return codes, np.array([[]] if self.softmax else self.targets[rows], np.uint8, order="C")
 
+    def commonest_flags(self, rows: Ints, most: int) -> Array:
+        """Rows × outputs, yes or no, for at most so many outputs: those that are commonest among these rows."""
+        targets = self.targets[rows]
+        counts = np.bincount(targets, minlength=self.outputs) if self.softmax else targets.sum(axis=0)
+        commonest = np.sort(np.argsort(-counts, kind="stable")[:most])
+        return np.asarray(targets[:, None] == commonest if self.softmax else targets[:, commonest])
+
     def prior(self, rows: Ints) -> Floats:
         """The logits of the classes' shares among these rows, smoothed so that none is infinite."""
         weights = self.weights[rows] / self.weights[rows].mean()

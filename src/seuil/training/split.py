@@ -22,17 +22,18 @@ _PROMISE_SHARE = 0.25
 
 
 class FoldPlan(NamedTuple):
-    """From how many unsealed rows five folds give way to three, and folds to one share that is held out."""
+    """How many folds there are; and from how many unsealed rows they give way to three, and to one held-out share."""
 
+    folds: int = 5
     three_from: int = 12_000
     held_out_from: int = 12_000
 
 
 # For models that are the mean of their folds' fits. More folds cost more, but that mean predicts better.
 FOLD_PLANS = {
-    "quick": FoldPlan(2_000, 50_000),
-    "normal": FoldPlan(50_000, 50_000),
-    "thorough": FoldPlan(200_000, 200_000),
+    "quick": FoldPlan(5, 2_000, 50_000),
+    "normal": FoldPlan(5, 50_000, 50_000),
+    "thorough": FoldPlan(8, 200_000, 200_000),
 }
 
 
@@ -133,7 +134,7 @@ def _folds(identity: Identity, classes: Ints, rows: Ints, plan: FoldPlan) -> tup
         return [fold(~held_out, held_out)], "held out"
     places, turns = _line_up(identity, classes, rows)
     if identity.times is None:
-        count = 3 if len(rows) >= plan.three_from else 5
+        count = 3 if len(rows) >= plan.three_from else plan.folds
         return [fold(turns % count != k, turns % count == k) for k in range(count)], "out of fold"
     # The later half, in four steps, each scored by a model of all that came before it.
     eighth_from_end = np.ceil(places * -8 + 8)

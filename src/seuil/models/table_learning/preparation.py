@@ -13,6 +13,7 @@ from seuil.models.examples import Examples
 from seuil.models.interface import Predictor
 from seuil.models.linear import base_learner
 from seuil.models.scoring import best_temperature, logits_of
+from seuil.models.table_learning.exact_values import exact_values
 from seuil.models.tabular.category_statistics import KeyedRows
 from seuil.models.tabular.inputs import TableInputs, needs_linear_base
 from seuil.models.tabular.table_model import Head, TableModel
@@ -106,7 +107,7 @@ class _Unlabelled:
 
 def _unlabelled(examples: Examples) -> _Unlabelled:
     def fit() -> _Unlabelled:
-        inputs, keyed = TableInputs.fit(examples.inputs, examples.outputs)
+        inputs, keyed = TableInputs.fit(examples.inputs, examples.outputs, exact_values(examples))
         matrix = np.empty((len(examples), len(inputs.owners(examples.inputs.encoder))), np.float32)
         for span in blocks(len(examples), _BLOCK_ROWS):
             matrix[span] = inputs.transform(examples.inputs.take(span, with_matrix=False))

@@ -114,10 +114,8 @@ class KeyedRows(NamedTuple):
 
     def _terms(self, examples: Examples, rows: Ints) -> Floats:
         """What each row adds to its key: 1, its weight, and its weighted departures from the mean targets."""
-        weights, targets = examples.weights[rows] / examples.weights[rows].mean(), examples.targets[rows]
-        counts = np.bincount(targets, minlength=examples.outputs) if examples.softmax else targets.sum(axis=0)
-        commonest = np.sort(np.argsort(-counts, kind="stable")[:_MOST_MEANS])
-        flags = targets[:, None] == commonest if examples.softmax else targets[:, commonest]
+        weights = examples.weights[rows] / examples.weights[rows].mean()
+        flags = examples.commonest_flags(np.arange(len(examples)), _MOST_MEANS)[rows]  # the same outputs in every fold
         departures = flags - np.average(flags, axis=0, weights=weights)
         return np.column_stack([np.ones(len(rows)), weights, departures * weights[:, None]])
 

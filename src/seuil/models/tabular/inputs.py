@@ -1,6 +1,6 @@
 """A table as trees and networks read it: one input for each number, small category, cycle and statistic."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -41,28 +41,38 @@ class TableInputs:
     centres: Floats  # of the numbers and the delays
     spreads: Floats
     statistics: CategoryStatistics
+    exact_numbers: tuple[int, ...]  # the positions of numbers that are read as categories too
+    exact_values: tuple[Singles, ...]  # of each, rising
 
     def __post_init__(self) -> None:
         if not self.centres.shape == self.spreads.shape == (len(self.numbers) + len(self.delays),):
             raise ValueError("each quantity needs a centre and a spread")
+        if len(self.exact_numbers) != len(self.exact_values) or any(
+            v.ndim != 1 or not v.size for v in self.exact_values
+        ):
+            raise ValueError("each number that is read as a category needs its values")
 
     @classmethod
-    def fit(cls, rows: EncodedRows, outputs: int) -> tuple[Self, KeyedRows]:
+    def fit(cls, rows: EncodedRows, outputs: int, exact: Mapping[int, Singles]) -> tuple[Self, KeyedRows]:
         """Fit on the cells alone. The statistics are left at 0, for the keyed rows to fill in from labels."""
         numbers, delays, calendars, sizes = _readable(rows.encoder)
+        exact = {position: values for position, values in exact.items() if position in numbers}
         small = tuple(position for position, size in sizes.items() if size <= SMALL_CATEGORY)
+        sizes |= {position: len(values) for position, values in exact.items()}
         large = [position for position in sizes if position not in small]
-        keyed = KeyedRows.of(_codes(rows), sizes, large, outputs)
+        keyed = KeyedRows.of(_codes(rows, exact), sizes, large, outputs)
         step = 1 + len(rows.cells[0]) // _SURVEYED_ROWS
         scales = [_scale(own[::step]) for own in _quantities(rows, numbers, delays)]
         centres, spreads = np.array(scales, np.float64).reshape(-1, 2).T.copy()
-        return cls(numbers, delays, calendars, small, centres, spreads, keyed.blank), keyed
+        return cls(
+            numbers, delays, calendars, small, centres, spreads, keyed.blank, tuple(exact), tuple(exact.values())
+        ), keyed
 
     def accepts(self, encoder: Encoder) -> bool:
         """Whether the encoder has the columns that it reads."""
         numbers, delays, calendars, sizes = _readable(encoder)
         same = (numbers, delays, calendars) == (self.numbers, self.delays, self.calendars)
-        return same and set(self._coded) == set(sizes)
+        return same and set(self.exact_numbers) <= set(numbers) and set(self._coded) == {*sizes, *self.exact_numbers}
 
     def owners(self, encoder: Encoder) -> Ints:
         """Inputs × 2: the positions of the two columns that each input comes from, or twice that of its one column."""
@@ -90,7 +100,7 @@ class TableInputs:
         for position, k in self._cycles(rows.encoder):
             blocks.append(_phases(rows.encoder.parts[position], k, rows.cells[position])[:, None])
         if self._coded:
-            codes = _codes(rows)
+            codes = _codes(rows, dict(zip(self.exact_numbers, self.exact_values, strict=True)))
             small = codes[:, self.categories]
             blocks.append(np.where(small < 0, np.float32(np.nan), small.astype(np.float32)))
             if self.statistics.width:
@@ -148,10 +158,19 @@ def _scale(values: Floats) -> tuple[float, float]:
     return centre, float(np.median(distances)) if len(distances) else 1.0
 
 
-def _codes(rows: EncodedRows) -> Array:
-    """Rows × columns: the codes of the categories. The other columns are not filled in."""
+def as_singles(numbers: Floats) -> Singles:
+    """Exact values are matched in single precision, since a file may have been saved in it."""
+    return numbers.clip(-_FARTHEST, _FARTHEST).astype(np.float32)
+
+
+def _codes(rows: EncodedRows, exact: Mapping[int, Singles]) -> Array:
+    """Rows × columns: the codes of the categories and of the exact values. The other columns are not filled in."""
     codes = np.empty((len(rows.cells), len(rows.cells[0])), np.int32)
     codes[rows.encoder.categories] = rows.codes
+    for position, values in exact.items():
+        cells = as_singles(rows.cells[position])
+        places = values[:-1].searchsorted(cells)
+        codes[position] = np.where(values[places] == cells, places, -1)
     return codes.T
 
 
