@@ -50,21 +50,6 @@ def embeddings():
         print(f"Skipped the multilingual encoder; SEUIL_MULTILINGUAL can name a folder that holds it. {error}")
 
 
-def tables():
-    quality("adult", corpora.adult, "roc_auc", 0.922)
-    numbers = ["1", "3", "5", "11", "12", "13"]
-    train, test = (part.with_columns(pl.col(numbers).str.strip_chars().cast(float)) for part in corpora.adult())
-    coded = make_column_transformer(
-        ("passthrough", numbers), remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False)
-    )
-    trees = make_pipeline(coded, HistGradientBoostingClassifier(random_state=0)).fit(train.drop("y"), train["y"])
-    show(
-        "adult, scikit-learn's boosted trees, roc_auc",
-        seuil.metrics.roc_auc(test["y"].str.strip_chars(), trees.predict_proba(test.drop("y")), positive=">50K"),
-    )
-    quality("letter", corpora.letter, "accuracy", 0.965)
-
-
 def small_tables():
     sets = {
         "bank_marketing": frame("bank_marketing/bank.csv"),
@@ -191,4 +176,4 @@ def million():
 
 
 if __name__ == "__main__":
-    run(texts, embeddings, tables, small_tables, features, linear, whole, network, million, needs_data=True)
+    run(texts, embeddings, small_tables, features, linear, whole, network, million, needs_data=True)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from seuil.api.compare_models import compare_models
     from seuil.api.decide import choose_rule, fit_calibrator
     from seuil.api.evaluate import compare, evaluate
+    from seuil.api.model_results import Explanation, Monitoring
     from seuil.api.results import Comparison, Evaluation
     from seuil.api.train import train
     from seuil.api.tune import tune
@@ -32,6 +33,8 @@ __all__ = [
     "Difference",
     "Estimate",
     "Evaluation",
+    "Explanation",
+    "Monitoring",
     "Rule",
     "SeuilError",
     "SeuilWarning",
@@ -59,6 +62,8 @@ _HOMES = {
     "Difference": "evaluation.comparison_result",
     "Estimate": "evaluation.estimates",
     "Evaluation": "api.results",
+    "Explanation": "api.model_results",
+    "Monitoring": "api.model_results",
     "Rule": "decisions.rule",
     "choose_rule": "api.decide",
     "compare": "api.evaluate",

@@ -36,13 +36,15 @@ def test_classes_that_are_spelt_alike_stay_apart_and_labels_come_as_a_matrix():
     assert (AutoClassifier(effort="quick").fit(X, flags).predict(X) == flags).mean() > 0.9
 
 
-def test_monotone_speaks_of_the_second_class():
-    estimator = AutoClassifier(effort="quick", monotone={"1": "up"})
+def test_monotone_speaks_of_the_positive_class():
+    estimator = AutoClassifier(effort="quick", monotone={"1": "up"}, positive="bad")
     x = np.random.default_rng(0).normal(size=(400, 2))
-    estimator.fit(x, np.where(np.sin(3 * x[:, 0]) + x[:, 0] + x[:, 1] > 0, "yes", "no"))
-    rising = estimator.predict_proba(np.column_stack([np.linspace(-3, 3, 100), np.zeros(100)]))[:, 1]
+    estimator.fit(x, np.where(np.sin(3 * x[:, 0]) + x[:, 0] + x[:, 1] > 0, "bad", "good"))
+    rising = estimator.predict_proba(np.column_stack([np.linspace(-3, 3, 100), np.zeros(100)]))[:, 0]
     assert np.diff(rising).min() >= 0
     assert rising[-1] - rising[0] > 0.8
+    with pytest.raises(seuil.SeuilError, match="positive"):
+        AutoClassifier(monotone={"price": "up"}).fit(X, Y)
 
 
 def test_weights_count_and_a_class_that_weighs_nothing_is_never_predicted():

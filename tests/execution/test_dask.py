@@ -68,7 +68,8 @@ def assert_alike(far, near):
     """But for what the cluster says that it leaves out, and the wording of warnings."""
     for result in (far, near):
         result["warnings"] = sorted(w["code"] for w in result["warnings"] if not w["code"].startswith("cluster"))
-        result.pop("mistakes", None)
+        for key in ("mistakes", "explained", "weak_slices"):
+            result.pop(key, None)
     assert_same(far, near)
 
 
@@ -342,3 +343,24 @@ def test_tuning_rows_that_repeat_are_recognised(client, tmp_path):
     write_parts(table("binary", 300).with_columns(pl.col("p_bad").round(2)), tmp_path / "parts")
     with pytest.raises(seuil.SeuilError, match="every row"):
         seuil.tune(tmp_path / "parts", "y", score_prefix="p_").test(tmp_path / "parts", cluster=client)
+
+
+def test_bins_and_gaps_are_those_of_one_machine(cli, client):
+    write_parts(table("binary"), "parts", by="fee")
+    command = [
+        "evaluate",
+        "parts",
+        "--target",
+        "y",
+        "--score",
+        "p_bad",
+        "--positive",
+        "bad",
+        "--by",
+        "zone+fee",
+        "--json",
+    ]
+    far, near = cli(*command, "--cluster", client.scheduler.address), cli(*command)
+    assert list(far["slices"]) == list(near["slices"])
+    assert len(far["slices"]) == 10
+    assert_alike(far, near)

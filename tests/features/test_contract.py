@@ -90,8 +90,11 @@ def test_an_empty_cell_has_finite_features_and_no_measure(column, part):
 
 def test_amounts_by_feature_are_all_given_to_the_column_or_its_words(column, part, cells):
     features = part.transform(cells[:10])
-    shared_out = Encoder((column,), (part,)).by_column_and_word(features, [cells[:10]])
-    assert [sum(found.values()) for found in shared_out] == pytest.approx(dense(features).sum(axis=1), abs=1e-4)
+    encoder, expected = Encoder((column,), (part,)), pytest.approx(dense(features).sum(axis=1), abs=1e-4)
+    assert encoder.by_column(features)[:, 0] == expected
+    if column.role == "text":
+        by_word = encoder.by_word(features.astype(float), [cells[:10]])
+        assert np.bincount(by_word.rows, by_word.amounts, 10) == expected
 
 
 def test_it_comes_back_whole_from_a_file_and_from_a_pickle(part, cells, tmp_path):

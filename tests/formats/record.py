@@ -84,7 +84,11 @@ def models():
     typed = typed_table()
     yield "typed", typed, seuil.train(typed, **LOANS)
     sold = shops(300).with_columns(letters(300)["text"], loan_table(300)["opened"])
-    yield "trees", sold, seuil.train(sold, "status", algorithm="trees", effort="quick", monotone="price=up")
+    yield (
+        "trees",
+        sold,
+        seuil.train(sold, "status", algorithm="trees", effort="quick", positive="bad", monotone="price=up"),
+    )
     sold = sold.with_columns(fee=pl.int_range(300) % 9 * 2.2 + (pl.col("status") == "bad") * 1.1)
     sold = sold.with_columns(fee=pl.when(pl.int_range(300) % 4 == 0).then(None).otherwise("fee"))
     yield "blend", sold, seuil.train(sold, "status", ignore="text", hidden="8", effort="quick")

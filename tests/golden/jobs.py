@@ -20,6 +20,8 @@ BAD = {"target": "status", "positive": "bad"}
 LINEAR = {"algorithm": "linear"}
 ACTIONS = {"a": {"keep": 0, "drop": 2}, "b": {"keep": 3, "drop": 0}, "c": {"keep": 1, "drop": 1}}
 SHOWN_ROWS = 6
+# These follow the release, the clock or the processor's rounding; and the bins are many.
+LEFT_OUT = ("message", "version", "created", "digest", "bins")
 # For each class, one metric of counts and one of ranks stand for the others.
 BY_CLASS = ("support", "f1", "roc_auc")
 
@@ -114,11 +116,11 @@ def outputs(name):
 
 
 def essentials(value, key=""):
-    """JSON without the package's version and the wording of messages, with numbers to six digits."""
+    """JSON without what is `LEFT_OUT`, with numbers to six digits."""
     if key == "per_class":
         value = {name: {part: own[part] for part in BY_CLASS} for name, own in value.items()}
     if isinstance(value, dict):
-        return {name: essentials(item, name) for name, item in value.items() if name not in ("message", "version")}
+        return {name: essentials(item, name) for name, item in value.items() if name not in LEFT_OUT}
     if isinstance(value, list):
         return [essentials(item) for item in value]
     return float(f"{value:.6g}") if isinstance(value, float) else value

@@ -1,11 +1,8 @@
-import numpy as np
 import polars as pl
 import pytest
 from samples import TOPICS, letters, loans
 
 import seuil
-from seuil.errors import WarningLog
-from seuil.io.reader import read_table
 
 
 @pytest.fixture(scope="module")
@@ -30,15 +27,6 @@ def test_training_records_strong_words_and_suspect_labels(mail_model):
     for name, words in described["model"]["strongest"].items():
         assert {word["feature"] for word in words[:3]} <= set(TOPICS[name])
     assert described["mistakes"][0]["row"] == 8
-
-
-@pytest.mark.parametrize(("algorithm", "slack"), [("linear", 1e-4), ("mlp", 0.3)])
-def test_effects_add_up_to_the_logit(algorithm, slack):
-    rows = loans(200).hstack(letters(200)[:, :1])
-    model = seuil.train(rows, "status", algorithm=algorithm)
-    outcome = model._fitted.run(read_table(rows, WarningLog()), WarningLog())
-    contributions = model._fitted.pipeline.scorer.contributions(outcome.cells, np.ones((200, 1)))
-    assert np.std(outcome.scores - [sum(found.values()) for found in contributions]) < slack
 
 
 def test_a_table_is_explained_by_its_cells(loan_model):

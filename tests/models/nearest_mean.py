@@ -27,9 +27,14 @@ class NearestMean(Predictor):
     def logits(self, rows):
         return self.centred(rows) @ self.slopes + self.prior
 
+    @property
+    def reference_logits(self):
+        return self.prior
+
     def contributions(self, rows, toward):
-        amounts = self.centred(rows) * (toward @ self.slopes.T)
-        return [{(k, None): amount for k, amount in zip(self.positions, row, strict=True)} for row in amounts]
+        amounts = np.zeros((len(toward), len(rows.cells)))
+        amounts[:, self.positions] = self.centred(rows) * (toward @ self.slopes.T)
+        return amounts
 
     def centred(self, rows):
         return np.nan_to_num(np.column_stack([rows.cells[k] for k in self.positions]) - self.centre)

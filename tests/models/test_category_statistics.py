@@ -43,9 +43,9 @@ def test_new_rows_get_the_share_and_the_smoothed_weighted_mean_of_their_value(ex
     weights, same = weights[:1_000] / weights[:1_000].mean(), shops[:1_000] == shops[1_100]
     mean = weights[same] @ (labels[same] - np.average(labels, weights=weights)) / (weights[same].sum() + 5)
     usual = np.median([(shops == shop).mean() for shop in shops])
-    found = preparation.new_sample(np.array([1_100])).inputs[0, 1:3]
+    found = preparation.new_sample(np.array([1_100])).inputs[0, 3:5]
     assert found == pytest.approx([same.mean() - usual, mean], abs=1e-6)
-    assert preparation.inputs.statistics.sources.tolist() == [[0, 0], [1, 1], [0, 1], [0, 2], [1, 2]]
+    assert preparation.inputs.statistics.sources.tolist() == [[1, 1], [0, 0], [0, 1], [0, 2], [1, 2]]
 
 
 def test_a_groups_labels_do_not_reach_its_own_inputs(examples):

@@ -99,11 +99,20 @@ def test_a_rows_logits_do_not_depend_on_its_batch(predictor, examples):
     assert np.vstack(alone) == pytest.approx(predictor.logits(inputs)[:5], abs=1e-5)
 
 
-def test_contributions_add_up_to_the_logit_but_for_a_constant(predictor, examples):
-    toward = np.tile(np.eye(examples.outputs)[0], (ROWS, 1))
-    totals = [sum(found.values()) for found in predictor.contributions(examples.inputs, toward)]
-    logits = predictor.logits(examples.inputs)[:, 0]
-    assert np.std(logits - totals) < 0.1 * np.std(logits)
+def test_contributions_add_up_to_the_logits_less_those_of_the_reference(predictor, examples):
+    toward = np.random.default_rng(0).normal(size=(ROWS, examples.outputs))
+    by_output = predictor.contributions_by_output(examples.inputs)
+    assert by_output.sum(axis=1) + predictor.reference_logits == pytest.approx(
+        predictor.logits(examples.inputs), abs=1e-4
+    )
+    expected = np.einsum("ijk,ik->ij", by_output, toward)
+    assert predictor.contributions(examples.inputs, toward) == pytest.approx(expected, abs=1e-4)
+
+
+def test_contributions_less_their_means_average_nearly_0_over_the_learnt_rows(predictor, examples):
+    learnt = examples.inputs.take(LEARNT)
+    centred = predictor.contributions_by_output(learnt) - predictor.mean_contributions(learnt)
+    assert np.abs(centred.mean(axis=0)).max() < 0.25 * centred.std(axis=0).max()
 
 
 def test_it_comes_back_whole_from_a_file_and_from_a_pickle(predictor, examples, tmp_path):

@@ -51,12 +51,14 @@ def test_a_forest_gives_lightgbms_logits(booster, forest):
     assert forest.logits(x) == pytest.approx(expected, abs=1e-5)
 
 
-def test_contributions_are_the_logit_less_the_trees_means(forest):
+def test_contributions_are_the_shapley_values_that_lightgbm_gives(booster, forest):
     x, outputs = inputs(200), forest.shape[1]
     toward = RNG.normal(size=(200, outputs))
-    means = np.bincount(forest.tree_outputs, forest.values[: len(forest.tree_outputs)])
-    expected = ((forest.logits(x) - means) * toward).sum(axis=1)
-    assert forest.contributions(x, toward).sum(axis=1) == pytest.approx(expected, abs=1e-6)
+    expected = booster.predict(x.astype(np.float64), pred_contrib=True).reshape(200, outputs, 5)
+    assert forest.contributions(x, toward) == pytest.approx(
+        np.einsum("ikj,ik->ij", expected[..., :4], toward), abs=1e-5
+    )
+    assert forest.reference_logits == pytest.approx(expected[0, :, 4], abs=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -65,7 +67,9 @@ def test_contributions_are_the_logit_less_the_trees_means(forest):
         lambda f: {"split_nodes": f.split_nodes[::-1].copy()},  # a path would go round for ever
         lambda f: {"split_inputs": f.split_inputs + np.uint32(4)},
         lambda f: {"tree_outputs": f.tree_outputs + 3},
-        lambda f: {"values": f.values[1:]},
+        lambda f: {"leaf_values": f.leaf_values[1:]},
+        lambda f: {"inside_shares": f.inside_shares * 0},
+        lambda f: {"split_nodes": f.split_nodes * np.uint32(0)},
         lambda f: {"split_nodes": -f.split_nodes.astype(np.int64), "split_inputs": f.split_inputs.astype(np.int64)},
     ],
 )

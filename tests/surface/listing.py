@@ -21,13 +21,15 @@ NETWORK = "fit predict predict_proba decision_function boundary plot_boundary"
 MEMBERS = {
     "Accumulator": "__init__ update merge result",
     "Calibrator": "apply method classes",
-    "Classifier": "predict predict_one test validation info save digest task classes positive columns options version "
-    "calibrator rule path",
+    "Classifier": "predict predict_one explain describe monitor test validation info save digest task classes "
+    "positive columns options version calibrator rule path",
     "Comparison": f"{SHOWN} models differences decisive verdicts",
     "Costs": "__init__ gains from_table",
     "Difference": "value low high p_value p_unadjusted method verdict",
     "Estimate": "value low high method reason calibrated_range",
-    "Evaluation": f"{SHOWN} metrics per_class confusion rule slices task classes positive rows curve",
+    "Evaluation": f"{SHOWN} metrics per_class confusion rule slices gaps task classes positive rows curve",
+    "Explanation": f"{SHOWN} importance",
+    "Monitoring": f"{SHOWN} ok drifted estimated",
     "Rule": "apply review threshold to_dict",
     "LinearClassifier": f"__init__ {NETWORK}",
     "MLPClassifier": f"__init__ {NETWORK}",
@@ -38,6 +40,7 @@ MEMBERS = {
 # Under these keys, the next one is the user's own name or a metric's.
 OPEN = ("metrics", "per_class", "slices", "models", "differences", "verdicts", "columns", "left_out", "class_counts")
 OPEN += ("strongest", "prevalence", "table", "threshold", "from", "to", "class_factors")
+OPEN += ("effects", "conditions", "estimated", "decisions", "shares", "periods")
 OPAQUE = ("options", "settings", "validation_loss", "log_loss", "slices.*", "models.*", "per_class.*.*")
 
 
@@ -105,6 +108,8 @@ def json_keys():
             for objective in ({"maximize": "f1_macro"}, {"review_cost": 0.2})
         ],
         "test": [model.test(data)],
+        "explain": [model.describe()],
+        "monitor": [model.monitor(data | {"x": z[:, 0] + 9, "t": np.arange(600) % 2}, time="t", by="g")],
         "compare": [seuil.compare(truth, {"a": z[:, 0], "b": z[:, 1]}, scale="logit")],
     }
     for command, found in results.items():

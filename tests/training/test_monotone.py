@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import letters, shops
+from samples import codes, letters, loans, shops
 
 import seuil
 
@@ -74,13 +74,15 @@ def test_a_calibrator_fitted_on_contrary_rows_does_not_turn_it_round(calibration
 
 def test_the_result_states_it_and_a_retrained_model_keeps_it(cli):
     ROWS.drop("text", "day").write_csv("shops.csv")
-    flags = ("--monotone", "Price=UP", "--monotone", "age=down", "--effort", "quick")
-    printed = cli("train", "shops.csv", "--target", "status", *flags, "--out", "m.seuil").stdout
-    assert 'never falls as "price" rises' in printed
+    flags = ("--monotone", "Price=UP,age=down", "--effort", "quick")
+    printed = cli("train", "shops.csv", "--target", "status", "--positive", "bad", *flags, "--out", "m.seuil").stdout
+    assert 'of "bad" never falls as "price" rises' in printed
     assert 'never rises as "age" rises' in printed
     again = ("train", "shops.csv", "--like", "m.seuil", "--out", "n.seuil", "--json")
     assert cli(*again)["model"]["monotone"] == DIRECTIONS
     assert cli(*again, "--ignore", "age")["model"]["monotone"] == {"price": "up"}
+    assert cli(*again, "--monotone", "price=down")["model"]["monotone"] == {"age": "down", "price": "down"}
+    assert cli(*again, "--positive", "good")["model"]["monotone"] == {"price": "down", "age": "up"}
     assert cli(*again, "--without", "monotone")["model"]["monotone"] == {}
 
 
@@ -89,8 +91,9 @@ def test_the_result_states_it_and_a_retrained_model_keeps_it(cli):
     [
         ({"monotone": "price"}, "bad_monotone"),
         ({"monotone": "price=sideways"}, "bad_monotone"),
+        ({"monotone": "price=up", "positive": None}, "which_positive"),
         ({"monotone": "channel=up"}, "monotone_needs_numbers"),
-        ({"monotone": "price=up", "target": "channel"}, "monotone_needs_two_classes"),
+        ({"monotone": "price=up", "target": "channel", "positive": None}, "monotone_needs_two_classes"),
         ({"monotone": "price=up", "ignore": "price"}, "monotone_left_out"),
         ({"monotone": "price=up", "use": "age"}, "monotone_left_out"),
         ({"monotone": ["price=up", "price=down"]}, "name_repeated"),
@@ -99,5 +102,12 @@ def test_the_result_states_it_and_a_retrained_model_keeps_it(cli):
 )
 def test_a_direction_that_cannot_be_kept_is_refused(options, code):
     with pytest.raises(seuil.SeuilError) as refused:
-        seuil.train(shops(100), **{"target": "status"} | options)
+        seuil.train(shops(100), **{"target": "status", "positive": "bad"} | options)
     assert refused.value.message.code == code
+
+
+@pytest.mark.parametrize("algorithm", ["linear", "trees"])
+def test_a_direction_that_the_rows_contradict_gets_a_warning(algorithm):
+    options = {"positive": "bad", "algorithm": algorithm, "effort": "quick"}
+    right, wrong = (seuil.train(loans(), "status", monotone=f"amount={way}", **options) for way in ("up", "down"))
+    assert "monotone_flat" in set(codes(wrong.validation)) - set(codes(right.validation))

@@ -27,7 +27,7 @@ def test_a_blend_beats_each_kind_and_its_validation_loss_holds_on_new_rows(blend
     assert sum(member["share"] for member in summary["members"]) == pytest.approx(1)
     assert summary["validation_loss"]["blend"] < 0.7 * summary["validation_loss"]["linear"]
     assert blend.validation["log_loss"].low < blend.test(NEW)["log_loss"].value < blend.validation["log_loss"].high
-    assert "Model: a blend of" in str(blend.validation)
+    assert "Model: a blend, with" in str(blend.validation)
 
 
 def test_a_linear_truth_mostly_keeps_the_linear_model():
@@ -156,3 +156,14 @@ def test_awkward_tables_give_probabilities(name, algorithm):
     rows = AWKWARD[name]
     chances = seuil.train(rows, "status", algorithm=algorithm).predict(rows.drop("status")).select("^p_.*$").to_numpy()
     assert chances.sum(axis=1) == pytest.approx(np.ones(len(rows)))
+
+
+def test_trees_give_the_same_answers_in_single_precision_and_from_columns_in_another_order():
+    rows = shops(800).with_columns(pl.col("price").round(1))
+    model, again = (seuil.train(own, algorithm="trees", effort="quick", **BAD) for own in (rows, rows[:, ::-1]))
+    new = NEW.drop("status").with_columns(pl.col("price").round(1))
+    expected = model.predict(new)["p_bad"].to_list()
+    assert (
+        model.predict(new.cast({pl.Float64: pl.Float32}).cast({pl.Float32: pl.Float64}))["p_bad"].to_list() == expected
+    )
+    assert again.predict(new)["p_bad"].to_list() == expected

@@ -11,14 +11,21 @@ from typing import Any, TypeAlias, Unpack
 import polars as pl
 
 from seuil.api.keywords import ReadingKeywords, read_options
+from seuil.api.model_results import Explanation, Monitoring
 from seuil.api.results import Evaluation
 from seuil.arrays import ColumnNames, Label, Task
 from seuil.calibration.calibrator import Calibrator
 from seuil.decisions.rule import Rule
-from seuil.errors import SeuilError, warn
+from seuil.errors import SeuilError, WarningLog, warn
+from seuil.evaluation.binning import Period
+from seuil.evaluation.details import Origin
 from seuil.evaluation.options import EvaluationOptions
 from seuil.execution.tables import Cluster
+from seuil.inputs.options import listed
+from seuil.inspection.explaining.points import REPORTED_VALUES, points_table
+from seuil.inspection.explaining.whole_model import describe_model
 from seuil.inspection.final_test import TestOptions, final_test
+from seuil.inspection.monitoring.monitor import MonitorOptions, monitor_rows
 from seuil.inspection.test_log import TestLog
 from seuil.io.atomic import replacing
 from seuil.io.frames import Data
@@ -28,8 +35,12 @@ from seuil.persistence import model_file
 from seuil.persistence.overwrite_guard import guarding, note_input
 from seuil.persistence.schema import restore, stored
 from seuil.pipeline.fitted_model import FittedModel
+from seuil.prediction.contribution_frame import contribution_frames
+from seuil.prediction.reasons import check_reasons
 from seuil.prediction.run import PredictionRun, PredictOptions
 from seuil.prediction.single_row import Row, answer_one
+
+_USUAL_REASONS = 3
 
 
 @stored("classifier", _fitted="model")
@@ -91,7 +102,7 @@ class Classifier:
     @cached_property
     def validation(self) -> Evaluation:
         """The figures on validation rows, and the warnings of training."""
-        return Evaluation(self._fitted.validation)
+        return Evaluation(replace(self._fitted.validation, points=points_table(self._fitted, REPORTED_VALUES)))
 
     @property
     def options(self) -> dict[str, Any]:
@@ -126,6 +137,7 @@ class Classifier:
         *,
         top: int | str | None = None,
         explain: bool = False,
+        reasons: int = 0,
         ocr: bool | None = None,
         **reading: Unpack[ReadingKeywords],
     ) -> pl.DataFrame:
@@ -139,28 +151,126 @@ class Classifier:
             A number of rows, or a share such as "5%": flag the batch's likeliest positives, in place of the rule.
         explain
             Whether to add the words or columns that weighed most for each row.
+        reasons
+            How many reasons for each row's decision to add, as `reason_1`, `reason_1_value`, `reason_1_amount`...
         ocr
             Whether to read scanned pages and pictures by character recognition; by default, as in training.
         **reading
             How to read a file: `no_header`, `sheet`, `separator` and the others that `seuil.train` describes.
         """
-        options = PredictOptions(read_options(self.predict, reading, self._fitted, ocr=ocr), top, explain)
+        options = PredictOptions(
+            read_options(self.predict, reading, self._fitted, ocr=ocr), top, explain, reasons=reasons
+        )
         run = PredictionRun(self._fitted, options)
         answers = pl.concat(answers for _, answers in run.over(data))
         warn(run.totals.warnings(self._fitted))
         return answers
 
-    def predict_one(self, row: Row, *, ocr: bool | None = None) -> dict[str, Any]:
+    def predict_one(
+        self, row: Row, *, explain: bool = False, reasons: int | None = None, ocr: bool | None = None
+    ) -> dict[str, Any]:
         """One row's answer, as a dict of what `predict` gives. It is safe across threads and after a fork.
 
         Parameters
         ----------
         row
             A dict of cells, a text, or the `Path` of a document. A string is never opened as a file.
+        explain
+            Whether to add the `explanation`, and three reasons for the decision.
+        reasons
+            Another number of reasons.
         ocr
             Whether to read scanned pages and pictures by character recognition; by default, as in training.
         """
-        return answer_one(self._fitted, row, self._fitted.reading.ocr if ocr is None else bool(ocr))
+        count = (_USUAL_REASONS if explain else 0) if reasons is None else check_reasons(reasons)
+        return answer_one(self._fitted, row, self._fitted.reading.ocr if ocr is None else bool(ocr), explain, count)
+
+    def explain(
+        self, data: Data, *, label: Label | None = None, ocr: bool | None = None, **reading: Unpack[ReadingKeywords]
+    ) -> pl.DataFrame:
+        """A row for each row: `base`, then what each column adds to it, against the average training row.
+
+        A row adds up to its calibrated logit. Among several classes, that is the class's logit less the mean of all.
+
+        Parameters
+        ----------
+        data
+            A table, as a path or a frame; documents, as a folder or a list of paths; or a list of texts.
+        label
+            The class to explain. By default it is the positive class, or else each row's best guess.
+        ocr
+            Whether to read scanned pages and pictures by character recognition; by default, as in training.
+        **reading
+            How to read a file: `no_header`, `sheet`, `separator` and the others that `seuil.train` describes.
+        """
+        warnings, options = WarningLog(), read_options(self.explain, reading, self._fitted, ocr=ocr)
+        frame = pl.concat(contribution_frames(self._fitted, data, label, options, warnings))
+        warn(warnings)
+        return frame
+
+    def describe(
+        self,
+        data: Data | None = None,
+        *,
+        confidence: float = 0.95,
+        seed: int = 0,
+        ocr: bool | None = None,
+        **reading: Unpack[ReadingKeywords],
+    ) -> Explanation:
+        """What the model goes by: each column's importance, effect and range, as the command `explain` gives them.
+
+        Parameters
+        ----------
+        data
+            Rows to measure that on, with or without labels. By default, the validation rows of training.
+        confidence
+            The level of the intervals, when there are `data`.
+        seed
+            Fixes the sample that is taken of very many rows.
+        ocr
+            Whether to read scanned pages and pictures by character recognition; by default, as in training.
+        **reading
+            How to read a file: `no_header`, `sheet`, `separator` and the others that `seuil.train` describes.
+        """
+        options = read_options(self.describe, reading, self._fitted, ocr=ocr)
+        return Explanation(describe_model(self._fitted, data, options, IntervalOptions(confidence, seed=seed)))
+
+    def monitor(
+        self,
+        data: Data,
+        *,
+        time: str | None = None,
+        period: Period | None = None,
+        by: ColumnNames | None = None,
+        confidence: float = 0.95,
+        seed: int = 0,
+        ocr: bool | None = None,
+        **reading: Unpack[ReadingKeywords],
+    ) -> Monitoring:
+        """Whether the model is still fit for new rows, and the figures to expect on them. They need no label.
+
+        Parameters
+        ----------
+        data
+            A table, as a path or a frame; documents, as a folder or a list of paths; or a list of texts.
+        time
+            A column of dates or numbers, by whose periods the rows are checked too.
+        period
+            `day`, `week`, `month`, `quarter` or `year`. By default it follows the dates and the number of rows.
+        by
+            A column or several, for each slice of which the figures are also given.
+        confidence
+            The level of the intervals.
+        seed
+            Fixes the sample that is taken of very many rows.
+        ocr
+            Whether to read scanned pages and pictures by character recognition; by default, as in training.
+        **reading
+            How to read a file: `no_header`, `sheet`, `separator` and the others that `seuil.train` describes.
+        """
+        options = read_options(self.monitor, reading, self._fitted, [*listed(by), *listed(time)], ocr)
+        asked = MonitorOptions(options, IntervalOptions(confidence, seed=seed), time, period, by)
+        return Monitoring(monitor_rows(self._fitted, data, asked))
 
     def test(
         self,
@@ -186,7 +296,7 @@ class Classifier:
         all_rows
             Whether to score the rows that the model learnt from as well.
         by
-            A column or several, for each value of which the figures are also given.
+            A column or several, for each slice of which the figures are also given. `"a+b"` crosses two.
         boundary
             The two columns of numbers through which the report draws the boundary.
         beta
@@ -222,16 +332,17 @@ class Classifier:
 
     def info(self) -> Evaluation:
         """The validation figures, with what the model needs and how it was made."""
-        return Evaluation(
-            replace(
-                self._fitted.validation,
-                origin={"version": self.version, "needs": self.columns, "options": self.options},
-            )
-        )
+        return self._with_origin(self._fitted.created)
 
     def digest(self) -> str:
         """A name for what the model does, which only its scores, calibrator and rule decide."""
         return self._fitted.pipeline.digest()
+
+    def _with_origin(self, created: str | None = None) -> Evaluation:
+        """Without the time, the same rows and options give the same result."""
+        origin = Origin(version=self.version, needs=self.columns, options=self.options, digest=self.digest())
+        origin |= {"data_digest": self._fitted.data_digest, "created": created}
+        return Evaluation(replace(self.validation._result, origin=origin))
 
     def _log(self, log: bool | str | os.PathLike[str] = True) -> TestLog | None:
         if isinstance(log, str | os.PathLike):

@@ -15,7 +15,7 @@ from seuil.errors import check_choice
 from seuil.inputs.options import listed
 from seuil.io.table import name_key
 from seuil.pipeline.fitted_model import FittedModel
-from seuil.training.monotone import named_directions
+from seuil.training.monotone import Directions, named_directions
 from seuil.training.options import TrainOptions, TuneOptions
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -73,19 +73,32 @@ def inherited_keywords(old: FittedModel | None, given: Keywords) -> dict[str, An
     if "use" in inherited:
         ignored = _keys(given.get("ignore"))
         inherited["use"] = [name for name in listed(inherited["use"]) if name_key(str(name)) not in ignored]
-    if "monotone" in inherited:  # a column that is now left out needs no direction
-        ignored, used = _keys(given.get("ignore")), _keys(given.get("use"))
-        pairs = [(name, way) for name, way in named_directions(inherited["monotone"]) if name_key(name) not in ignored]
-        inherited["monotone"] = {name: way for name, way in pairs if not used or name_key(name) in used}
+    if "monotone" in inherited:
+        return inherited | dict(given) | {"monotone": _kept_directions(old, inherited["monotone"], given)}
     return inherited | dict(given)
 
 
+def _kept_directions(old: FittedModel, directions: Directions, given: Keywords) -> dict[str, str]:
+    """The old directions of the columns that are still used, then the new ones. None is lost for want of repeating it.
+
+    They turn round if the other class is now the positive one, and so keep their meaning.
+    """
+    new = dict(named_directions(given.get("monotone")))
+    dropped, used = _keys(given.get("ignore")) | _keys(list(new)), _keys(given.get("use"))
+    other_class = name_key(str(old.space.classes[1 - old.space.positive]))
+    turned = {"up": "down", "down": "up"} if name_key(str(given.get("positive"))) == other_class else {}
+    pairs = [
+        (name, turned.get(way, way)) for name, way in named_directions(directions) if name_key(name) not in dropped
+    ]
+    return {name: way for name, way in pairs if not used or name_key(name) in used} | new
+
+
 def with_inherited(options: Options, keywords: Keywords, given: Keywords) -> Options:
-    """Typed options, with each field that the call left out set to its inherited value."""
+    """Typed options, with each field that the call left out, or only added to, set to its value in `keywords`."""
     groups = {}
     for field in fields(options):
         group = getattr(options, field.name)
-        names = [own.name for own in fields(group) if own.name in keywords and own.name not in given]
+        names = [own.name for own in fields(group) if keywords.get(own.name) is not given.get(own.name)]
         groups[field.name] = replace(group, **{name: keywords[name] for name in names})
     return replace(options, **groups)
 

@@ -7,7 +7,7 @@ from typing import Literal, TypedDict
 
 from seuil.arrays import ColumnNames
 from seuil.errors import suggest
-from seuil.inputs.options import listed
+from seuil.inspection.table_slices import mentioned_columns
 from seuil.io.table import DateOrder, ReadOptions
 from seuil.pipeline.fitted_model import FittedModel
 
@@ -48,6 +48,6 @@ def read_options(
     if ocr is not None:
         stated["ocr"] = bool(ocr)
     remembered = (
-        ReadOptions() if model is None else model.reading_like(model.reading.for_later_data(), map(str, listed(by)))
+        ReadOptions() if model is None else model.reading_like(model.reading.for_later_data(), mentioned_columns(by))
     )
     return replace(remembered, **stated)  # type: ignore[arg-type]

@@ -32,6 +32,7 @@ def write_predictions(
     *,
     top: int | str | None = None,
     explain: bool = False,
+    reasons: int = 0,
     prefix: str | None = None,
     verbatim: bool = False,
     cluster: Cluster | None = None,
@@ -42,7 +43,7 @@ def write_predictions(
     """Write the input's columns and the answers a batch at a time. Without `out`, they go to standard output."""
     fitted = model._fitted
     reading_options = read_options(write_predictions, reading, fitted, ocr=ocr)
-    options = PredictOptions(reading_options, top, explain, lang, with_input=True, prefix=prefix)
+    options = PredictOptions(reading_options, top, explain, lang, with_input=True, prefix=prefix, reasons=reasons)
     with guarding([out]):
         if model.path is not None:
             note_input(model.path)

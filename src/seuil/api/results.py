@@ -91,7 +91,8 @@ class Result(ABC):
         ----------
         name
             `roc`, `precision_recall`, `gains`, `threshold`, `cost`, `scores`, `reliability`, `coverage`,
-            `confusion`, `boundary`, `loss` or `differences`.
+            `confusion`, `boundary`, `loss`, `differences` or `importance`; `effect:` and a column's name. From
+            `monitor`, `psi`; `period:` and a figure's name; `drift:` and a column's name.
         label
             Outside binary tasks, the class whose curve is drawn.
         lang
@@ -177,6 +178,11 @@ class Evaluation(Result):
     def slices(self) -> dict[str, Evaluation]:
         """With `by`, the result of each value of that column."""
         return {name: Evaluation(part) for name, part in self._result.slices.items()}
+
+    @cached_property
+    def gaps(self) -> list[dict[str, Any]]:
+        """With `by`, how pairs of slices differ in each figure, as JSON."""
+        return self._result.gaps()
 
     @property
     def warnings(self) -> tuple[Message, ...]:

@@ -22,6 +22,8 @@ for _command in (
     model_commands.test,
     model_commands.predict,
     model_commands.info,
+    model_commands.explain,
+    model_commands.monitor,
     score_commands.evaluate,
     score_commands.compare,
     model_commands.tune,

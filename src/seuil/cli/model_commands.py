@@ -3,8 +3,10 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import typer
+
 from seuil.cli import options as o
-from seuil.cli.options import Repeated, option, panel, takes
+from seuil.cli.options import Repeated, argument, option, panel, takes
 from seuil.cli.session import Output
 from seuil.messages import say
 
@@ -97,6 +99,7 @@ def test(output: Output, model: Path, **keywords: Any) -> None:
     ),
     option("top", "500|5%", "Flag only the batch's best rows."),
     option("explain", None, "Add the words or columns that weighed most for each row."),
+    option("reasons", "N", "Add so many reasons for each decision: a column, its value and its amount.", int),
     option("prefix", "TEXT", "Put before the new columns' names."),
     option("verbatim", None, "Do not escape CSV cells that look like formulas."),
     o.CLUSTER,
@@ -126,7 +129,42 @@ def info(output: Output, model: Path) -> None:
     output.present(load(model).info())
 
 
+@takes(
+    o.MODEL,
+    argument("data", "Rows to measure it on, with or without labels; by default, those of validation.", required=False),
+    *o.OUTPUT,
+    *panel("Figures", *o.FIGURES[1:]),
+    *o.READING,
+    *o.OCR,
+)
+def explain(output: Output, model: Path, **keywords: Any) -> None:
+    """What a model goes by: each column's importance, effect and range."""
+    from seuil.api.classifier import load
+
+    output.present(load(model).describe(**keywords))
+
+
+@takes(
+    *(o.MODEL, o.DATA),
+    option("time", "COL", "Also check each period of this column of dates or numbers."),
+    option("period", "day|week|month|quarter|year", "By default it follows the dates and the number of rows."),
+    o.BY,
+    *o.OUTPUT,
+    *panel("Figures", *o.FIGURES[1:]),
+    *o.READING,
+    *o.OCR,
+)
+def monitor(output: Output, model: Path, **keywords: Any) -> None:
+    """Is a model still fit for these rows? They need no label. Exits with 1 if it finds something."""
+    from seuil.api.classifier import load
+
+    result = load(model).monitor(**keywords)
+    output.present(result)
+    if not result.ok:
+        raise typer.Exit(1)
+
+
 def _deliver(model: "Classifier", out: Path, output: Output, inherited: bool) -> None:
     """Save a model and print its figures, with its options if they came from another model."""
     model.save(out)
-    output.present(model.info() if inherited or output.json else model.validation)
+    output.present(model._with_origin() if inherited or output.json else model.validation)

@@ -71,7 +71,9 @@ SCALE = option("scale", "SCALE", "probability (default), logit, or rank for any 
 WITHOUT = option("without", "OPTION", "An option of that model not to reuse. Repeats.", Repeated)
 THRESHOLD = option("threshold", "T", "A probability, 0.5 by default; with --scale rank, a score.", float)
 ID = option("id", "COL", "Names each row for good, so that it is known again whatever else is edited.")
-BY = option("by", "COL", "Also give the figures for each value of a column. Repeats.")
+BY = option(
+    "by", "COL", "Also give the figures of each slice, and their gaps: COL, A+B, age:25,40 or date:month. Repeats."
+)
 CLUSTER = option("cluster", "local|ADDRESS", "Run on Dask: in local processes, or on the scheduler at an address.")
 LANG = option("lang", "en|fr", "The language of results and messages.")
 JSON = option("json", None, "Print JSON in place of the tables.")

@@ -55,8 +55,9 @@ class Output:
         """Print a result as JSON or as text, then its warnings."""
         from rich.console import Console
 
+        from seuil.report.console import Page
         from seuil.report.sentences import HEADLINE_WARNINGS
-        from seuil.report.terminal import Page, show
+        from seuil.report.terminal import show
 
         if self.report is not None:  # first, since the reader of a pipe may not wait for all the text
             result.to_html(self.report, lang=self.lang, examples=self.examples)
@@ -66,7 +67,8 @@ class Output:
         else:
             show(Page(Console(highlight=False, width=None if sys.stdout.isatty() else 120), self.lang), plain)
             typer.echo()
-        self.warn(w for w in result.warnings if self.json or w.code not in HEADLINE_WARNINGS)
+        shown = {*HEADLINE_WARNINGS, *(finding["code"] for finding in plain.get("findings", ()))}
+        self.warn(w for w in result.warnings if self.json or w.code not in shown)
         if self.report is not None:
             self.tell(say("report_saved", path=self.report))
 

@@ -8,11 +8,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from seuil.api.train import train
-from seuil.arrays import Array, ColumnLike, ColumnNames, Floats
+from seuil.arrays import Array, ColumnLike, ColumnNames, Floats, Label
 from seuil.calibration.calibrator import by_class
-from seuil.errors import Place, WarningLog, warn
+from seuil.errors import Place, SeuilError, WarningLog, warn
 from seuil.estimators.targets import Seed, draw_seed, read_features, read_target, read_weights
 from seuil.inputs.columns import as_array
+from seuil.inputs.space import LabelSpace, obvious_positive
 from seuil.models.interface import Effort
 from seuil.training.column_plan import ColumnRoles
 from seuil.training.monotone import Directions
@@ -34,7 +35,9 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     effort
         How much work goes into the model: `quick`, `normal` or `thorough`.
     monotone
-        Columns of numbers with which the probability of `classes_[1]` only rises or only falls, as `{"age": "down"}`.
+        Columns of numbers with which the positive class's probability only rises or only falls, as `{"age": "down"}`.
+    positive
+        Of two classes, the one that `monotone` speaks of. It must be named unless it is plain, as 1 or True is.
     type
         Columns' roles, where they are not to be guessed: `text`, `category`, `number` or `date`.
     ignore
@@ -57,6 +60,7 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         *,
         effort: Effort = "normal",
         monotone: Directions | None = None,
+        positive: Label | None = None,
         type: ColumnRoles | None = None,
         ignore: ColumnNames | None = None,
         random_state: Seed = 0,
@@ -64,6 +68,7 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.algorithm = algorithm
         self.effort = effort
         self.monotone = monotone
+        self.positive = positive
         self.type = type
         self.ignore = ignore
         self.random_state = random_state
@@ -101,7 +106,7 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         fitted = train(
             frame.hstack(pl.DataFrame(added)),
             list(targets),
-            positive=1 if self._space.task == "binary" else None,
+            positive=self._positive_code() if self._space.task == "binary" else None,
             weights=None if sample_weight is None else _WEIGHTS,
             groups=None if groups is None else _GROUPS,
             algorithm=self.algorithm,
@@ -117,6 +122,14 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.members_, self.validation_loss_ = summary["members"], summary["validation_loss"]
         warn([*warnings, *(message for message in fitted.validation.warnings if message.code == "trees_skipped")])
         return self
+
+    def _positive_code(self) -> int:
+        space = LabelSpace("binary", tuple(self.classes_.tolist()))
+        if self.positive is not None:
+            return space.find(self.positive, "positive")
+        if (plain := obvious_positive(space.classes)) is None and self.monotone:
+            raise SeuilError("which_positive", classes=space.classes, example=space.classes[0])
+        return 1 if plain is None else plain
 
     def predict_proba(self, X: ColumnLike) -> Floats:
         """A calibrated probability for each class.

@@ -112,3 +112,43 @@ class Origin(TypedDict):
     version: str
     needs: list[str]
     options: dict[str, Any]
+    digest: NotRequired[str]  # absent from the pickles of format 1, as are the next two
+    data_digest: NotRequired[str | None]
+    created: NotRequired[str | None]
+
+
+class Interval(TypedDict):
+    """A mean, with its interval if there are rows enough."""
+
+    value: float
+    low: float | None
+    high: float | None
+
+
+class ColumnSummary(TypedDict):
+    """What a model makes of one column."""
+
+    role: str
+    importance: Interval | None  # the rise in log loss without its contribution; None for rows with no label
+    mean_effect: Interval  # the size of its contribution, on the logit that it moves most
+    missing: float  # the share of empty cells
+    range: list[float | str] | None
+    bins: list[dict[str, Any]]  # each with its share of the rows, and its mean effect by class
+
+
+class Explained(TypedDict):
+    """What a model goes by, on a sample of rows that it did not learn from."""
+
+    rows: int
+    columns: dict[str, ColumnSummary]  # the most important first
+
+
+class WeakSlice(TypedDict):
+    """Rows on which a model makes clearly more mistakes than its probabilities foretell."""
+
+    conditions: dict[str, str]  # by column
+    rows: int
+    mistakes: float  # as a share of those rows
+    expected: float
+    ratio: float  # of the mistakes to those expected, each weighed by its cost in a binary task
+    p_value: float  # allowing for all the slices that were tried

@@ -1,5 +1,6 @@
 """The result of evaluating one model, as plain data."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -10,12 +11,15 @@ from seuil.evaluation.curves import Curves
 from seuil.evaluation.details import (
     BaselineComparison,
     CalibrationChoice,
+    Explained,
     Mistake,
     Origin,
     Sample,
     TrainingSummary,
+    WeakSlice,
 )
 from seuil.evaluation.estimates import ClassEstimates, Estimate
+from seuil.evaluation.gaps import overprediction, slice_gaps
 from seuil.evaluation.plane import Plane
 from seuil.inputs.space import LabelSpace
 from seuil.messages import Message
@@ -60,11 +64,34 @@ class EvaluationResult:
     learnt_rows_left_out: int | None = None
     promises: list[dict[str, Any]] | None = None  # as `promises.verdicts` gives them
     other_models_tested: int | None = None
+    explained: Explained | None = None
+    weak_slices: list[WeakSlice] | None = None
 
     # These serve the report alone.
     number_effects: dict[str, float] = field(default_factory=dict)  # of the columns among the strongest terms
     excerpts: tuple[str, ...] = field(default=(), metadata=NOT_IN_FILES)  # of the rows in `mistakes`
     plane: Plane | None = field(default=None, metadata=NOT_IN_FILES)
+    points: dict[str, Any] | None = field(default=None, metadata=NOT_IN_FILES)  # of a linear model
+
+    by_columns: tuple[str, ...] = ()  # each of those that `by` names
+
+    def sliced_by(self, columns: Sequence[str]) -> Self:
+        """The result, with the names of the columns that gave its slices."""
+        return replace(self, by=", ".join(columns) or None, by_columns=tuple(columns))
+
+    def gaps(self) -> list[dict[str, Any]]:
+        """How the slices of each column differ, in the shape of the JSON."""
+        figures = {name: part._slice_figures() for name, part in self.slices.items()}
+        return slice_gaps(figures, self.by_columns or (self.by or "",), self.confidence)
+
+    def _slice_figures(self) -> dict[str, Estimate]:
+        """The figures on which slices are compared."""
+        compared = ("flagged", "recall", "fpr", "precision") if self.space.task == "binary" else ("accuracy",)
+        figures = {name: self.metrics[name] for name in (*compared, "coverage", "cost") if name in self.metrics}
+        if self.space.task == "binary" and self.curves.bins is not None and "brier" in self.metrics:
+            rows = self.curves.effective_rows
+            figures["overprediction"] = overprediction(self.curves.bins, self.metrics, rows, self.confidence)
+        return figures
 
     def with_warnings(self, *warnings: Message) -> Self:
         """The result, with more warnings after its own."""
@@ -108,6 +135,10 @@ class EvaluationResult:
         plain["confusion"] = self._confusion_as_json()  # plain already, and too large to walk through
         if self.slices:
             plain["slices"] = {name: part.to_dict(lang, command_line) for name, part in self.slices.items()}
+            for name, part in self.slices.items():
+                if (figure := part._slice_figures().get("overprediction")) is not None:
+                    plain["slices"][name]["overprediction"] = figure.to_dict(lang)
+            plain["gaps"] = as_json(self.gaps(), lang, command_line)
         return plain
 
     def _details(self) -> dict[str, Any]:
@@ -125,6 +156,8 @@ class EvaluationResult:
             "mistakes": self.mistakes,
             "by": self.by,
             "other_models_tested": self.other_models_tested,
+            "explained": self.explained,
+            "weak_slices": self.weak_slices,
         }
         return {key: value for key, value in details.items() if value is not None}
 

@@ -46,6 +46,7 @@ def evidence(result: EvaluationResult, examples: bool = True, label: Label | Non
             found["reliability"] = _lists(curves.reliability(0, result.confidence))
         else:
             found["reliability"] = _lists(binned_reliability(curves.bins, curves.effective_rows, result.confidence))
+    found["points"] = result.points
     if result.plane is not None:
         found["plane"] = vars(result.plane if examples else replace(result.plane, points=[]))
     return found

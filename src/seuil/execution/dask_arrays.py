@@ -124,4 +124,6 @@ def _given_rows(space: LabelSpace, scale: Scale, block: _Block, _: WarningLog) -
     predictions = gather(
         **values, classes=space.classes, positive=space.positive_class, scale=scale, places=block.places
     )
-    return GivenRows(predictions, count, None if by is None else Slices.of_array(by, count, block.places["by"]))
+    return GivenRows(
+        predictions, count, None if by is None else Slices.of_array(by, count, block.places["by"], whole=False)
+    )

@@ -18,7 +18,7 @@ from seuil.evaluation.evaluation_result import EvaluationResult
 from seuil.evaluation.exact import evaluate_answers, evaluate_rows, with_conditions, with_figures_of_scores
 from seuil.evaluation.options import EvaluationOptions
 from seuil.evaluation.rule_curves import with_cost_curve
-from seuil.evaluation.slices import MOST_SLICES
+from seuil.evaluation.slices import MOST_SLICES, slice_order
 from seuil.evaluation.summary import Summary, in_given_units
 from seuil.execution.batches import Batches, Position, State, SweepPlan, add_by_key, add_present
 from seuil.execution.scored_rows import ScoredRows
@@ -63,12 +63,15 @@ def evaluate_given(rows: ScoredRows[GivenRows], options: EvaluationOptions) -> t
 
 
 def compare_given(
-    models: Mapping[str, GivenRows], options: EvaluationOptions, by: str | None = None, warnings: Sequence[Message] = ()
+    models: Mapping[str, GivenRows],
+    options: EvaluationOptions,
+    by: Sequence[str] = (),
+    warnings: Sequence[Message] = (),
 ) -> ComparisonResult:
     """Other models' answers on the same rows, each against the first. Paired tests take the rows in memory."""
     decided = {name: rows.decided(options) for name, rows in models.items()}
     results = {
-        name: replace(evaluate_answers(rows, options), by=by).with_warnings(*warnings) for name, rows in decided.items()
+        name: evaluate_answers(rows, options).sliced_by(by).with_warnings(*warnings) for name, rows in decided.items()
     }
     return compare_results({name: rows.predictions for name, rows in decided.items()}, results, options)
 
@@ -95,7 +98,8 @@ def evaluate_batches(
         rankings = _rankings(batches, tallies, options)
     results = {key: summary.evaluation(options, rankings[key]) for key, summary in tallies.summaries.items()}
 
-    result = replace(results[_ALL], slices={key.name: results[key] for key in sorted(results) if key.kind == "slice"})
+    names = sorted((key.name for key in results if key.kind == "slice"), key=slice_order)
+    result = replace(results[_ALL], slices={name: results[_Subset("slice", name)] for name in names})
     if tallies.baselines is not None:
         result = tallies.baselines.added_to(result, options.intervals)
         result = with_cost_curve(result, tallies.kind_of_rows.cost_matrix)

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from seuil.arrays import Array, Bools, Floats, Matrix
+from seuil.arrays import Bools, Floats, Matrix
 from seuil.features.columns import Role, Values
 
 
@@ -46,10 +46,3 @@ class ColumnEncoder(ABC):
     def term(self, column: str, cell: float | str) -> str:
         """How a list of what drives a model speaks of a cell."""
         return column
-
-    def split_among_words(self, cell: float | str, features: Array, amounts: Floats) -> dict[str | None, float] | None:
-        """Share out the amounts of a cell's features among its words. None if cells of this role have no words.
-
-        The key None holds what belongs to the whole cell. `features` rise, and count from this encoder's first one.
-        """
-        return None

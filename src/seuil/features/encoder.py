@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
-from seuil.arrays import Array, Bools, Ints, Matrix
+from seuil.arrays import Array, Bools, Floats, Ints, Matrix
 from seuil.errors import WarningLog
 from seuil.features.categories import CategoryEncoder
 from seuil.features.column_encoder import ColumnEncoder
@@ -19,12 +19,24 @@ from seuil.features.text import TextEncoder
 from seuil.io.table import Table
 from seuil.persistence.schema import stored
 
-# One row's amounts, by (column's position, word). The word is None for a whole column.
-Contributions = dict[tuple[int, str | None], float]
-
 _DENSE_CATEGORIES = 600
 _TEXT_WEIGHTS = 4_500_000  # n-grams × outputs, which is what a text model's size comes to
 _RAMPS = 1_000  # over all the columns of numbers
+
+
+class WordAmounts(NamedTuple):
+    """An amount for each different word of each text of some rows. The order depends on the texts alone."""
+
+    rows: Ints
+    positions: Ints  # of the columns
+    words: Array
+    amounts: Floats
+
+    @classmethod
+    def joined(cls, parts: Sequence["WordAmounts"]) -> "WordAmounts":
+        """Those of all the parts, of which there may be none."""
+        none = np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, object), np.empty(0)
+        return cls(*map(np.concatenate, zip(none, *parts, strict=True)))
 
 
 @stored("encoder")
@@ -129,27 +141,23 @@ class Encoder:
         together = NumberColumns(list(numbers.values()), self.bounds[list(numbers)].tolist()) if numbers else None
         return list(numbers), together, sorted(set(range(len(self.parts))) - {*numbers, *self.categories.tolist()})
 
-    def by_column_and_word(self, by_feature: Matrix, cells: Sequence[Values]) -> list[Contributions]:
-        """Add up, for each row, amounts that belong to features into those of its columns and words."""
-        matrix = sparse.csr_array(by_feature)
-        matrix.sort_indices()
-        texts = [position for position, part in enumerate(self.parts) if part.role == "text"]
-        keys: list[tuple[int, str | None]] = [(position, None) for position in range(len(self.parts))]
+    def by_column(self, by_feature: Matrix) -> Floats:
+        """Rows × columns: amounts that belong to features, added up by column."""
+        summed = by_feature @ self._membership
+        return np.asarray(summed.toarray() if sparse.issparse(summed) else summed)
+
+    def by_word(self, by_feature: Matrix, cells: Sequence[Values]) -> WordAmounts:
+        """The amounts that belong to the features of texts, shared out among their words."""
         found = []
-        for row in range(matrix.shape[0]):
-            span = slice(matrix.indptr[row], matrix.indptr[row + 1])
-            features, amounts = matrix.indices[span], matrix.data[span]
-            totals = np.bincount(self._owners[features], amounts, len(self.parts)).tolist()
-            contributions: Contributions = dict(zip(keys, totals, strict=True))
-            for position in texts:
-                part, cell = self.parts[position], cells[position][row]
-                if (words := part.split_among_words(cell, features - self.bounds[position], amounts)) is not None:
-                    del contributions[position, None]
-                    contributions |= {(position, word): amount for word, amount in words.items()}
-            found.append(contributions)
-        return found
+        for position, part in enumerate(self.parts):
+            if isinstance(part, TextEncoder):
+                own = by_feature if len(self.parts) == 1 else by_feature[:, slice(*self.bounds[position:][:2])]
+                rows, words, amounts = part.split_among_words(cells[position], own)
+                found.append(WordAmounts(rows, np.full(len(rows), position), words, amounts))
+        return WordAmounts.joined(found)
 
     @cached_property
-    def _owners(self) -> Ints:
-        """The position of each feature's column."""
-        return np.repeat(np.arange(len(self.parts)), np.diff(self.bounds))
+    def _membership(self) -> Matrix:
+        """Features × columns: 1 where a feature comes from a column."""
+        owners = np.repeat(np.arange(len(self.parts)), np.diff(self.bounds))
+        return sparse.csr_array((np.ones(self.width), owners, np.arange(self.width + 1)), (self.width, len(self.parts)))

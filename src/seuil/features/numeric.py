@@ -49,6 +49,7 @@ class NumberEncoder(ColumnEncoder):
             return cls(float(distinct[0]) if len(distinct) else 0.0, np.inf, np.empty(0), np.empty(0), gaps)
         shares = np.linspace(0, 1, pieces // 2 + 1)
         edges = np.unique([side[(shares * (len(side) - 1)).round().astype(int)] for side in (known, distinct)])
+        edges = _apart(edges, known, distinct, 0.5 / pieces)
         if len(edges) <= 2:  # a lone ramp would repeat the standardised value
             edges = edges[:0]
         # An outlier must not flatten the other values.
@@ -153,6 +154,18 @@ class DateEncoder(ColumnEncoder):
         one_hot = [(count % length)[:, None] == np.arange(length) for count, length in cycles]
         calendar = np.column_stack([*one_hot, np.sin(angle) / 2, np.cos(angle) / 2]) * ~np.isnan(values)[:, None]
         return np.hstack([self.moment.transform(values), calendar], dtype=np.float32)
+
+
+def _apart(edges: Floats, known: Floats, distinct: Floats, least: float) -> Floats:
+    """Without the edges that leave under a share both of the rows and of the values between them and a neighbour.
+
+    A ramp across so few would be a cliff.
+    """
+    ranks, kept = np.array([side.searchsorted(edges) / len(side) for side in (known, distinct)]).T, [0]
+    for k in range(1, len(edges) - 1):
+        if min((ranks[k] - ranks[kept[-1]]).max(), (ranks[-1] - ranks[k]).max()) >= least:
+            kept.append(k)
+    return np.asarray(edges[[*kept, len(edges) - 1]])
 
 
 def _ramps(values: Floats, edges: Floats) -> Floats:

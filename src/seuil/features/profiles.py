@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from seuil.arrays import Floats, Ints
+from seuil.arrays import Bools, Floats, Ints
 from seuil.features.column_encoder import ColumnEncoder
 from seuil.features.columns import Column, Values
 from seuil.messages import Message, say
@@ -16,6 +16,7 @@ _RARE = 0.01  # what fewer training rows than this share have is unusual
 _FAR = 3.0  # ranges of the training values, beyond either end
 _SPIKE = 0.3  # a value this common, such as 0, stays put when a unit changes, and so is set aside
 _SURVEYED_TEXTS = 20_000
+_SINGLE_STEP = 2.0**-24
 
 # A row's outlier code: one of these two, or else 2k + 2 if column k is empty, and 2k + 3 if it is out of range.
 TYPICAL, MOSTLY_UNUSUAL = 0, 1
@@ -103,8 +104,14 @@ def outlier_reason(columns: Sequence[Column], code: int) -> Message:
 
 def _count(measures: Floats, spike: float, below: Floats, above: Floats) -> Ints:
     known = measures[~np.isnan(measures)]
-    spread = known[known != spike]
+    spread = known[~_is_at(known, spike)]
     counts = [(len(measures) - len(known), len(measures))]
-    counts += [(int(np.count_nonzero(spread < edge)), len(spread)) for edge in below]
-    counts += [(int(np.count_nonzero(spread > edge)), len(spread)) for edge in above]
+    counts += [(int(np.count_nonzero((spread < edge) & ~_is_at(spread, edge))), len(spread)) for edge in below]
+    counts += [(int(np.count_nonzero((spread > edge) & ~_is_at(spread, edge))), len(spread)) for edge in above]
     return np.array(counts, np.int64)
+
+
+def _is_at(values: Floats, edge: float) -> Bools:
+    """Whether values are at an edge, where one of the two may have been saved in single precision."""
+    slack = abs(edge) * _SINGLE_STEP if edge % 1 else 0.0
+    return (values >= edge - slack) & (values <= edge + slack)

@@ -4,7 +4,8 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -104,32 +105,21 @@ class TextEncoder(ColumnEncoder):
 
         return np.concatenate([np.empty(0), *spread(shares, _spans(texts))])
 
-    def split_among_words(self, cell: float | str, features: Array, amounts: Floats) -> dict[str | None, float]:
-        """Each word gets the amounts of its n-grams. Those of a sentence vector belong to the whole text."""
-        by_word: dict[str | None, float] = {}
-        for piece, amount in self._by_piece(str(cell), features, amounts):
-            word = _PUNCTUATION.sub("", piece.strip().lower())[:_WORD_CHARACTERS]
-            by_word[word] = by_word.get(word, 0.0) + amount
-        if self.sentences:
-            by_word[None] = float(amounts[(features >= len(self.slots)) & (features < self.width)].sum())
-        return by_word
+    def split_among_words(self, cells: Values, amounts: Matrix) -> tuple[Ints, Array, Floats]:
+        """For each word of each text: its row, the word, and the `amounts` of its n-grams.
 
-    def _by_piece(self, text: str, features: Array, amounts: Floats) -> list[tuple[str, float]]:
-        """Share out amounts among a text's pieces. `features` rise, and include those of all the text's n-grams."""
-        pieces = _PIECES.findall(text)
-        characters, bounds = _characters(pieces)
-        slots, places = grams.locate_grams(characters, _kinds())
-        owners = (bounds.searchsorted(places, side="right") - 1).clip(max=len(pieces) - 1)
-        # After the first word, word grams alternate: a word, then its pair with the word before, which gets half.
-        word_grams = np.flatnonzero(slots < grams.SLOTS // 2)
-        co_owners = owners.copy()
-        co_owners[word_grams[2::2]] = owners[word_grams[:-2:2]]
-        columns = self._columns[slots].astype(np.int64) - 1
-        known = columns >= 0
-        at = features.searchsorted(columns[known]).clip(max=len(features) - 1)
-        halves = amounts[at] * (features[at] == columns[known]) / np.bincount(at)[at] / 2
-        totals = sum(np.bincount(side[known], halves, len(pieces)) for side in (owners, co_owners))
-        return list(zip(pieces, np.asarray(totals).tolist(), strict=True))
+        A word that a text repeats is listed once. The amounts of a sentence vector go to no word.
+        """
+        by_text = list(map(_PIECES.findall, _as_list(cells)))
+        pieces, firsts = list(chain.from_iterable(by_text)), np.cumsum([0, *map(len, by_text)])
+        csr = amounts.indptr, amounts.indices, amounts.data
+        totals = grams.piece_amounts(*_characters(pieces), firsts, _kinds(), self._columns, csr)
+        numbers: dict[str, int] = {}
+        of_piece = {piece: numbers.setdefault(_word_of(piece), len(numbers)) for piece in dict.fromkeys(pieces)}
+        codes = np.fromiter(map(of_piece.__getitem__, pieces), np.int64, len(pieces))
+        rows, count = np.repeat(np.arange(len(by_text)), np.diff(firsts)), max(1, len(numbers))
+        keys, which = np.unique(rows * count + codes, return_inverse=True)
+        return keys // count, np.array(list(numbers), object)[keys % count], np.bincount(which, totals).astype(float)
 
     @cached_property
     def _columns(self) -> Array:
@@ -151,15 +141,21 @@ def normalise(text: str) -> str:
     return unicodedata.normalize("NFKD", text).casefold().replace("œ", "oe").replace("æ", "ae").replace("’", "'")
 
 
+@lru_cache(50_000)
+def _word_of(piece: str) -> str:
+    return _PUNCTUATION.sub("", piece.strip().lower())[:_WORD_CHARACTERS]
+
+
 def _as_list(cells: Values) -> list[str]:
     return cells if isinstance(cells, list) else list(cells.to_list())
 
 
 def _characters(texts: Sequence[str]) -> tuple[Array, Ints]:
-    normalised = list(map(normalise, texts))
+    normalised = texts if all(map(str.isascii, texts)) else list(map(normalise, texts))
     bounds = np.zeros(len(normalised) + 1, np.int64)
     np.cumsum(np.fromiter(map(len, normalised), np.int64, len(normalised)), out=bounds[1:])
-    return np.frombuffer("".join(normalised).encode("utf-32-le", "surrogatepass"), np.uint32), bounds
+    joined = "".join(normalised).lower() if normalised is texts else "".join(normalised)
+    return np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32), bounds
 
 
 def _spans(texts: Sequence[str]) -> list[slice]:

@@ -33,7 +33,7 @@ from seuil.inspection.answer_columns import (
     rows_of_status,
     with_best_guesses,
 )
-from seuil.inspection.table_slices import sliced_by, table_slices
+from seuil.inspection.table_slices import Slicing, mentioned_columns
 from seuil.io.frames import Data
 from seuil.io.labels import label_lists
 from seuil.io.numbers import strict_numbers
@@ -59,10 +59,10 @@ def evaluate_table(
 ) -> EvaluationResult:
     """One model's figures."""
     with answer_tables(data, [answers], options, figures.costs) as tables:
-        rows, _ = given_rows(tables, answers, options)
+        slicing = Slicing.of(tables.head, options.by, tables.batches)
+        rows, _ = given_rows(tables, answers, options, slicing)
         result, warnings = evaluate_given(rows, figures)
-    result = replace(result, by=sliced_by(tables.head, options.by))
-    return result.with_warnings(*told_warnings(tables, warnings))
+    return result.sliced_by(slicing.names).with_warnings(*told_warnings(tables, warnings))
 
 
 def compare_table(
@@ -73,9 +73,10 @@ def compare_table(
         raise SeuilError("compare_needs_two")
     with answer_tables(data, list(models.values()), options, figures.costs) as tables:
         table, warnings = tables.head, WarningLog(tables.batches.warnings)
-    reader = _AnswerReader.of(table, list(models.values()), options, warnings)
+    slicing = Slicing.of(table, options.by)
+    reader = _AnswerReader.of(table, list(models.values()), options, slicing, warnings)
     rows = dict(zip(models, reader.read(table, warnings), strict=True))
-    return compare_given(rows, figures, sliced_by(table, options.by), warnings)
+    return compare_given(rows, figures, slicing.names, warnings)
 
 
 @contextmanager
@@ -89,7 +90,7 @@ def answer_tables(
         labels.weights,
         labels.groups,
         labels.id,
-        *listed(options.by),
+        *mentioned_columns(options.by),
         *(costs.columns if costs else ()),
     ]
     names += [name for answers in models for name in (*listed(answers.score), answers.predicted)]
@@ -103,11 +104,11 @@ def answer_tables(
 
 
 def given_rows(
-    tables: Tables, answers: AnswerOptions, options: AnswerTableOptions
+    tables: Tables, answers: AnswerOptions, options: AnswerTableOptions, slicing: Slicing | None = None
 ) -> tuple[ScoredRows[GivenRows], Target]:
     """One model's rows, and where their truth is. On Dask, a first pass settles the classes and their spelling."""
     warnings = WarningLog(tables.batches.warnings)
-    reader = _AnswerReader.of(tables.head, [answers], options, warnings)
+    reader = _AnswerReader.of(tables.head, [answers], options, slicing, warnings)
     if not tables.on_dask:
         (rows,) = reader.read(tables.head, warnings)
         return ScoredRows.in_memory(rows, rows.predictions, warnings), reader.target
@@ -185,13 +186,18 @@ class _AnswerReader:
     predicted: list[str | None]
     positive: Label | None
     scale: Scale
-    by: ColumnNames | None
+    slicing: Slicing | None
     twins: list[str]  # the classes that the models keep apart, although they differ only in spelling
     whole: _Whole | None = None
 
     @classmethod
     def of(
-        cls, table: Table, models: Sequence[AnswerOptions], options: AnswerTableOptions, warnings: WarningLog
+        cls,
+        table: Table,
+        models: Sequence[AnswerOptions],
+        options: AnswerTableOptions,
+        slicing: Slicing | None,
+        warnings: WarningLog,
     ) -> Self:
         """Find the columns that the options name."""
         target = find_target(table, models, options.labels, warnings)
@@ -199,7 +205,7 @@ class _AnswerReader:
         predicted = [answers.predicted for answers in models]
         twins = [name for columns in scores if columns for name in columns.twins]
         twins += [name for column in predicted if column for name in predicted_twins(table, column)]
-        return cls(target, scores, predicted, options.labels.positive, options.scale, options.by, twins)
+        return cls(target, scores, predicted, options.labels.positive, options.scale, slicing, twins)
 
     def read(self, table: Table, warnings: WarningLog) -> list[GivenRows]:
         """Each model's checked rows."""
@@ -247,7 +253,7 @@ class _AnswerReader:
     def _gathered(self, labelled: _Labelled, warnings: WarningLog) -> list[GivenRows]:
         table, truth = labelled.table, labelled.truth
         weights, groups = self.target.row_weights(table), self.target.row_groups(table)
-        slices = table_slices(table, self.by)
+        slices = None if self.slicing is None else self.slicing.slices(table)
         all_decisions = [decisions for decisions in labelled.decisions if decisions is not None]
         shared = shared_classes([truth, *all_decisions]) if len(self.scores) > 1 and all_decisions else None
         found: list[GivenRows] = []

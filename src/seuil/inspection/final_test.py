@@ -21,14 +21,17 @@ from seuil.evaluation.options import EvaluationOptions
 from seuil.execution.batches import add_by_key
 from seuil.execution.evaluate import DecidedBatch, evaluate_batches
 from seuil.execution.tables import Cluster, Tables, tables_on_cluster
-from seuil.inputs.options import listed
+from seuil.inputs.labels import Labels
 from seuil.inputs.predictions import Predictions
 from seuil.inspection.boundary import boundary_plane
+from seuil.inspection.explaining.column_summaries import ExplainedRows, explain_columns
+from seuil.inspection.explaining.points import REPORTED_VALUES, points_table
 from seuil.inspection.mistakes import with_mistakes
-from seuil.inspection.table_slices import sliced_by, table_slices
+from seuil.inspection.table_slices import Slicing, mentioned_columns
 from seuil.inspection.test_log import TestedRows, TestLog, sketch_of
 from seuil.inspection.test_rows import TestRows, new_classes, scored_against_truth, warn_of_seal
 from seuil.inspection.test_survey import Survey
+from seuil.inspection.weak_slices import feature_bins, weak_slices
 from seuil.io.frames import Data
 from seuil.io.reader import only
 from seuil.io.table import ReadOptions, Table
@@ -37,6 +40,7 @@ from seuil.metrics.tallies.confusion import Counts
 from seuil.pipeline.fitted_model import FittedModel, table_cost_matrix
 from seuil.pipeline.known_rows import KnownRows
 from seuil.pipeline.new_rows import documents_in, labelled_table
+from seuil.pipeline.scorers import ModelScorer
 
 _HELD_ROWS = 2_000_000  # that one process takes over from a cluster
 
@@ -74,12 +78,13 @@ def final_test(model: FittedModel, data: Data, options: TestOptions) -> Evaluati
         decided_rows = tested.map(plan.decide)
         found = evaluate_batches(decided_rows, options.figures, plan.baselines, model.target.groups is not None)
 
-    result = replace(found.result, by=sliced_by(tables.head, options.by))
+    result = found.result.sliced_by(plan.slicing.names)
     whole, whole_decided = tested.whole, decided_rows.whole
     if whole is None or whole_decided is None:
         warnings.add("cluster_no_examples")
     elif not plan.new_classes:
         result = _with_examples(result, model, whole.table, whole_decided.rows.predictions, options.boundary)
+        result = _with_causes(result, model, whole.table, whole_decided.rows)
     result = as_test_result(
         result, model, plan.left_out, survey.seal.holds and survey.seal.training_file, found.totals.promises
     )
@@ -127,7 +132,14 @@ def _tables(model: FittedModel, data: Data, options: TestOptions) -> Iterator[Ta
         yield Tables.in_memory(labelled_table(model, data, options.reading, warnings), warnings)
         return
     target, costs = model.target, model.objective.costs
-    needed = [*model.columns, *model.inputs, *target.columns, target.weights, target.groups, *listed(options.by)]
+    needed = [
+        *model.columns,
+        *model.inputs,
+        *target.columns,
+        target.weights,
+        target.groups,
+    ]
+    needed += mentioned_columns(options.by)
     needed += model.known_rows.column_names
     needed += [column.name for column in model.pipeline.scorer.features]
     needed += costs.columns if costs else []
@@ -153,7 +165,7 @@ class _Plan:
     """What the survey has settled, and the steps that follow from it."""
 
     model: FittedModel
-    by: ColumnNames | None
+    slicing: Slicing
     spellings: list[Label]
     left_out: int  # rows that made the model; 0 when they are scored like the others
     new_classes: list[str]
@@ -176,7 +188,7 @@ class _Plan:
         cost_matrix = table_cost_matrix(model.objective.costs, model.space, table)
         plain = decided(scored.predictions, scored.decisions, _padded(cost_matrix, scored.predictions.space.size))
         predictions = reweighted(plain, model.prevalence, self.class_weights)
-        found = DecidedRows(predictions, model.pipeline.rule, cost_matrix, table_slices(table, self.by))
+        found = DecidedRows(predictions, model.pipeline.rule, cost_matrix, self.slicing.slices(table))
         calibrator = model.pipeline.calibrator
         if self.new_classes:
             decisions_alone = replace(predictions, scores=None, ranks=None)
@@ -205,7 +217,7 @@ def _plan(model: FittedModel, tables: Tables, survey: Survey, options: TestOptio
     shares = weights / tested.total[2] if model.prevalence is None else model.prevalence
     return _Plan(
         replace(model, target=replace(model.target, groups=None)) if tables.on_dask else model,
-        options.by,
+        Slicing.of(tables.head, options.by, tables.batches),
         spellings=[*own, *all_labels.truth],
         left_out=int(all_labels.total[0] - tested.total[0]),
         new_classes=new,
@@ -221,6 +233,25 @@ def _with_examples(
     shown = [name for name in dict.fromkeys([*model.columns, *model.inputs]) if table.has(name)]
     plane = boundary_plane(model.pipeline, table, predictions.truth, axes, model.validation.number_effects)
     return replace(with_mistakes(result, predictions, table, shown), plane=plane)
+
+
+def _with_causes(result: EvaluationResult, model: FittedModel, table: Table, rows: DecidedRows) -> EvaluationResult:
+    """Add what the model goes by on these rows, and the slices on which it does worse than it expects."""
+    scorer, predictions, bins = model.pipeline.scorer, rows.predictions, dict[str, list[Labels]]()
+    if rows.slices is not None:
+        named = zip(result.by_columns, rows.slices.by_prefix.values(), strict=True)
+        bins = {name: [own] for name, own in named if not set(name.split("+")) & set(model.target.columns)}
+    if isinstance(scorer, ModelScorer):
+        cells = scorer.read(table, model.space, WarningLog())
+        explained_rows = ExplainedRows(cells, predictions.truth, predictions.weights, predictions.groups)
+        explained = explain_columns(model.pipeline, explained_rows, result.confidence)
+        of_features = feature_bins(scorer, cells)
+        bins |= {name: of_features[name] for name in explained["columns"] if name in of_features and name not in bins}
+        result = replace(result, explained=explained, points=points_table(model, REPORTED_VALUES))
+    if not bins:
+        return result
+    weak = weak_slices(predictions, rows.cost_matrix, bins, model.validation.rows, result.confidence)
+    return replace(result, weak_slices=weak)
 
 
 def _padded(cost_matrix: CostMatrix | None, labels: int) -> CostMatrix | None:

@@ -20,7 +20,7 @@ from seuil.evaluation.options import EvaluationOptions
 from seuil.inputs.predictions import Predictions
 from seuil.inputs.space import LabelSpace
 from seuil.inspection.final_test import as_test_result, promise_tallies
-from seuil.inspection.table_slices import sliced_by, table_slices
+from seuil.inspection.table_slices import Slicing
 from seuil.inspection.test_log import TestedRows, TestLog, sketch_of
 from seuil.inspection.test_rows import of_known_classes, scored_against_truth, warn_of_seal
 from seuil.io.frames import Data
@@ -55,6 +55,7 @@ def compare_fitted(models: Mapping[str, FittedModel], data: Data, options: Compa
     for model in models.values():
         if not all(map(table.has, model.inputs)) and (documents := documents_in(model, table)):
             table = documents.readable(table, warnings)
+    slicing = Slicing.of(table, options.by)
     table, truth, _ = last.target.usable(table, warnings, last.space.classes)
     recognised, sealed = {}, True
     for name, model in models.items():
@@ -76,7 +77,7 @@ def compare_fitted(models: Mapping[str, FittedModel], data: Data, options: Compa
     if reviews and cost_matrix is not None and not cost_matrix.reviews:
         warnings.add("review_is_free")
     shares = _common_prevalence(models, last.space, warnings)
-    slices = table_slices(table, options.by)
+    slices = slicing.slices(table)
     digests = [model.pipeline.digest() for model in models.values()]
     predictions, results = {}, {}
     for name, model in models.items():
@@ -88,7 +89,7 @@ def compare_fitted(models: Mapping[str, FittedModel], data: Data, options: Compa
         plain = decided(plain, Decisions(decisions.guess, review, actions), cost_matrix)
         predictions[name] = reweighted(plain, shares)
         result = evaluate_answers(DecidedRows(predictions[name], None, cost_matrix, slices), figures)
-        result = replace(result, by=sliced_by(table, options.by))
+        result = result.sliced_by(slicing.names)
         promises = promise_tallies(model, plain)
         results[name] = as_test_result(result, replace(model, prevalence=None), int(seen.sum()), sealed, promises)
         if name in options.logs:

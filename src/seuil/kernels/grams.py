@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from seuil.arrays import Array, Ints, Singles
+from seuil.arrays import Array, Floats, Ints, Singles
 from seuil.kernels.jit import kernel
 
 # Word grams hash into the lower half of the slots, and character grams into the upper half.
@@ -133,12 +133,49 @@ def weigh_texts(
 
 
 @kernel()
-def locate_grams(characters: Array, kinds: Array) -> tuple[Array, Array]:
-    """One text's slots, and for each the position of the character that completed it."""
-    slots = np.empty(GRAMS_PER_CHARACTER * len(characters) + 16, np.uint32)
-    places = np.empty_like(slots)
-    count = _grams(characters, kinds, slots, places)
-    return slots[:count], places[:count]
+def piece_amounts(
+    characters: Array, bounds: Ints, firsts: Ints, kinds: Array, columns: Array, amounts: tuple[Array, Array, Floats]
+) -> Floats:
+    """Share out each text's `amounts`, the arrays of a CSR matrix by feature, among its pieces.
+
+    `bounds` cuts the characters into pieces, and `firsts` the pieces into texts. A gram's amount goes in equal parts to
+    its occurrences, and a pair of words gives half to each.
+    """
+    starts, features, values = amounts
+    size = np.int64(features.max()) + 3 if len(features) else 2  # a column counts from 1; the last is for all beyond
+    totals = np.zeros(len(bounds) - 1)
+    by_column, occurrences = np.zeros(size), np.zeros(size)
+    for row in range(len(firsts) - 1):
+        own = bounds[firsts[row] : firsts[row + 1] + 1]
+        slots = np.empty(GRAMS_PER_CHARACTER * (own[-1] - own[0]) + 16, np.uint32)
+        places = np.empty_like(slots)
+        count = _grams(characters[own[0] : own[-1]], kinds, slots, places)
+        for at in range(starts[row], starts[row + 1]):
+            by_column[features[at] + 1] = values[at]
+        for at in range(count):
+            occurrences[min(np.int64(columns[slots[at]]), size - 1)] += 1
+        piece, word_grams, previous_word, last_word = 0, 0, 0, 0
+        for at in range(count):
+            while piece < len(own) - 2 and own[0] + places[at] >= own[piece + 1]:
+                piece += 1
+            while piece > 0 and own[0] + places[at] < own[piece]:
+                piece -= 1
+            # After the first word, word grams alternate: a word, then its pair with the word before.
+            is_word = slots[at] < _HALF
+            is_pair = is_word and word_grams > 0 and word_grams % 2 == 0
+            if is_word and not is_pair:
+                previous_word, last_word = last_word, piece
+            word_grams += is_word
+            column = columns[slots[at]]
+            if column > 0 and column < size:
+                half = by_column[column] / occurrences[column] / 2
+                totals[firsts[row] + piece] += half
+                totals[firsts[row] + (previous_word if is_pair else piece)] += half
+        for at in range(count):
+            occurrences[min(np.int64(columns[slots[at]]), size - 1)] = 0
+        for at in range(starts[row], starts[row + 1]):
+            by_column[features[at] + 1] = 0
+    return totals
 
 
 @kernel()

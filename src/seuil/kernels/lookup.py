@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from seuil.arrays import Array, Ints, Singles
+from seuil.arrays import Array, Floats, Ints, Singles
 from seuil.kernels.jit import kernel
 
 
@@ -33,3 +33,16 @@ def gather_statistics(wanted: Array, bounds: Ints, keys: Array, numbers: Singles
                 for k in range(width):
                     found[row, table * width + k] = numbers[at, k]
     return found
+
+
+@kernel(reorder=True)
+def row_slopes(starts: Array, features: Array, weights: Array, pull: Floats) -> Floats:
+    """For each cell of a CSR matrix, the product of its feature's `weights` with its row's `pull`."""
+    slopes = np.zeros(len(features))
+    for row in range(len(pull)):
+        for at in range(starts[row], starts[row + 1]):
+            slope = 0.0
+            for k in range(pull.shape[1]):
+                slope += weights[features[at], k] * pull[row, k]
+            slopes[at] = slope
+    return slopes

@@ -35,23 +35,3 @@ def add_leaves(
                         nodes[k] = child
                 for k in range(ABREAST):
                     logits[row, outputs[first + k]] += values[nodes[k]]
-
-
-@kernel()
-def path_contributions(
-    x: Singles, roots: Ints, outputs: Ints, links: Array, bounds: Singles, values: Singles, toward: Floats
-) -> Floats:
-    """Rows × inputs: each step down a tree changes the expected value, and the input that was tested takes the credit.
-
-    The trees are laid out as for `add_leaves`. `toward` weighs each row's outputs.
-    """
-    found = np.zeros(x.shape)
-    for tree in range(len(roots)):
-        for row in range(len(x)):
-            weight, node = toward[row, outputs[tree]], np.uint32(roots[tree])
-            while weight != 0 and links[node, 1] != node:
-                value = x[row, links[node, 0]]
-                child = np.uint32(links[node, 1] + np.uint32((value >= bounds[node, 0]) & (value <= bounds[node, 1])))
-                found[row, links[node, 0]] += weight * (np.float64(values[child]) - values[node])
-                node = child
-    return found

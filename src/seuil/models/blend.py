@@ -1,13 +1,13 @@
 """A weighted sum of predictors' logits."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from seuil.arrays import Floats
 from seuil.features.encoded_rows import EncodedRows
-from seuil.features.encoder import Contributions, Encoder
+from seuil.features.encoder import Encoder, WordAmounts
 from seuil.models.interface import Predictor
 from seuil.models.network import Network, compact
 from seuil.models.tabular.table_model import TableModel
@@ -37,16 +37,35 @@ class Blend(Predictor):
 
     def logits(self, rows: EncodedRows) -> Floats:
         """Rows × outputs."""
-        return np.asarray(sum(w * member.logits(rows) for member, w in zip(self.members, self.weights, strict=True)))
+        return self._sum(lambda member: member.logits(rows))
 
-    def contributions(self, rows: EncodedRows, toward: Floats) -> list[Contributions]:
+    @property
+    def reference_logits(self) -> Floats:
         """The weighted sum of its members'."""
-        totals: list[Contributions] = [{} for _ in toward]
-        for member, weight in zip(self.members, self.weights, strict=True):
-            for total, own in zip(totals, member.contributions(rows, toward), strict=True):
-                for key, amount in own.items():
-                    total[key] = total.get(key, 0.0) + weight * amount
-        return totals
+        return self._sum(lambda member: member.reference_logits)
+
+    def contributions(self, rows: EncodedRows, toward: Floats) -> Floats:
+        """The weighted sum of its members'."""
+        return self._sum(lambda member: member.contributions(rows, toward))
+
+    def contributions_by_output(self, rows: EncodedRows) -> Floats:
+        """The weighted sum of its members'."""
+        return self._sum(lambda member: member.contributions_by_output(rows))
+
+    def mean_contributions(self, rows: EncodedRows) -> Floats:
+        """The weighted sum of its members'."""
+        return self._sum(lambda member: member.mean_contributions(rows))
+
+    def word_contributions(self, rows: EncodedRows, toward: Floats) -> WordAmounts:
+        """The weighted sum of those of its members that read text."""
+        found = (member.word_contributions(rows, toward) for member in self.members)
+        read = [(own, weight) for own, weight in zip(found, self.weights, strict=True) if len(own.rows)]
+        if not read:
+            return WordAmounts.joined([])
+        return read[0][0]._replace(amounts=np.sum([weight * own.amounts for own, weight in read], axis=0))
+
+    def _sum(self, of_member: Callable[[Predictor], Floats]) -> Floats:
+        return np.asarray(sum(w * of_member(member) for member, w in zip(self.members, self.weights, strict=True)))
 
 
 def weighted_sum(predictors: Sequence[Predictor], weights: Sequence[float]) -> Predictor:
@@ -57,7 +76,7 @@ def weighted_sum(predictors: Sequence[Predictor], weights: Sequence[float]) -> P
     tables: dict[int, list[tuple[TableModel, float]]] = {}
     others: list[tuple[Predictor, float]] = []
     for part, weight in parts_of(predictors, weights):
-        if isinstance(part, Network) and len(part.weights) == 1:
+        if isinstance(part, Network) and part.is_linear:
             linear.append((part, weight))
         elif isinstance(part, TableModel):
             tables.setdefault(id(part.inputs), []).append((part, weight))

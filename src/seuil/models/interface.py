@@ -3,13 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from operator import itemgetter
 from typing import Any, Generic, Literal, NamedTuple, Protocol, Self, TypeVar, get_args, runtime_checkable
+
+import numpy as np
 
 from seuil.arrays import Floats, Ints
 from seuil.errors import WarningLog
 from seuil.features.encoded_rows import EncodedRows
-from seuil.features.encoder import Contributions, Encoder
+from seuil.features.encoder import Encoder, WordAmounts
 from seuil.models.examples import Examples, Fold
 
 Effort = Literal["quick", "normal", "thorough"]
@@ -32,12 +35,37 @@ class Predictor(ABC):
     def logits(self, rows: EncodedRows) -> Floats:
         """Rows × outputs. A row's logits do not depend on the other rows."""
 
+    @property
     @abstractmethod
-    def contributions(self, rows: EncodedRows, toward: Floats) -> list[Contributions]:
-        """For each row, the part that each column and word plays in `toward[row] · logits[row]`.
+    def reference_logits(self) -> Floats:
+        """The logits from which contributions are counted."""
 
-        A row's parts add up to that product, less the product for a reference row that is the same for all rows.
-        """
+    @abstractmethod
+    def contributions(self, rows: EncodedRows, toward: Floats) -> Floats:
+        """Rows × columns. A row's add up to `toward[row] · (logits[row] − reference_logits)`."""
+
+    def contributions_by_output(self, rows: EncodedRows) -> Floats:
+        """Rows × columns × outputs: the contributions to each logit."""
+        return by_output(partial(self.contributions, rows), len(rows.cells[0]), self.outputs)
+
+    def mean_contributions(self, rows: EncodedRows) -> Floats:
+        """Columns × outputs: what to take from contributions so that they average 0 over these training rows."""
+        sample = rows.take(evenly_spaced(len(rows.cells[0]), self.outputs))
+        return np.asarray(self.contributions_by_output(sample).mean(axis=0))
+
+    def word_contributions(self, rows: EncodedRows, toward: Floats) -> WordAmounts:
+        """What each word adds to the contribution of an empty text. It lists none if it reads no text."""
+        return WordAmounts.joined([])
+
+
+def by_output(contributions: Callable[[Floats], Floats], rows: int, outputs: int) -> Floats:
+    """The contributions toward each output in turn, along a last axis."""
+    return np.stack([contributions(np.tile(one, (rows, 1))) for one in np.eye(outputs)], axis=2)
+
+
+def evenly_spaced(rows: int, outputs: int) -> slice:
+    """As many of the rows as give a fair mean of contributions, which cost more the more outputs there are."""
+    return slice(None, None, 1 + rows // int(np.clip(6_000 // outputs, 200, 2_000)))
 
 
 Fitted = TypeVar("Fitted", bound=Predictor)

@@ -7,15 +7,15 @@ from itertools import pairwise
 
 import numpy as np
 from scipy.linalg import block_diag
-from scipy.sparse import issparse
+from scipy.sparse import csr_array, issparse
 
 from seuil.arrays import Array, Floats, Matrix, Singles
 from seuil.features.encoded_rows import EncodedRows
-from seuil.features.encoder import Contributions, Encoder
+from seuil.features.encoder import Encoder, WordAmounts
+from seuil.kernels.lookup import row_slopes
 from seuil.models.interface import Predictor
 from seuil.persistence.schema import stored
 
-_PATH_STEPS = 8
 _HALVED_FROM = 200_000  # weights
 _LARGEST_HALF = 6e4
 
@@ -53,9 +53,38 @@ class Network(Predictor):
         """Rows × outputs, from the standard encoding."""
         return self.forward(rows.matrix)
 
-    def contributions(self, rows: EncodedRows, toward: Floats) -> list[Contributions]:
-        """Integrated gradients, against a row whose features are all 0. They are exact for a linear model."""
-        return rows.encoder.by_column_and_word(self.integrated_gradients(rows.matrix, toward), rows.cells)
+    @property
+    def is_linear(self) -> bool:
+        """Whether it has no hidden layer."""
+        return len(self.weights) == 1
+
+    @property
+    def reference_logits(self) -> Floats:
+        """Those of a row whose features are all 0."""
+        return self._reference_units[-1]
+
+    def contributions(self, rows: EncodedRows, toward: Floats) -> Floats:
+        """The sums of those of each column's features."""
+        return rows.encoder.by_column(self.feature_contributions(rows.matrix, toward))
+
+    def contributions_by_output(self, rows: EncodedRows) -> Floats:
+        """Rows × columns × outputs. A linear model's take one product for each column."""
+        if not self.is_linear:
+            return super().contributions_by_output(rows)
+        spans, x = map(slice, rows.encoder.bounds[:-1], rows.encoder.bounds[1:]), rows.matrix
+        x = x.tocsc() if issparse(x) else x
+        return np.stack([x[:, span] @ self._working[0][span] for span in spans], axis=1, dtype=np.float64)
+
+    def mean_contributions(self, rows: EncodedRows) -> Floats:
+        """Columns × outputs. A linear model's follow from the mean features."""
+        if not self.is_linear:
+            return super().mean_contributions(rows)
+        means = np.asarray(rows.matrix.sum(axis=0, dtype=np.float64)).ravel() / rows.matrix.shape[0]
+        return np.array([means[a:b] @ self._working[0][a:b] for a, b in pairwise(rows.encoder.bounds)])
+
+    def word_contributions(self, rows: EncodedRows, toward: Floats) -> WordAmounts:
+        """Each word gets the contributions of its n-grams."""
+        return rows.encoder.by_word(self.feature_contributions(rows.matrix, toward), rows.cells)
 
     def forward(self, features: Matrix) -> Floats:
         """The logits of a matrix of features.
@@ -69,26 +98,33 @@ class Network(Predictor):
             z = np.maximum(z, 0) @ weights + bias
         return np.asarray(z)
 
-    def integrated_gradients(self, features: Matrix, toward: Floats) -> Matrix:
-        """Each feature's part in `toward` · logits: its value times the mean slope on the way from a row of zeros."""
+    def feature_contributions(self, features: Matrix, toward: Floats) -> Matrix:
+        """Each feature's part in `toward` · logits, against a row of zeros: its value times its weight, if linear.
+
+        Through hidden layers it follows DeepLIFT's rescale rule: a unit's slope is that of the chord from the row of
+        zeros to this row, so that the parts add up exactly.
+        """
         first, *others = self._working
         pull = toward
         if others:
-            pull = np.zeros((len(toward), first.shape[1]))
-            reach = features @ first
-            for step in (np.arange(_PATH_STEPS) + 0.5) / _PATH_STEPS:
-                units, slope = [step * reach + self.biases[0]], toward
-                for weights, bias in zip(others[:-1], self.biases[1:], strict=False):
-                    units.append(np.maximum(units[-1], 0) @ weights + bias)
-                for weights, z in zip(others[::-1], units[::-1], strict=True):
-                    slope = (slope @ weights.T) * (z > 0)
-                pull += slope / _PATH_STEPS
+            units = [features @ (first if issparse(features) else self._first_in_double) + self._reference_units[0]]
+            for weights, bias in zip(others[:-1], self.biases[1:], strict=False):
+                units.append(np.maximum(units[-1], 0) @ weights + bias)
+            for weights, z, start in zip(others[::-1], units[::-1], self._reference_units[-2::-1], strict=True):
+                rise, run = np.maximum(z, 0) - np.maximum(start, 0), z - start
+                pull = (pull @ weights.T) * np.divide(rise, run, out=(z > 0) * 1.0, where=run != 0)
         if not issparse(features):
-            return features * (pull @ first.T)
-        found, ends = features.astype(np.float64), features.indptr
-        for row, own in enumerate(pull.astype(first.dtype)):
-            found.data[ends[row] : ends[row + 1]] *= first[found.indices[ends[row] : ends[row + 1]]] @ own
-        return found
+            return features * (pull @ self._first_in_double.T)
+        slopes = row_slopes(features.indptr, features.indices, first, np.ascontiguousarray(pull, np.float64))
+        return csr_array((features.data * slopes, features.indices, features.indptr), features.shape)
+
+    @cached_property
+    def _reference_units(self) -> list[Floats]:
+        """Each layer's sums for a row of zeros."""
+        units = [self.biases[0].astype(np.float64)]
+        for weights, bias in zip(self._working[1:], self.biases[1:], strict=True):
+            units.append(np.maximum(units[-1], 0) @ weights + bias)
+        return units
 
     @cached_property
     def _first_in_double(self) -> Floats:

@@ -40,6 +40,7 @@ class Found:
     members: list[Member]  # the largest share first
     held_out_losses: dict[str, float]  # of each algorithm's best, and of a blend if one was chosen; worst first
     training_losses: list[float]  # of the largest member
+    fold_predictors: list[Predictor]  # the blend of each fold, which did not see the rows that it holds out
 
     @property
     def algorithm(self) -> str:
@@ -76,8 +77,9 @@ def search(
         shares, logits = held_out.shares(), held_out.cross_fitted()
     parts = sorted(((trial, float(s)) for trial, s in zip(chosen, shares, strict=True) if s), key=lambda part: -part[1])
     fits = [trial.final_fits() or trial.fold_fits() for trial, _ in parts]
+    weights = [share for _, share in parts]
     return Found(
-        weighted_sum([_final_predictor(trial) for trial, _ in parts], [share for _, share in parts]),
+        weighted_sum([_final_predictor(trial) for trial, _ in parts], weights),
         logits,
         [
             Member(trial.algorithm, trial.settled, len(own), share)
@@ -85,6 +87,7 @@ def search(
         ],
         losses,
         fits[0][0].losses,
+        [weighted_sum([trial.fold_predictor(k) for trial, _ in parts], weights) for k in range(len(folds))],
     )
 
 

@@ -102,6 +102,11 @@ class Trial:
             spread(score, [key for key in keys if key not in self._scored or self._scored[key][0] != stop])
         return [self._scored[key][1] for key in keys]
 
+    def fold_predictor(self, fold: int) -> Predictor:
+        """The first member's fit on a fold, once `fold_fits` has stopped it."""
+        predictor: Predictor = self._scored[fold, 0][1].predictor
+        return predictor
+
     def final_fits(self) -> list[Fit[Any]]:
         """The fits on every row."""
         return [fit for _, fit in sorted(self._finals.items())]

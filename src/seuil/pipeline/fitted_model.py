@@ -17,6 +17,7 @@ from seuil.io.table import ReadOptions, Table
 from seuil.persistence.schema import stored
 from seuil.pipeline.known_rows import KnownRows
 from seuil.pipeline.pipeline import Outcome, Pipeline
+from seuil.pipeline.reference import Reference
 from seuil.pipeline.target import Target
 from seuil.version import __version__
 
@@ -37,6 +38,15 @@ class FittedModel:
     documents: Documents | None = None
     options: dict[str, Any] = field(default_factory=dict)  # the keywords that made it
     version: str = __version__  # of the seuil that made it
+    # The models of format 1 have none of these.
+    reference: Reference | None = None  # nor has one that seuil did not train
+    created: str | None = None
+    data_digest: str | None = None  # nor has one that was tuned on a cluster
+
+    def __post_init__(self) -> None:
+        shape = len(self.pipeline.scorer.features), self.space.outputs
+        if self.reference is not None and self.reference.mean_contributions.shape != shape:
+            raise ValueError("the reference does not fit the model")
 
     @property
     def space(self) -> LabelSpace:

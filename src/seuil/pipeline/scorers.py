@@ -1,7 +1,7 @@
 """Where a model's scores come from: a predictor that seuil trained, or the columns of another model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,7 @@ from seuil.errors import Place, SeuilError, WarningLog, warn
 from seuil.features import calendar  # noqa: F401  (enters its encoders in the schema, so that their files open)
 from seuil.features.columns import Column, Values, read_number
 from seuil.features.encoded_rows import EncodedRows
-from seuil.features.encoder import Contributions, Encoder
+from seuil.features.encoder import Encoder, WordAmounts
 from seuil.features.profiles import ColumnProfile, outlier_codes
 from seuil.inputs.scores import check_sums, checked_scores, positive_score
 from seuil.inputs.space import LabelSpace
@@ -28,7 +28,7 @@ Cells = Sequence[Values]  # what a scorer has read of some rows
 
 _BLOCK_ROWS = 8_000
 _TEXT_BLOCK_ROWS = 800
-_EXPLAINED_AT_ONCE = 200
+_EXPLAINED_AT_ONCE = 512
 _SURVEYED_TEXTS = 1_000  # of each batch, for drift
 
 
@@ -79,10 +79,6 @@ class Scorer(ABC):
     def profile_counts(self, cells: Cells) -> list[Ints]:
         """For each feature, how a batch's cells fall against the edges of its profile."""
         return []
-
-    def contributions(self, cells: Cells, toward: Floats) -> Iterator[Contributions]:
-        """For each row, the part that each feature and word plays in `toward[row] · scores[row]`."""
-        raise SeuilError("cannot_explain")
 
 
 @stored("model_scorer")
@@ -150,10 +146,24 @@ class ModelScorer(Scorer):
             counts.append(profile.count(part.measure(own)))
         return counts
 
-    def contributions(self, cells: Cells, toward: Floats) -> Iterator[Contributions]:
+    def contributions(self, cells: Cells, toward: Floats) -> Floats:
+        """Rows × features: the part that each plays in `toward[row] · scores[row]`, as the predictor counts it."""
         rows = EncodedRows(self.encoder, cells)
-        for span in blocks(len(toward), _EXPLAINED_AT_ONCE):
-            yield from self.predictor.contributions(rows.take(span), toward[span])
+        if len(toward) <= _EXPLAINED_AT_ONCE:
+            return self.predictor.contributions(rows, toward)
+        spans = blocks(len(toward), int(np.clip(len(toward) // 8, _EXPLAINED_AT_ONCE, _BLOCK_ROWS // 2)))
+        with serial_blas():
+            return np.vstack(spread(lambda span: self.predictor.contributions(rows.take(span), toward[span]), spans))
+
+    def word_contributions(self, cells: Cells, toward: Floats) -> WordAmounts:
+        """What each word of a row's texts adds to `toward[row] · scores[row]`."""
+        rows = EncodedRows(self.encoder, cells)
+
+        def explain(span: slice) -> WordAmounts:
+            found = self.predictor.word_contributions(rows.take(span), toward[span])
+            return found._replace(rows=found.rows + span.start)
+
+        return WordAmounts.joined(spread(explain, blocks(len(toward), _EXPLAINED_AT_ONCE)))
 
 
 def _cell(column: Column, cell_of: Callable[[str], Any], options: ReadOptions) -> float | str:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from seuil.errors import WarningLog
-from seuil.io.documents import Documents
+from seuil.io.documents import Documents, OpenedDocuments
 from seuil.io.table import Table
 from seuil.messages import Message, say
 
@@ -21,19 +21,26 @@ def document_answers(
 ) -> pl.DataFrame:
     """A row for each document, from a function that answers for the rows that have a text."""
     opened = documents.open(table)
-    if not opened.unreadable:
-        answers = answer(opened.table, warnings)
-    else:
-        warnings.add("documents_unreadable", count=len(opened.unreadable), example=opened.named(opened.unreadable)[0])
-        read = opened.rows_with_text
-        origins = pl.Series([None] * len(table), dtype=pl.Int64).scatter(read, np.arange(len(read)))
-        answers = answer(opened.table.take(read), warnings).select(pl.all().gather(origins))
+    answers = in_place_of_unreadable(opened, lambda rows: answer(rows, warnings), warnings)
+    if opened.unreadable:
         answers = _undecided(answers, "unreadable", opened.unreadable, lang)
     if opened.partly_read:
         example = opened.named(opened.partly_read)[0]
         warnings.add("documents_partly_read", count=len(opened.partly_read), example=example)
         answers = _undecided(answers, "review", opened.partly_read, lang)
     return answers
+
+
+def in_place_of_unreadable(
+    opened: OpenedDocuments, answer: Callable[[Table], pl.DataFrame], warnings: WarningLog
+) -> pl.DataFrame:
+    """The answers for the rows that have a text, and a row of nulls for each of the others."""
+    if not opened.unreadable:
+        return answer(opened.table)
+    warnings.add("documents_unreadable", count=len(opened.unreadable), example=opened.named(opened.unreadable)[0])
+    read = opened.rows_with_text
+    origins = pl.Series([None] * len(opened.table), dtype=pl.Int64).scatter(read, np.arange(len(read)))
+    return answer(opened.table.take(read)).select(pl.all().gather(origins))
 
 
 def sent_to_review(answer: dict[str, Any], problem: Message) -> dict[str, Any]:

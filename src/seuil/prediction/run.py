@@ -9,8 +9,7 @@ import polars as pl
 from seuil.calibration.calibrator import by_class
 from seuil.errors import WarningLog
 from seuil.execution.batches import add_present
-from seuil.inspection.drift import DriftCounts
-from seuil.inspection.explanations import explanations
+from seuil.inspection.monitoring.drift import DriftCounts
 from seuil.io.documents import Documents
 from seuil.io.frames import Data
 from seuil.io.table import ReadOptions, Table
@@ -20,6 +19,7 @@ from seuil.pipeline.fitted_model import FittedModel
 from seuil.pipeline.new_rows import new_rows
 from seuil.prediction.answer_frame import answer_frame, beside_input, flag_best
 from seuil.prediction.document_answers import document_answers
+from seuil.prediction.reasons import check_reasons, reason_columns
 from seuil.prediction.unknown_values import with_unknown_values
 
 _BATCH_SCORES = 500_000
@@ -36,6 +36,10 @@ class PredictOptions:
     lang: str = "en"  # of the reasons
     with_input: bool = False  # whether the input's columns come before the answers
     prefix: str | None = None  # of the answers' columns, when they do
+    reasons: int = 0  # how many to give for each row's decision
+
+    def __post_init__(self) -> None:
+        check_reasons(self.reasons)
 
 
 @dataclass(frozen=True)
@@ -100,11 +104,15 @@ class PredictionRun:
     def _answers(self, table: Table, warnings: WarningLog) -> pl.DataFrame:
         pipeline, options = self.model.pipeline, self.options
         outcome = self.model.run(table, warnings)
-        self.totals += PredictionTotals(drift=DriftCounts.of(pipeline, outcome))
+        self.totals += PredictionTotals(drift=DriftCounts.of(self.model, outcome))
         if options.top is not None:
             outcome = replace(outcome, decisions=flag_best(outcome.scores, options.top, pipeline.space, warnings))
         reasons = [] if outcome.decisions.review is None else pipeline.review_reasons(outcome, options.lang)
         answers = answer_frame(outcome.decisions, by_class(outcome.logits, pipeline.space), pipeline.rule, reasons)
         named = with_unknown_values(answers["reason"], pipeline.scorer, table, outcome.cells, options.lang)
         answers = answers.with_columns(named)
-        return answers.with_columns(explanations(pipeline, table, outcome)) if options.explain else answers
+        if not (options.explain or options.reasons):
+            return answers
+        if pipeline.scorer.features and self.model.reference is None:
+            warnings.add("not_centred")
+        return answers.hstack(reason_columns(self.model, table, outcome, options.explain, options.reasons))

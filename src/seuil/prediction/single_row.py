@@ -10,32 +10,35 @@ import numpy as np
 
 from seuil.calibration.calibrator import by_class
 from seuil.decisions.cost_matrix import build_cost_matrix
-from seuil.errors import SeuilError, suggest
+from seuil.errors import SeuilError, suggest, warn
 from seuil.features.columns import read_number
+from seuil.inputs.columns import is_missing
 from seuil.io.document_text import read_document
 from seuil.io.frames import within_floats
 from seuil.io.nested import unnested_row
-from seuil.io.table import name_key
-from seuil.messages import Message
+from seuil.io.table import cell_text, name_key
+from seuil.messages import Message, say
 from seuil.pipeline.fitted_model import FittedModel
 from seuil.prediction.document_answers import sent_to_review
+from seuil.prediction.reasons import no_reasons, reasons_of_row
 from seuil.prediction.unknown_values import with_unknown_values_of_row
 
 Row: TypeAlias = Mapping[str, object] | str | os.PathLike[str]  # cells by column, a text, or a document
 _Cells: TypeAlias = tuple[Mapping[str, object] | None, Message | None]
 
 
-def answer_one(model: FittedModel, given: Row, ocr: bool) -> dict[str, Any]:
+def answer_one(model: FittedModel, given: Row, ocr: bool, explain: bool = False, reasons: int = 0) -> dict[str, Any]:
     """The row of `predict`, as a dict."""
     row, problem = _cells(model, given, ocr)
     if row is None:
         no_probabilities = dict.fromkeys(f"p_{name}" for name in model.space.classes)
-        return {"decision": None, "status": "unreadable", "reason": str(problem), **no_probabilities}
-    answer = _answer(model, row)
+        unreadable = {"decision": None, "status": "unreadable", "reason": str(problem)}
+        return unreadable | no_probabilities | no_reasons(explain, reasons)
+    answer = _answer(model, row, explain, reasons)
     return answer if problem is None else sent_to_review(answer, problem)
 
 
-def _answer(model: FittedModel, row: Mapping[str, object]) -> dict[str, Any]:
+def _answer(model: FittedModel, row: Mapping[str, object], explain: bool, reasons: int) -> dict[str, Any]:
     pipeline, space = model.pipeline, model.space
     probability_keys = [f"p_{name}" for name in space.classes]
     options, cell_of = model.reading.for_later_data(), partial(_cell, row)
@@ -55,7 +58,21 @@ def _answer(model: FittedModel, row: Mapping[str, object]) -> dict[str, Any]:
     else:
         answer["decision"] = pipeline.rule.actions[pipeline.rule.decision_codes(decisions)[0]]
     answer["reason"] = with_unknown_values_of_row(answer["reason"], pipeline.scorer, cell_of, cells)
-    return answer | dict(zip(probability_keys, by_class(outcome.logits, space)[0].tolist(), strict=True))
+    answer |= dict(zip(probability_keys, by_class(outcome.logits, space)[0].tolist(), strict=True))
+    if explain or reasons:
+        answer |= reasons_of_row(model, partial(_as_written, row), outcome, explain, reasons)
+        if model.reference is None:
+            warn([say("not_centred")])
+    return answer
+
+
+def _as_written(row: Mapping[str, object], name: str) -> str:
+    """A cell as text. That of the time column, which a row may lack, is then empty."""
+    try:
+        cell = _cell(row, name)
+    except SeuilError:
+        return ""
+    return "" if is_missing(cell) else cell_text(cell)
 
 
 def _cells(model: FittedModel, row: Row, ocr: bool) -> _Cells:

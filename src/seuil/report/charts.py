@@ -1,12 +1,13 @@
 """Each chart, from a result's JSON form and its evidence. A builder gives None where the result lacks its data."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
 from seuil.errors import SeuilError
 from seuil.messages import printable
-from seuil.report import sentences, tables
+from seuil.report import model_charts, sentences, tables
 from seuil.report.sentences import Json
 from seuil.report.specs import COLOURS, GREY, INK, axis, figure, layer, points, series
 from seuil.report.words import Words
@@ -17,11 +18,16 @@ _DOT: Json = {"filled": True, "size": 90, "color": INK, "opacity": 1}
 
 def chart(name: str, result: Json, evidence: Json, words: Words) -> Json:
     """A chart by name."""
-    spec = BUILDERS[name](result, evidence, words) if name in BUILDERS else None
-    if not spec:
-        available = [other for other, build in BUILDERS.items() if build(result, evidence, words)]
-        raise SeuilError("no_such_chart", name=name, names=available)
+    own = builders(result, evidence)
+    if not (spec := own[name](words) if name in own else None):
+        raise SeuilError("no_such_chart", name=name, names=[other for other, build in own.items() if build(words)])
     return spec
+
+
+def builders(result: Json, evidence: Json) -> dict[str, Callable[[Words], Json | None]]:
+    """By name, each chart that a result may have."""
+    of_figures = {} if "result" in result else {name: partial(b, result, evidence) for name, b in _BUILDERS.items()}
+    return {**of_figures, **model_charts.builders(result)}
 
 
 def own_sweep(result: Json, evidence: Json) -> Json | None:
@@ -303,7 +309,7 @@ def _confusion(result: Json, evidence: Json, words: Words) -> Json | None:
     )
 
 
-BUILDERS: dict[str, Callable[[Json, Json, Words], Json | None]] = {
+_BUILDERS: dict[str, Callable[[Json, Json, Words], Json | None]] = {
     "differences": _differences,
     "threshold": _threshold,
     "cost": _cost,

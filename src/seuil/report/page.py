@@ -1,5 +1,7 @@
 """The HTML report: the answer, the warnings, then the evidence."""
 
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -9,7 +11,7 @@ from markupsafe import Markup
 
 from seuil.messages import Message, catalog, say, split_figure
 from seuil.metrics.catalog import CATALOG
-from seuil.report import charts, sentences, tables
+from seuil.report import charts, model_tables, monitoring_tables, sentences, slice_sentences, tables
 from seuil.report.glossary import Entry, entry, worked
 from seuil.report.sentences import Json
 from seuil.report.specs import HEIGHT, WIDTH, as_svg
@@ -19,6 +21,8 @@ from seuil.version import __version__
 _EXPLORED = ("recall", "precision", "specificity", "f1", "accuracy", "mcc", "flagged", "lift")
 _PLOTTED = ("threshold", "tp", "fp", "fn", "tn", "recall", "precision", "fpr", "flagged")
 _TERMS = ("threshold", "confusion_matrix", "interval", "calibration", "cost_based_choice", "macro", "weighted", "micro")
+_TERMS_OF = {"explanation": ("logit", "contribution", "importance"), "monitoring": ("psi", "calibration")}
+_COLUMN_CHARTS, _FEW_COLUMN_CHARTS = 24, 6
 
 
 @dataclass(frozen=True)
@@ -34,13 +38,11 @@ class Explained:
 
 def render(result: Json, evidence: Json, words: Words) -> str:
     """The whole page."""
-    drawn = {
-        name: Markup(as_svg(spec))
-        for name, build in charts.BUILDERS.items()
-        if name != "confusion" and (spec := build(result, evidence, words))
-    }
+    drawn = {name: Markup(as_svg(spec)) for name, build in _shown_charts(result, evidence) if (spec := build(words))}
     shared: Json = {"charts": drawn, "warnings": _warnings(result, words), "version": __version__}
     shared["terms"] = [entry(key, words.lang) for key in _term_keys(result)]
+    if "result" in result:
+        return _template(f"{result['result']}.html", result, words, **shared, evidence=evidence)
     if "differences" in result:
         return _template("comparison.html", result, words, **shared)
     main = tables.main_figures(result, result["metrics"])
@@ -64,19 +66,30 @@ def render_tables(result: Json) -> str:
     return _template("notebook.html", result, words, warnings=_warnings(result, words))
 
 
+def _shown_charts(result: Json, evidence: Json) -> Iterator[tuple[str, Callable[[Words], Json | None]]]:
+    """Of the charts that go by column, only the first few; more where those are what the page is about."""
+    shown: Counter[str] = Counter()
+    for name, build in charts.builders(result, evidence).items():
+        shown[kind := name.partition(":")[0]] += 1
+        if name != "confusion" and shown[kind] <= (_COLUMN_CHARTS if "result" in result else _FEW_COLUMN_CHARTS):
+            yield name, build
+
+
 def _term_keys(result: Json) -> list[str]:
     """The glossary entries that the page ends with."""
+    if "result" in result:
+        return [*_TERMS_OF[result["result"]], "interval"]
     if "differences" not in result:
-        return [result["task"], *_TERMS, "validation", "test"]
+        of_slices = ["overprediction"] if result.get("slices") and result["task"] == "binary" else []
+        of_columns = _TERMS_OF["explanation"] if result.get("explained") else ()
+        return [result["task"], *_TERMS, *of_slices, *of_columns, "validation", "test"]
     figures = [name for gaps in result["differences"].values() for name in tables.main_differences(result, gaps)]
     metrics = dict.fromkeys(split_figure(name)[0] for name in figures)
     return [*metrics, "interval"]
 
 
 def _template(name: str, result: Json, words: Words, **values: Any) -> str:
-    return (
-        _environment().get_template(name).render(result=result, say=words, tables=tables, sentences=sentences, **values)
-    )
+    return _environment().get_template(name).render(result=result, say=words, **values)
 
 
 @cache
@@ -86,13 +99,16 @@ def _environment() -> Environment:
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters["words"] = lambda content, words: words.words(content)
+    environment.tests["prefixed"] = str.startswith
+    environment.globals.update(tables=tables, model_tables=model_tables, monitoring_tables=monitoring_tables)
+    environment.globals.update(sentences=sentences, slice_sentences=slice_sentences)
     return environment
 
 
 def _warnings(result: Json, words: Words) -> list[tuple[str, str]]:
     """Each warning with advice on what to do, where it does not give that itself."""
     advice = {code.removeprefix("advice_"): words(code) for code in catalog(words.lang) if code.startswith("advice_")}
-    return [(warning["message"], advice.get(warning["code"], "")) for warning in result["warnings"]]
+    return [(warning["message"], advice.get(warning["code"], "")) for warning in sentences.other_warnings(result)]
 
 
 def _lead(result: Json, thousand: Json | None) -> list[list[Message]]:

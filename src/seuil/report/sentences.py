@@ -39,11 +39,20 @@ def making(result: Json) -> list[Message]:
     if "version" not in result:
         return []
     words = [word for name, value in result["options"].items() for word in _as_flags(name, value)]
-    return [
+    lines = [
         say("made_needs", names=", ".join(result["needs"])),
         say("made_classes", names=_first_names(result["classes"], 100)),
         say("made_by", version=result["version"], options=" ".join(words)),
     ]
+    if result.get("created"):
+        lines.append(say("made_when", created=result["created"].replace("T", " ").replace("Z", " UTC")))
+    digests = (("made_digest", result.get("digest")), ("made_from", result.get("data_digest")))
+    return lines + [say(code, digest=digest) for code, digest in digests if digest]
+
+
+def other_warnings(result: Json) -> list[Json]:
+    """A result's warnings, but for the findings of `monitor`, which are shown first."""
+    return [warning for warning in result["warnings"] if warning not in result.get("findings", ())]
 
 
 def _as_flags(name: str, value: Any) -> list[str]:
@@ -98,15 +107,15 @@ def rows(result: Json) -> list[Message]:
 def model(result: Json) -> list[Message]:
     """What was fitted, and what it was preferred to. An algorithm needs no message of its own."""
     fitted = result["model"]
-    members = fitted.get("members", ())
+    members, directions = fitted.get("members", ()), fitted.get("monotone", {})
     if len(members) > 1:
         parts = [say("blend_member", share=m["share"], kind=_kind(m, fitted["features"])) for m in members]
         lines = [say("model_blend", members=parts)]
     else:
         lines = [say("model_single", kind=_kind(fitted, fitted["features"]))]
-    lines += [say(f"monotone_{direction}", name=name) for name, direction in fitted.get("monotone", {}).items()]
+    lines += [say(f"monotone_{way}", name=name, positive=result["positive"]) for name, way in directions.items()]
     losses = fitted["validation_loss"]
-    rivals = [say("rival_loss", name=name, loss=loss) for name, loss in losses.items() if loss is not None]
+    rivals = [say("rival_loss", name=_kind_name(name), loss=loss) for name, loss in losses.items() if loss is not None]
     if len(rivals) > 1:
         lines.append(say("model_rivals", rivals=rivals))
         if fitted["algorithm"] == "linear" and any(
@@ -114,6 +123,10 @@ def model(result: Json) -> list[Message]:
         ):
             lines.append(say("model_simplest"))
     return lines + [_date_use(use) for use in fitted.get("dates", ())]
+
+
+def _kind_name(algorithm: str) -> Message | str:
+    return say(f"algorithm_{algorithm}") if f"algorithm_{algorithm}" in catalog("en") else algorithm
 
 
 def _kind(member: Json, features: int) -> Message:

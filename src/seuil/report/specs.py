@@ -82,10 +82,18 @@ def as_altair(spec: Json) -> Any:
     import altair
 
     # Altair would try each row against its whole schema, so the rows are put in afterwards.
-    bare = [{key: value for key, value in layer.items() if key != "data"} for layer in spec["layer"]]
-    chart = altair.LayerChart.from_dict(spec | {"data": {"values": []}, "layer": bare})
-    for drawn, layer in zip(chart.layer, spec["layer"], strict=True):
-        drawn.data = layer["data"]
+    def bare(part: Json) -> Json:
+        inner = {"layer": list(map(bare, part["layer"]))} if "layer" in part else {}
+        return {key: value for key, value in part.items() if key != "data"} | inner
+
+    def fill(drawn: Any, part: Json) -> None:
+        for own, layer in zip(drawn.layer, part["layer"], strict=True):
+            own.data = layer["data"]
+            if "layer" in layer:
+                fill(own, layer)
+
+    chart = altair.LayerChart.from_dict(bare(spec) | {"data": {"values": []}})
+    fill(chart, spec)
     chart.data = altair.Undefined
     return chart
 

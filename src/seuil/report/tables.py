@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from seuil.messages import AVERAGES, split_figure
 from seuil.report import sentences
 from seuil.report.sentences import Json
+from seuil.report.slice_sentences import clearest_gaps
 from seuil.report.words import Words
 
 _MAIN = {
@@ -14,6 +15,7 @@ _MAIN = {
     "multilabel": ("f1_macro", "f1_micro", "precision_micro", "recall_micro", "accuracy", "roc_auc_macro", "log_loss"),
 }
 _BY_CLASS = ("precision", "recall", "f1", "roc_auc")
+_BY_SLICE = ("flagged", "recall", "fpr", "precision", "overprediction", "roc_auc")
 _MATRIX_CLASSES = 10
 
 
@@ -57,7 +59,7 @@ def estimate(figure: Json | None, words: Words) -> Cell:
     if figure is None:
         return Cell("")
     return Cell(
-        words.number(figure["value"]), "" if figure.get("low") is None else words.interval(figure), figure["value"]
+        words.number(figure["value"]), "" if figure.get("low") is None else words.under_value(figure), figure["value"]
     )
 
 
@@ -163,15 +165,35 @@ def slices(result: Json, words: Words) -> Grid | None:
     """The main figures for each value of a column."""
     if not (parts := result.get("slices")):
         return None
-    metrics = main_figures(result, next(iter(parts.values()))["metrics"])[:5]
+    figures = {name: part["metrics"] | {"overprediction": part.get("overprediction")} for name, part in parts.items()}
+    held = [name for name, figure in next(iter(figures.values())).items() if figure]
+    main = main_figures(result, held)
+    metrics = [name for name in (*_BY_SLICE, *main[:1]) if name in held] if result["task"] == "binary" else []
+    metrics = list(dict.fromkeys(metrics if len(metrics) > 3 else main[:5]))
     rows = [
         [Cell(words.words(name) or words("no_value")), Cell(words.count(part["rows"]), key=part["rows"])]
-        + [estimate(part["metrics"].get(metric), words) for metric in metrics]
+        + [estimate(figures[name].get(metric), words) for metric in metrics]
         for name, part in parts.items()
     ]
     return Grid(
         [words.words(result.get("by", "")), words("column_rows"), *map(words.name, metrics)], rows, sortable=True
     )
+
+
+def gaps(result: Json, words: Words) -> Grid | None:
+    """For each column and figure, the two slices that differ most clearly."""
+    rows = [
+        [
+            Cell(words.name(gap["metric"])),
+            *(Cell(words.words(gap[side]) or words("no_value"), prose=True) for side in ("higher", "lower")),
+            estimate(gap["difference"], words),
+            estimate(gap["ratio"], words),
+            Cell(words("mark_real"), shade=-0.4) if gap["real"] else Cell(""),
+        ]
+        for gap in clearest_gaps(result)
+    ]
+    header = ["", *(words(f"column_{name}") for name in ("higher", "lower", "difference", "ratio")), ""]
+    return Grid(header, rows) if rows else None
 
 
 def differences(result: Json, model: str, words: Words) -> Grid:
@@ -191,7 +213,7 @@ def strongest(result: Json, words: Words) -> Grid | None:
     """The words or values that do most for each class, the worst classes first."""
 
     def standing(name: str) -> float:
-        return result["per_class"][name].get("f1", {}).get("value") or 0.0
+        return result.get("per_class", {}).get(name, {}).get("f1", {}).get("value") or 0.0
 
     rows = [
         [

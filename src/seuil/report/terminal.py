@@ -1,18 +1,14 @@
-"""Results as text for a terminal. Users' text is printed as it is: no markup or control code in it has any effect."""
+"""Results as text for a terminal."""
 
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
-from rich import box
 from rich.console import Console
-from rich.padding import Padding
-from rich.table import Table
-from rich.text import Text
 
-from seuil.messages import AVERAGES, Message, number, say, split_figure
-from seuil.report import sentences, tables
+from seuil.messages import AVERAGES, say, split_figure
+from seuil.report import model_terminal, sentences, slice_sentences, tables
+from seuil.report.console import Page
 from seuil.report.sentences import Json
-from seuil.report.words import Words
 
 _REPEATS = ("error_rate", "hamming_loss", "fpr", "fnr", "gain")  # each is another figure's complement
 _ON_REQUEST = ("lift", "ks", "gini")  # the JSON and the report always have them
@@ -22,53 +18,23 @@ _MATRIX_CLASSES = 10
 _LISTED_CLASSES = 15
 
 
-class Page(Words):
-    """Writes to a console."""
-
-    def __init__(self, console: Console, lang: str = "en", *, command_line: bool = True) -> None:
-        super().__init__(lang, command_line=command_line)
-        self.console = console
-
-    def name(self, figure: str) -> str:
-        """In English, the name that options and JSON use."""
-        return figure if self.lang == "en" else super().name(figure)
-
-    def line(self, content: Message | str, style: str = "") -> None:
-        """One paragraph."""
-        self.console.print(Text(self.words(content), style), soft_wrap=True)
-
-    def section(self, title: Message, lines: Iterable[Message | str] = ()) -> None:
-        """A heading, and sentences under it."""
-        self.console.print()
-        self.line(title, "bold")
-        for content in lines:
-            self.line(f"  {self.words(content)}")
-
-    def table(self, header: Sequence[Message | str], rows: Iterable[Sequence[Message | str]], left: int = 1) -> None:
-        """Columns after the first `left` are aligned to the right."""
-        table = Table(
-            box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, show_header=any(header), padding=(0, 1, 0, 0)
-        )
-        for position, title in enumerate(header):
-            table.add_column(Text(self.words(title)), justify="left" if position < left else "right", overflow="fold")
-        for row in rows:
-            table.add_row(*(Text(self.words(cell)) for cell in row))
-        self.console.print(Padding(table, (0, 0, 0, 2), expand=False))
-
-
 def as_text(result: Json) -> str:
     """A result as plain text, with its warnings."""
     text = io.StringIO()
     page = Page(Console(file=text, width=110), command_line=False)
     show(page, result)
-    if result["warnings"]:
-        page.section(say("title_warnings"), [warning["message"] for warning in result["warnings"]])
+    if warnings := sentences.other_warnings(result):
+        page.section(say("title_warnings"), [warning["message"] for warning in warnings])
     return "\n".join(line.rstrip() for line in text.getvalue().strip().splitlines())
 
 
 def show(page: Page, result: Json) -> None:
-    """Write an evaluation or a comparison."""
-    if "differences" in result:
+    """Write any result."""
+    if result.get("result") == "explanation":
+        model_terminal.show_explanation(page, result)
+    elif result.get("result") == "monitoring":
+        model_terminal.show_monitoring(page, result)
+    elif "differences" in result:
         _show_comparison(page, result)
     else:
         _show_evaluation(page, result)
@@ -93,6 +59,8 @@ def _show_evaluation(page: Page, result: Json) -> None:
         _show_confusion(page, result)
     if result.get("slices"):
         _show_slices(page, result)
+    if result.get("weak_slices"):
+        page.section(say("title_weak_slices"), slice_sentences.weak_slices(result))
     if rule := sentences.rule(result):
         calibration = sentences.calibration(result) if "model" not in result else []
         page.section(say("title_rule"), [*calibration, *rule, *sentences.savings(result), *sentences.promises(result)])
@@ -216,17 +184,8 @@ def _show_confusion(page: Page, result: Json) -> None:
 
 
 def _show_slices(page: Page, result: Json) -> None:
-    wanted = ("cost", "roc_auc", "recall", "precision", "accuracy", "f1_macro", "roc_auc_macro", "average_precision")
-    parts = result["slices"]
-    held = next(iter(parts.values()))["metrics"]
-    metrics = [name for name in wanted if name in held][:3] or list(held)[:3]
     page.section(say("title_slices", name=result.get("by", "")))
-    rows = (
-        [
-            name or say("no_value"),
-            number(part["rows"], lang=page.lang),
-            *(page.estimate(part["metrics"].get(metric)) for metric in metrics),
-        ]
-        for name, part in parts.items()
-    )
-    page.table(["", say("column_rows"), *map(page.name, metrics)], rows)
+    page.grid(tables.slices(result, page))
+    if gaps := slice_sentences.gaps(result):
+        page.section(say("title_gaps"), gaps)
+        page.grid(tables.gaps(result | {"gaps": [gap for gap in result["gaps"] if gap["real"]]}, page), left=3)

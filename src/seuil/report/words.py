@@ -49,6 +49,10 @@ class Words:
             return printable(figure.get("reason", ""))
         return self.words(say("range", low=self.number(figure["low"]), high=self.number(figure["high"])))
 
+    def under_value(self, figure: Json) -> str:
+        """An interval that stands under its value in a table."""
+        return self.interval(figure)
+
     def estimate(self, figure: Json | None) -> str:
         """A value with its interval, in one cell."""
         if figure is None:

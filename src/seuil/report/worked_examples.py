@@ -13,6 +13,7 @@ from seuil.decisions.fit import choose
 from seuil.decisions.objective import Objective, RuleMethod
 from seuil.decisions.rules import decided, plain_rule
 from seuil.inputs.gather import gather
+from seuil.inspection.monitoring.shares import psi
 from seuil.messages import say
 from seuil.metrics.figures import Settings, figures_of
 from seuil.metrics.intervals.closed_form import wilson, z_score
@@ -74,6 +75,7 @@ def example_values() -> dict[str, Any]:
         "flagged_low": int((_SCORES >= 0.25).sum()),
         "gap": metrics.ece([1] * 6 + [0] * 4, [0.9] * 10),
         "top_k": metrics.top_k_accuracy([0, 0, 1, 2], [[0.5, 0.3, 0.2]] * 4),
+        "psi": psi(np.array([70, 30]), np.array([50.0, 50.0])),
         "bayes": _sample_threshold("bayes"),
         "chosen": _sample_threshold("sweep"),
         "low": float(bounds.low),

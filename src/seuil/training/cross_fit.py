@@ -18,7 +18,7 @@ from seuil.inputs.space import LabelSpace
 from seuil.messages import say
 from seuil.models.algorithms import AUTO, search_spaces
 from seuil.models.examples import Examples
-from seuil.models.interface import ModelRequest
+from seuil.models.interface import ModelRequest, Predictor
 from seuil.models.mlp import layer_sizes
 from seuil.models.search import Member, search
 from seuil.pipeline.scorers import Cells, ModelScorer
@@ -61,6 +61,7 @@ class CrossFit:
     members: list[MemberSummary]
     held_out_losses: dict[str, float]  # of each algorithm's best settings, worst first
     training_losses: list[float]
+    fold_predictors: list[Predictor]
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -93,6 +94,7 @@ def cross_fit(learnt: Learnt, options: ModelOptions, seed: int, warnings: Warnin
         list(map(_summary, found.members)),
         found.held_out_losses,
         found.training_losses,
+        found.fold_predictors,
     )
 
 

@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 from seuil.arrays import Array, Bools, Floats, Hashes, Ints
 from seuil.errors import SeuilError
 from seuil.features.columns import Column, Flaw, Values
-from seuil.features.fingerprints import cell_hashes, distinctive, numbered, row_hashes
+from seuil.features.fingerprints import distinctive, numbered, row_hashes
 from seuil.inputs.folds import positions, strata
 from seuil.kernels.hashing import mix
 from seuil.models.examples import Fold
@@ -31,7 +31,7 @@ class FoldPlan(NamedTuple):
 
 # For models that are the mean of their folds' fits. More folds cost more, but that mean predicts better.
 FOLD_PLANS = {
-    "quick": FoldPlan(5, 2_000, 50_000),
+    "quick": FoldPlan(5, 2_000, 12_000),
     "normal": FoldPlan(5, 50_000, 50_000),
     "thorough": FoldPlan(8, 200_000, 200_000),
 }
@@ -65,13 +65,16 @@ class Identity:
 
 def identify(
     columns: Sequence[tuple[Column, Flaw | None, Values]],
+    cells: Sequence[Hashes],
     truth: Array,
     groups: Sequence[Ints | None],
     times: Floats | None,
     seed: int,
 ) -> Identity:
-    """Rows stay together if they share a code in any of `groups`, or a text, or are the same record twice."""
-    cells = [cell_hashes(column.name, values) for column, _, values in columns]
+    """Rows stay together if they share a code in any of `groups`, or a text, or are the same record twice.
+
+    `cells` holds the hashes of each column's cells.
+    """
     content = [hashes for hashes, (_, flaw, _) in zip(cells, columns, strict=True) if flaw is None] or cells
     links: list[Array] = [codes for codes in groups if codes is not None]
     if distinctive(content):

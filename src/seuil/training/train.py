@@ -9,12 +9,14 @@ from seuil.arrays import Floats, Ints
 from seuil.decisions.cost_matrix import CostMatrix
 from seuil.decisions.refusal import counted_in
 from seuil.errors import SeuilError, WarningLog
-from seuil.evaluation.details import TrainingSummary
+from seuil.evaluation.details import Explained, TrainingSummary
 from seuil.evaluation.evaluation_result import EvaluationResult
 from seuil.features.columns import Column
 from seuil.inputs.space import LabelSpace
 from seuil.inspection.boundary import boundary_plane, named_axes
-from seuil.inspection.explanations import strongest_terms
+from seuil.inspection.explaining.column_summaries import ExplainedRows, column_summaries
+from seuil.inspection.explaining.strongest_terms import StrongestTerms, strongest_terms
+from seuil.inspection.explaining.survey import ContributionSurvey
 from seuil.inspection.mistakes import with_mistakes
 from seuil.io.frames import Data
 from seuil.io.limits import TRAINED_CLASSES
@@ -23,6 +25,7 @@ from seuil.io.table import name_key
 from seuil.messages import say
 from seuil.pipeline.fitted_model import FittedModel, table_cost_matrix
 from seuil.pipeline.pipeline import Pipeline
+from seuil.pipeline.reference import Reference
 from seuil.pipeline.scorers import Cells
 from seuil.training.checks import class_counts, data_warnings
 from seuil.training.column_plan import find_roles
@@ -33,8 +36,9 @@ from seuil.training.decision_stage import DecisionStage
 from seuil.training.decision_validation import Validation, fit_out_of_fold
 from seuil.training.label_roles import settle_by_labels
 from seuil.training.labelled_rows import LabelledRows
-from seuil.training.monotone import signs_by_position
+from seuil.training.monotone import flat_columns, signs_by_position
 from seuil.training.options import TrainOptions
+from seuil.training.provenance import data_digest, now
 from seuil.training.row_identity import known_training_rows
 from seuil.training.row_times import time_column
 from seuil.training.split import Split
@@ -52,6 +56,7 @@ def train_model(source: Data, options: TrainOptions, like: FittedModel | None) -
     split = split_training_data(data, survey, options, like, warnings)
     unsealed = _unsealed(data, survey, split, options, like, warnings)
     known_rows = known_training_rows(data.rows, survey.reader, split, unsealed.features, unsealed.left_out)
+    digest = data_digest(data.rows, survey.hashes.values())
     del survey  # it holds every cell several times over
     rows, features, space = unsealed.learnt, unsealed.features, unsealed.space
 
@@ -61,7 +66,11 @@ def train_model(source: Data, options: TrainOptions, like: FittedModel | None) -
     with progress.stage(say("stage_deciding")), counted_in(len(data.rows)):
         validation = _fit_decision_stage(fitted, unsealed, warnings)
         pipeline = Pipeline(fitted.scorer, validation.calibrator, validation.rule)
-        result = _summarise(validation.result, pipeline, fitted, unsealed, data, split, options)
+        reference = Reference.fit(fitted.scorer, fitted.cells, rows.truth, space)
+        explained, strongest = _explain(pipeline, fitted, learnt, reference, validation.result.confidence)
+        result = replace(validation.result, explained=explained)
+        result = result.with_warnings(*flat_columns(data.plan.monotone, explained, space))
+        result = _summarise(result, pipeline, fitted, unsealed, data, split, strongest, options)
 
     result = result.with_warnings(*warnings)
     if like is not None:
@@ -77,6 +86,9 @@ def train_model(source: Data, options: TrainOptions, like: FittedModel | None) -
         unsealed.stage.prevalence,
         result,
         validation.decision_counts,
+        reference=reference,
+        created=now(),
+        data_digest=digest,
     )
     reads_documents = data.documents is not None and data.documents.text in model.inputs
     return replace(model, documents=data.documents) if reads_documents else model
@@ -114,7 +126,7 @@ def _unsealed(
     if like is not None and positive == like.space.positive_class and len(data.rows.labels.names) > 2:
         positive = None  # new classes have come
     rows = data.rows.take(split.unsealed).without_empty_classes()
-    space = rows.label_space(positive, options.decisions.needs_positive, warnings)
+    space = rows.label_space(positive, options.decisions.needs_positive or bool(data.plan.monotone), warnings)
     if space.size > TRAINED_CLASSES:
         place = rows.table.place(*rows.target.columns).whole()
         raise SeuilError("too_many_labels", place=place, count=space.size, most=TRAINED_CLASSES)
@@ -161,6 +173,20 @@ def _fit_decision_stage(fitted: CrossFit, unsealed: _Unsealed, warnings: Warning
     return fit_out_of_fold(stage, unsealed.costed(held_out.rows, held_out.logits), promise_rows)
 
 
+def _explain(
+    pipeline: Pipeline, fitted: CrossFit, learnt: Learnt, reference: Reference, confidence: float
+) -> tuple[Explained, StrongestTerms]:
+    """What the model goes by. Each row is explained by the fit that held it out."""
+    rows, split = learnt.rows, learnt.split
+    fits = list(zip(fitted.fold_predictors, (fold.held_out for fold in split.folds), strict=True))
+    survey = ContributionSurvey.of(fitted.scorer.encoder, fits, fitted.cells, rows.truth, rows.weights)
+    explained = ExplainedRows(fitted.cells, rows.truth, rows.weights, split.units)
+    return (
+        column_summaries(pipeline, explained, survey, reference.distributions, confidence),
+        strongest_terms(fitted.scorer, fitted.cells, rows.truth, learnt.space, survey),
+    )
+
+
 def _summarise(
     result: EvaluationResult,
     pipeline: Pipeline,
@@ -168,13 +194,13 @@ def _summarise(
     unsealed: _Unsealed,
     data: TrainingData,
     split: Split,
+    strongest: StrongestTerms,
     options: TrainOptions,
 ) -> EvaluationResult:
     """Add to the figures what was trained on, what the model goes by, where it errs, and what to beware of."""
     learnt, space, held_out = unsealed.learnt, unsealed.space, unsealed.learnt.take(fitted.out_of_fold.rows)
     calibrated = unsealed.stage.as_seen_by_rule(held_out.beside(fitted.out_of_fold.logits, space), pipeline.calibrator)
     result = with_mistakes(result, calibrated, held_out.table, [*data.plan.paths, *fitted.scorer.column_names])
-    strongest = strongest_terms(fitted.scorer, fitted.cells, learnt.truth, space)
     plane = boundary_plane(pipeline, learnt.table, learnt.truth, options.columns.boundary, strongest.number_effects)
     roles: dict[str, str] = {column.name: column.role for column in fitted.scorer.features}
     training: TrainingSummary = {

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from seuil.arrays import Bools, ColumnNames, Floats
 from seuil.errors import SeuilError, WarningLog
+from seuil.features.fingerprints import cell_hashes
 from seuil.features.tolerant_cells import CellReader
 from seuil.inputs.options import listed
 from seuil.io.documents import (
@@ -47,6 +48,8 @@ class Survey:
     def __init__(self, data: TrainingData) -> None:
         self.roles = find_roles(data.rows.table, data.plan)
         self.reader = CellReader(data.rows.table)
+        readable = (column for column, flaw in self.roles if flaw != "unsupported")
+        self.hashes = {column.name: cell_hashes(column.name, self.reader.values(column)) for column in readable}
 
 
 def read_training_data(
@@ -86,7 +89,9 @@ def split_training_data(
     rows, times = data.rows, data.times
     columns = [(column, flaw, survey.reader.values(column)) for column, flaw in survey.roles if flaw != "unsupported"]
     warn_of_ids(rows, warnings)
-    identity = identify(columns, rows.truth, [rows.groups, row_ids(rows)], times, options.decisions.seed)
+    identity = identify(
+        columns, list(survey.hashes.values()), rows.truth, [rows.groups, row_ids(rows)], times, options.decisions.seed
+    )
     old = None if like is None else _old_parts(like, rows, warnings)
     promised = bool(options.decisions.objective.promises)
     # More folds pay only where their fits make the final model, and are quick: not with a text, nor in time.

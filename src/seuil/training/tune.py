@@ -14,14 +14,16 @@ from seuil.evaluation.details import TrainingSummary
 from seuil.execution.scored_rows import ScoredRows
 from seuil.execution.tables import Cluster, Tables
 from seuil.features.columns import Column
+from seuil.features.fingerprints import cell_hashes
 from seuil.inputs.gather import gather
 from seuil.inputs.options import listed
 from seuil.inputs.space import LabelSpace
 from seuil.inspection.answer_columns import AnswerOptions, ScoreColumns, answered_rows
 from seuil.inspection.answer_table import AnswerTableOptions, answer_tables, find_target, given_rows, told_warnings
+from seuil.inspection.explaining.column_summaries import ExplainedRows, explain_columns
 from seuil.inspection.test_rows import of_known_classes
 from seuil.io.frames import Data
-from seuil.io.numbers import decimal_mark
+from seuil.io.numbers import decimal_mark, strict_numbers
 from seuil.io.table import ReadOptions
 from seuil.messages import Message, say
 from seuil.pipeline.fitted_model import FittedModel, table_cost_matrix
@@ -36,6 +38,7 @@ from seuil.training.decision_stage import DecisionStage
 from seuil.training.decision_validation import Validation, cross_validate
 from seuil.training.labelled_rows import LabelledRows
 from seuil.training.options import TuneOptions
+from seuil.training.provenance import data_digest, now
 from seuil.training.row_identity import check_model_columns, known_tuning_rows, warn_of_ids, with_tuning_rows
 
 _FEW_ROWS = 200
@@ -77,7 +80,8 @@ def _tune_table(tables: Tables, answers: AnswerOptions, options: TuneOptions) ->
     warn_of_ids(rows, warnings)
     known_rows = known_tuning_rows(rows, [Column(name, "number") for name in columns.names])
     reading = replace(options.reading, usual_decimal=decimal_mark(table))
-    return _model(scorer, stage, validation, target, reading, known_rows, warnings)
+    digest = data_digest(rows, (cell_hashes(name, strict_numbers(rows.table, name)) for name in columns.names))
+    return replace(_model(scorer, stage, validation, target, reading, known_rows, warnings), data_digest=digest)
 
 
 def _tune_parts(
@@ -114,12 +118,16 @@ def _tune_trained(old: FittedModel, data: Data, options: TuneOptions) -> FittedM
         "left_out": trained["left_out"],
         "model": trained["model"],
     }
-    result = replace(validation.result, training=training, number_effects=old.validation.number_effects)
+    pipeline, confidence = Pipeline(scorer, validation.calibrator, validation.rule), validation.result.confidence
+    explained = explain_columns(pipeline, ExplainedRows(cells, rows.truth, rows.weights, rows.groups), confidence)
+    effects = old.validation.number_effects
+    result = replace(validation.result, training=training, number_effects=effects, explained=explained)
     warn_of_ids(rows, warnings)
     known_rows = with_tuning_rows(old, rows, fingerprints)
     reading = replace(old.reading, ocr=options.reading.ocr)
     model = _model(scorer, stage, replace(validation, result=result), rows.target, reading, known_rows, warnings)
-    return replace(model, documents=old.documents)
+    digest = data_digest(rows, map(cell_hashes, (column.name for column in scorer.features), cells))
+    return replace(model, documents=old.documents, reference=old.reference, data_digest=digest)
 
 
 def _fresh_rows(
@@ -181,6 +189,7 @@ def _model(
         stage.prevalence,
         validation.result.with_warnings(*warnings),
         validation.decision_counts,
+        created=now(),
     )
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from seuil.arrays import Array, Floats, Singles
+from seuil.arrays import Array, Singles
 from seuil.features.numeric import NumberEncoder
 from seuil.models.examples import Examples
 from seuil.models.tabular.inputs import SMALL_CATEGORY, as_singles
@@ -37,7 +37,7 @@ def exact_values(examples: Examples) -> dict[int, Singles]:
     return found
 
 
-def _leaps_about(hits: Floats, counts: Array) -> bool:
+def _leaps_about(hits: Array, counts: Array) -> bool:
     """Whether the share of hits, from each value to the next, often rises and often falls by more than chance."""
     pooled = (hits[1:] + hits[:-1]) / (counts[1:] + counts[:-1])
     # Half a row is allowed for, since the counts can be small.

@@ -32,13 +32,22 @@ def read_forest(text: str, width: int, bias: Floats) -> Forest:
     homes = np.concatenate([np.arange(trees), owners.repeat(2)])
     is_split = members >= 0
     split_numbers = (first_split[homes] + members)[is_split]
-    values = np.empty(len(members), np.float32)
-    values[is_split] = numbers("internal_value", np.float64)[split_numbers]
-    values[~is_split] = numbers("leaf_value", np.float64)[(first_leaf[homes] + ~members)[~is_split]]
+    leaf_numbers = (first_leaf[homes] + ~members)[~is_split]
+    counts = np.empty(len(members))
+    counts[is_split], counts[~is_split] = numbers("internal_count")[split_numbers], numbers("leaf_count")[leaf_numbers]
+    sides = counts[trees:].reshape(-1, 2).clip(0.5)
     split_nodes = np.empty(splits, np.uint32)
     split_nodes[split_numbers] = np.flatnonzero(is_split)
-    outputs = np.arange(trees) % len(bias)
-    return Forest(width, bias, outputs, split_nodes, numbers("split_feature", np.uint32), intervals, values)
+    return Forest(
+        width,
+        bias,
+        np.arange(trees) % len(bias),
+        split_nodes,
+        numbers("split_feature", np.uint32),
+        intervals,
+        (sides[:, 1] / sides.sum(axis=1)).clip(1e-7, 1 - 1e-7).astype(np.float32),
+        numbers("leaf_value", np.float32)[leaf_numbers],
+    )
 
 
 def _intervals(kinds: Array, thresholds: Floats, category_masks: Array) -> tuple[Singles, Array]:

@@ -41,9 +41,14 @@ class EmbeddingNetwork(Head):
         """Rows × outputs."""
         return self.layers.forward(self._vectors(inputs))
 
+    @property
+    def reference_logits(self) -> Floats:
+        """Those of a row that has each input's mean vector."""
+        return self.layers.reference_logits
+
     def contributions(self, inputs: Singles, toward: Floats) -> Floats:
-        """Integrated gradients, against a row that has each input's mean vector."""
-        by_coordinate = self.layers.integrated_gradients(self._vectors(inputs), toward)
+        """The sums of those of each vector's coordinates."""
+        by_coordinate = self.layers.feature_contributions(self._vectors(inputs), toward)
         return np.asarray(by_coordinate.reshape(*inputs.shape, -1).sum(axis=2))
 
     def _vectors(self, inputs: Singles) -> Singles:

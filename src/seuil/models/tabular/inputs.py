@@ -23,6 +23,7 @@ SMALL_CATEGORY = 15  # values; a category with more is read through its statisti
 
 _SURVEYED_ROWS = 20_000
 _MOST_DELAYS = 10
+_WHOLE_IN_SINGLES = 2**24
 _FARTHEST = 1e30  # fits single precision
 
 
@@ -56,13 +57,13 @@ class TableInputs:
     def fit(cls, rows: EncodedRows, outputs: int, exact: Mapping[int, Singles]) -> tuple[Self, KeyedRows]:
         """Fit on the cells alone. The statistics are left at 0, for the keyed rows to fill in from labels."""
         numbers, delays, calendars, sizes = _readable(rows.encoder)
-        exact = {position: values for position, values in exact.items() if position in numbers}
+        exact = {position: exact[position] for position in numbers if position in exact}
         small = tuple(position for position, size in sizes.items() if size <= SMALL_CATEGORY)
         sizes |= {position: len(values) for position, values in exact.items()}
         large = [position for position in sizes if position not in small]
         keyed = KeyedRows.of(_codes(rows, exact), sizes, large, outputs)
         step = 1 + len(rows.cells[0]) // _SURVEYED_ROWS
-        scales = [_scale(own[::step]) for own in _quantities(rows, numbers, delays)]
+        scales = [_scale(own) for own in _quantities(rows.take(slice(None, None, step), False), numbers, delays)]
         centres, spreads = np.array(scales, np.float64).reshape(-1, 2).T.copy()
         return cls(
             numbers, delays, calendars, small, centres, spreads, keyed.blank, tuple(exact), tuple(exact.values())
@@ -92,7 +93,7 @@ class TableInputs:
         """Rows × inputs. Each quantity's input never falls as its cell rises."""
         blocks: list[Array] = []
         if len(self.centres):
-            quantities = np.array(_quantities(rows, self.numbers, self.delays), np.float64).T
+            quantities = _quantities(rows, self.numbers, self.delays).T
             with np.errstate(over="ignore"):
                 quantities -= self.centres
                 quantities /= self.spreads
@@ -128,9 +129,13 @@ def needs_linear_base(encoder: Encoder) -> bool:
 
 
 def _readable(encoder: Encoder) -> tuple[tuple[int, ...], tuple[tuple[int, int], ...], tuple[int, ...], dict[int, int]]:
-    """The positions of the numbers, of the pairs of dates and of the calendars; and each category's size."""
+    """The positions of the numbers, of the pairs of dates and of the calendars; and each category's size.
+
+    They go by the columns' names, so that the order of a file's columns changes nothing.
+    """
     numbers, trends, calendars, sizes = [], [], [], {}
-    for position, (column, part) in enumerate(zip(encoder.columns, encoder.parts, strict=True)):
+    for position, column in sorted(enumerate(encoder.columns), key=lambda item: item[1].name):
+        part = encoder.parts[position]
         if not column.required:
             continue
         if isinstance(part, CalendarEncoder):
@@ -145,9 +150,15 @@ def _readable(encoder: Encoder) -> tuple[tuple[int, ...], tuple[tuple[int, int],
     return tuple(numbers), tuple(combinations(trends, 2))[:_MOST_DELAYS], tuple(calendars), sizes
 
 
-def _quantities(rows: EncodedRows, numbers: Sequence[int], delays: Sequence[tuple[int, int]]) -> list[Floats]:
+def _quantities(rows: EncodedRows, numbers: Sequence[int], delays: Sequence[tuple[int, int]]) -> Floats:
+    """Quantities × rows, rounded to single precision wherever that merges no whole numbers.
+
+    A file that was saved in it then falls on the same side of every cut.
+    """
     cells = rows.cells
-    return [*(cells[position] for position in numbers), *(cells[end] - cells[start] for start, end in delays)]
+    exact = [*(cells[position] for position in numbers), *(cells[end] - cells[start] for start, end in delays)]
+    values = np.array(exact, np.float64).reshape(len(exact), len(cells[0]))
+    return np.where(np.abs(values) < _WHOLE_IN_SINGLES, as_singles(values), values)
 
 
 def _scale(values: Floats) -> tuple[float, float]:

@@ -1,14 +1,16 @@
 """Forests and networks that read the same inputs, and the weighted sum of their logits."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from seuil.arrays import Floats, Singles
 from seuil.features.encoded_rows import EncodedRows
-from seuil.features.encoder import Contributions, Encoder
-from seuil.models.interface import Predictor
+from seuil.features.encoder import Encoder
+from seuil.models.interface import Predictor, by_output, evenly_spaced
 from seuil.models.tabular.inputs import TableInputs
 from seuil.persistence.schema import stored
 
@@ -25,9 +27,18 @@ class Head(ABC):
     def logits(self, inputs: Singles) -> Floats:
         """Rows × outputs."""
 
+    @property
+    @abstractmethod
+    def reference_logits(self) -> Floats:
+        """The logits from which contributions are counted."""
+
     @abstractmethod
     def contributions(self, inputs: Singles, toward: Floats) -> Floats:
-        """Rows × inputs: the part that each input plays in `toward[row] · logits[row]`."""
+        """Rows × inputs. A row's add up to `toward[row] · (logits[row] − reference_logits)`."""
+
+    def mean_contributions(self, inputs: Singles) -> Floats:
+        """Inputs × outputs: what to take from contributions so that they average 0 over these training rows."""
+        return np.asarray(by_output(partial(self.contributions, inputs), len(inputs), self.shape[1]).mean(axis=0))
 
 
 @stored("table_model")
@@ -55,16 +66,37 @@ class TableModel(Predictor):
     def logits(self, rows: EncodedRows) -> Floats:
         """Rows × outputs."""
         inputs = self.inputs.transform(rows)
-        return np.asarray(sum(w * head.logits(inputs) for head, w in zip(self.heads, self.weights, strict=True)))
+        return self._sum(lambda head: head.logits(inputs))
 
-    def contributions(self, rows: EncodedRows, toward: Floats) -> list[Contributions]:
-        """Those of the inputs, by column. An input that comes from two columns gives half to each."""
-        inputs, owners = self.inputs.transform(rows), self.inputs.owners(rows.encoder)
-        pairs = zip(self.heads, self.weights, strict=True)
-        by_input = np.asarray(sum(weight * head.contributions(inputs, toward) for head, weight in pairs))
-        by_column = np.zeros((len(rows.cells), len(inputs)))
+    @property
+    def reference_logits(self) -> Floats:
+        """The weighted sum of its heads'."""
+        return self._sum(lambda head: head.reference_logits)
+
+    def contributions(self, rows: EncodedRows, toward: Floats) -> Floats:
+        """Those of the inputs, by column."""
+        return self._contributions(self.inputs.transform(rows), self._owning(rows.encoder), toward)
+
+    def contributions_by_output(self, rows: EncodedRows) -> Floats:
+        """Rows × columns × outputs."""
+        inputs = self.inputs.transform(rows)
+        return by_output(partial(self._contributions, inputs, self._owning(rows.encoder)), len(inputs), self.outputs)
+
+    def mean_contributions(self, rows: EncodedRows) -> Floats:
+        """Columns × outputs."""
+        inputs = self.inputs.transform(rows.take(evenly_spaced(len(rows.cells[0]), self.outputs), with_matrix=False))
+        return np.asarray(self._owning(rows.encoder).T @ self._sum(lambda head: head.mean_contributions(inputs)))
+
+    def _contributions(self, inputs: Singles, owning: Floats, toward: Floats) -> Floats:
+        return np.asarray(self._sum(lambda head: head.contributions(inputs, toward)) @ owning)
+
+    def _owning(self, encoder: Encoder) -> Floats:
+        """Inputs × columns: an input belongs to its column, or for a half to each of its two."""
+        owners = self.inputs.owners(encoder)
+        owning = np.zeros((len(owners), len(encoder.columns)))
         for side in owners.T:
-            np.add.at(by_column, side, by_input.T / 2)
-        read = np.unique(owners).tolist()
-        keys: list[tuple[int, str | None]] = [(position, None) for position in read]
-        return [dict(zip(keys, row, strict=True)) for row in by_column[read].T.tolist()]
+            owning[np.arange(len(owners)), side] += 0.5
+        return owning
+
+    def _sum(self, of_head: Callable[[Head], Floats]) -> Floats:
+        return np.asarray(sum(w * of_head(head) for head, w in zip(self.heads, self.weights, strict=True)))

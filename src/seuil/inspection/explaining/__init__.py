@@ -1,0 +1,1 @@
+"""What a model goes by: in one row, and over many."""

@@ -1,0 +1,94 @@
+"""A bounded random sample of a stream of new rows."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from seuil.arrays import Bools, Floats
+from seuil.errors import SeuilError, WarningLog
+from seuil.inspection.unseen_rows import labelled
+from seuil.io.documents import Documents, has_class_folders, holds_documents
+from seuil.io.frames import Data
+from seuil.io.reader import stack_tables
+from seuil.io.table import Notation, ReadOptions, Table
+from seuil.pipeline.fitted_model import FittedModel
+from seuil.pipeline.new_rows import labelled_table, new_rows
+
+_MOST_CELLS = 6_000_000  # of features and scores
+_MOST_ROWS = 200_000
+_MOST_TEXTS = 20_000
+
+
+@dataclass(frozen=True)
+class RowSample:
+    """All the rows if they are few enough; else a sample of them, and beside it a sample of the labelled ones."""
+
+    table: Table
+    drawn: Bools  # the rows of the sample of all the rows
+    total: int  # how many rows the stream had
+    model: FittedModel  # it asks for no weights and no groups that the rows lack
+
+    @classmethod
+    def of(cls, model: FittedModel, data: Data, reading: ReadOptions, seed: int, warnings: WarningLog) -> Self:
+        """Read the rows a batch at a time. Only the documents of the sample are opened."""
+        size, rng = _size(model), np.random.default_rng(seed)
+        kept: list[tuple[Table, Floats, Bools]] = []
+        total, documents, limits = 0, None, (1.0, 1.0)
+        for table, its_documents in _batches(model, data, reading, warnings):
+            documents, total = its_documents, total + len(table)
+            kept.append(_within(limits, table, rng.random(len(table)), labelled(model, table)))
+            if sum(len(own) for own, _, _ in kept) > 3 * size:
+                limits = _limits(kept, size)
+                kept = [_within(limits, *own) for own in kept]
+        if not total:
+            raise SeuilError("no_rows", place=kept[0][0].source if kept else "")
+        limits = _limits(kept, size)
+        tables, draws, _ = zip(*(_within(limits, *own) for own in kept), strict=True)
+        table, drawn = tables[0], np.concatenate(draws) <= limits[0]
+        if len(tables) > 1:
+            table = replace(stack_tables(tables), notation=Notation(table.notation.sample))
+        if documents is not None:
+            opened = documents.open(table)
+            if opened.unreadable:
+                example = opened.named(opened.unreadable)[0]
+                warnings.add("documents_unreadable", count=len(opened.unreadable), example=example)
+                drawn, total = drawn[opened.rows_with_text], total - len(opened.unreadable)
+                if not drawn.any():
+                    raise SeuilError("no_rows", place=table.source)
+            table = opened.table.take(opened.rows_with_text) if opened.unreadable else opened.table
+        wanted = model.target.weights, model.target.groups
+        weights, groups = (name if name and table.has(name) else None for name in wanted)
+        return cls(table, drawn, total, replace(model, target=replace(model.target, weights=weights, groups=groups)))
+
+
+def _batches(
+    model: FittedModel, data: Data, reading: ReadOptions, warnings: WarningLog
+) -> Iterable[tuple[Table, Documents | None]]:
+    """A folder that has a subfolder of documents for each class gives their labels too."""
+    folders = has_class_folders(data) and holds_documents(data)
+    if folders and {path.name for path in Path(str(data)).iterdir()} & set(map(str, model.space.classes)):
+        return [(labelled_table(model, data, reading, warnings), None)]
+    return new_rows(model, data, reading, warnings, whole=False)
+
+
+def _size(model: FittedModel) -> int:
+    features = model.pipeline.scorer.features
+    most = _MOST_TEXTS if any(column.role == "text" for column in features) else _MOST_ROWS
+    return min(most, _MOST_CELLS // (len(features) + 4 * model.space.size))
+
+
+def _limits(kept: list[tuple[Table, Floats, Bools]], size: int) -> tuple[float, float]:
+    """The highest draw that is in the sample of all the rows, and in that of the labelled ones."""
+    draws, has_label = (np.concatenate([own[k] for own in kept]) for k in (1, 2))
+    of_all, of_labelled = (
+        float(np.partition(own, size - 1)[size - 1]) if len(own) >= size else 1.0 for own in (draws, draws[has_label])
+    )
+    return of_all, of_labelled
+
+
+def _within(limits: tuple[float, float], table: Table, draws: Floats, has_label: Bools) -> tuple[Table, Floats, Bools]:
+    rows = np.flatnonzero(draws <= np.where(has_label, limits[1], limits[0]))
+    return (table, draws, has_label) if len(rows) == len(table) else (table.take(rows), draws[rows], has_label[rows])

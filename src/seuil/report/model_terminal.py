@@ -1,0 +1,48 @@
+"""The results of `explain` and `monitor` as text for a terminal."""
+
+from seuil.messages import say
+from seuil.report import model_tables, monitoring_tables, sentences, slice_sentences, tables
+from seuil.report.console import Page
+from seuil.report.sentences import Json
+
+_SHOWN_EFFECTS = 5
+_SHOWN_CLASSES = 8  # of a table of points
+_SHOWN_POINTS = 300
+
+
+def show_explanation(page: Page, result: Json) -> None:
+    """The columns by importance; then a linear model's points, or else the effects of the first few columns."""
+    page.section(say("title_model"), [*sentences.model(result), *sentences.calibration(result)])
+    if result["explained"]:
+        page.section(say("title_importance"), model_tables.how_measured(result))
+        page.grid(model_tables.importance(result, page))
+    points = model_tables.points(result["points"], page)
+    if points and len(points.rows) <= _SHOWN_POINTS and len(result["points"]["classes"]) <= _SHOWN_CLASSES:
+        page.section(say("title_points"), [say("points_note")])
+        page.grid(points, left=2)
+    elif result["explained"]:
+        drawn = [(name, own) for name, own in result["explained"]["columns"].items() if own["bins"]]
+        for name, own in drawn[:_SHOWN_EFFECTS]:
+            page.section(say("title_effect", name=name))
+            page.grid(model_tables.effects(own, page))
+    if strongest := tables.strongest(result, page):
+        page.section(say("page_strongest"))
+        page.grid(strongest, left=2)
+
+
+def show_monitoring(page: Page, result: Json) -> None:
+    """The verdict and the findings, then the figures."""
+    page.line(monitoring_tables.verdict(result), "bold" if result["ok"] else "bold red")
+    for finding in result["findings"]:
+        page.line(f"  {finding['message']}")
+    page.section(say("title_expected", confidence=100 * result["confidence"]), [result["assumes"]["message"]])
+    page.grid(monitoring_tables.figures(result, page))
+    if columns := monitoring_tables.columns(result, page):
+        page.section(say("title_against_training"))
+        page.grid(columns)
+    for key, name in (("periods", "time"), ("slices", "by")):
+        if parts := monitoring_tables.parts(result, key, page):
+            page.section(say("title_slices", name=result[name]))
+            page.grid(parts)
+    if gaps := slice_sentences.gaps(result):
+        page.section(say("title_gaps"), gaps)
