@@ -32,7 +32,7 @@ class FoldPlan(NamedTuple):
 # For models that are the mean of their folds' fits. More folds cost more, but that mean predicts better.
 FOLD_PLANS = {
     "quick": FoldPlan(5, 2_000, 12_000),
-    "normal": FoldPlan(5, 50_000, 50_000),
+    "normal": FoldPlan(5, 20_000, 50_000),
     "thorough": FoldPlan(8, 200_000, 200_000),
 }
 
