@@ -256,3 +256,10 @@ def test_a_class_that_is_never_decided_counts_in_a_macro_average_as_it_does_in_a
         pairs = [(result["estimated"][name], result["actual"]["metrics"][name]["value"]) for result in results]
         assert sum(own["low"] <= real <= own["high"] for own, real in pairs) >= 10
         assert np.median([abs(own["value"] - real) for own, real in pairs]) < 0.04
+
+
+def test_a_date_of_the_model_gives_the_same_periods_when_it_is_saved_as_serial_days(loan_model):
+    rows = loans(200, seed=3)
+    serial = rows.with_columns(pl.col("opened").cast(pl.Int32) + 25_569)
+    as_dates, as_serials = (loan_model.monitor(own, time="opened").to_dict()["periods"] for own in (rows, serial))
+    assert list(as_serials) == list(as_dates) == ["2023", "2024"]

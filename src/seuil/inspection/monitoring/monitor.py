@@ -24,7 +24,7 @@ from seuil.inspection.row_sample import RowSample
 from seuil.inspection.table_slices import Slicing
 from seuil.inspection.unseen_rows import unseen_labelled_rows
 from seuil.io.frames import Data
-from seuil.io.table import ReadOptions, Table, as_text
+from seuil.io.table import ReadOptions, Table, as_text, name_key
 from seuil.kernels.threads import serial_blas
 from seuil.messages import Message, say
 from seuil.metrics.intervals.methods import IntervalOptions
@@ -60,7 +60,7 @@ def monitor_rows(model: FittedModel, data: Data, options: MonitorOptions) -> dic
     """The result in the shape of its JSON, with its messages not yet put in a language."""
     warnings = WarningLog()
     sample = RowSample.of(model, data, options.reading, options.intervals.seed, warnings)
-    periods = None if options.time is None else _periods(sample.table, options.time, options.period, warnings)
+    periods = None if options.time is None else _periods(model, sample.table, options.time, options.period, warnings)
     slicing = Slicing.of(sample.table, options.by)
     rows = _Rows(model, sample, options.intervals, warnings)
     if (drawn := int(sample.drawn.sum())) < LEAST_ROWS:
@@ -172,9 +172,10 @@ def _validation(model: FittedModel, check: Check) -> dict[str, Any]:
     return {"metrics": {name: metrics[name] for name in names if name in metrics}, "shares": shares}
 
 
-def _periods(table: Table, time: str, period: Period | None, warnings: WarningLog) -> Labels:
+def _periods(model: FittedModel, table: Table, time: str, period: Period | None, warnings: WarningLog) -> Labels:
     """Each row's period: one of the calendar, each value of a counter that has few, or else bins of its values."""
-    column = infer_column(table, table.find(time))[0]
+    as_learnt = (own for own in model.pipeline.scorer.features if name_key(own.name) == name_key(table.find(time)))
+    column = next(as_learnt, None) or infer_column(table, table.find(time))[0]
     if not column.is_quantity or (period is not None and column.role != "date"):
         code = "not_a_time" if period is None else "period_needs_dates"
         raise SeuilError(code, place=table.place(time).at(0), value=as_text(table[time][:1]).item() or "")
