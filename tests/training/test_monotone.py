@@ -60,7 +60,7 @@ def test_the_probability_never_goes_the_other_way(variant, row, column, values):
 @pytest.mark.parametrize("variant", ["auto", "linear", "text and trees"])
 def test_without_the_option_it_does_and_with_it_the_column_still_counts(variant):
     prices = np.linspace(20, 80, 121)
-    assert min(steps(model(variant, False), ROWS[row], "price", prices).min() for row in range(5)) < -0.001
+    assert min(steps(model(variant, False), ROWS[k], "price", prices).clip(max=0).sum() for k in range(5)) < -0.002
     assert max(steps(model(variant), ROWS[row], "price", prices).sum() for row in range(5)) > 0.5
 
 
