@@ -15,8 +15,8 @@ from seuil.inputs.labels import Labels, read_labels
 from seuil.inputs.predictions import Predictions
 
 MOST_SLICES = 1_000
-NUMBER_SLICES = 5
-DATE_SLICES = 12  # at most
+_NUMBER_SLICES = 5
+_DATE_SLICES = 12  # at most
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,13 @@ def slice_order(name: str) -> list[object]:
     return [float(str(piece)) if k % 2 else piece for k, piece in enumerate(pieces)]
 
 
+def default_bins(histogram: Histogram, dates: bool) -> NumberBins | DateBins | None:
+    """The bins of a column of many values, when none are asked for; None for numbers too close to tell apart."""
+    if dates:
+        return DateBins.fit(histogram, _DATE_SLICES)
+    return NumberBins.fit(histogram, _NUMBER_SLICES) if len(histogram.values) > 1 else None
+
+
 def _binned(by: ColumnLike, place: Place) -> Labels | None:
     """The bins of an array of many numbers or dates."""
     if is_polars(by, "Series") and not (by.dtype.is_numeric() or by.dtype.is_temporal()):  # type: ignore[union-attr]
@@ -80,8 +87,10 @@ def _binned(by: ColumnLike, place: Place) -> Labels | None:
     values = as_array(by, place)
     if values.ndim != 1 or values.dtype.kind not in "iufM" or len(np.unique(values)) <= FEW_VALUES:
         return None
-    if values.dtype.kind == "M":
-        moments = np.where(np.isnat(values), np.nan, values.astype("datetime64[s]").astype(np.float64))
-        return DateBins.fit(Histogram.of(moments, dates=True), DATE_SLICES).labels(moments)
-    histogram = Histogram.of(numbers := values.astype(np.float64), dates=False)
-    return NumberBins.fit(histogram, NUMBER_SLICES).labels(numbers) if len(histogram.values) > 1 else None
+    dates = values.dtype.kind == "M"
+    if dates:
+        numbers = np.where(np.isnat(values), np.nan, values.astype("datetime64[s]").astype(np.float64))
+    else:
+        numbers = values.astype(np.float64)
+    bins = default_bins(Histogram.of(numbers, dates), dates)
+    return None if bins is None else bins.labels(numbers)

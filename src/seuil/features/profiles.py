@@ -14,7 +14,7 @@ from seuil.persistence.schema import stored
 
 _RARE = 0.01  # what fewer training rows than this share have is unusual
 _FAR = 3.0  # ranges of the training values, beyond either end
-_SPIKE = 0.3  # a value this common, such as 0, stays put when a unit changes, and so is set aside
+SPIKE_SHARE = 0.3  # a value this common, such as 0, stays put when a unit changes, and so is set aside
 _SURVEYED_TEXTS = 20_000
 _SINGLE_STEP = 2.0**-24
 
@@ -53,7 +53,7 @@ class ColumnProfile:
             reach = _FAR * (most - least or abs(most))
             low, high = least - reach, most + reach
             values, counts = np.unique(known, return_counts=True)
-            if len(values) > 1 and counts.max() > _SPIKE * len(known):
+            if len(values) > 1 and counts.max() > SPIKE_SHARE * len(known):
                 spike = float(values[counts.argmax()])
             edges = np.quantile(known[known != spike], [0.1, 0.5, 0.9], method="lower")
             below, above = edges[:2], edges[1:]

@@ -132,13 +132,7 @@ def _tables(model: FittedModel, data: Data, options: TestOptions) -> Iterator[Ta
         yield Tables.in_memory(labelled_table(model, data, options.reading, warnings), warnings)
         return
     target, costs = model.target, model.objective.costs
-    needed = [
-        *model.columns,
-        *model.inputs,
-        *target.columns,
-        target.weights,
-        target.groups,
-    ]
+    needed = [*model.columns, *model.inputs, *target.columns, target.weights, target.groups]
     needed += mentioned_columns(options.by)
     needed += model.known_rows.column_names
     needed += [column.name for column in model.pipeline.scorer.features]

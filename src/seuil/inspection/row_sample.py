@@ -53,8 +53,7 @@ class RowSample:
         if documents is not None:
             opened = documents.open(table)
             if opened.unreadable:
-                example = opened.named(opened.unreadable)[0]
-                warnings.add("documents_unreadable", count=len(opened.unreadable), example=example)
+                opened.warn_of_unreadable(warnings)
                 drawn, total = drawn[opened.rows_with_text], total - len(opened.unreadable)
                 if not drawn.any():
                     raise SeuilError("no_rows", place=table.source)

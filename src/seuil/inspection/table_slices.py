@@ -10,7 +10,7 @@ import polars as pl
 from seuil.arrays import ColumnNames, Floats
 from seuil.errors import SeuilError, WarningLog
 from seuil.evaluation.binning import FEW_VALUES, PERIODS, DateBins, Histogram, NumberBins
-from seuil.evaluation.slices import DATE_SLICES, NUMBER_SLICES, Slices, crossed, slice_values
+from seuil.evaluation.slices import Slices, crossed, default_bins, slice_values
 from seuil.execution.batches import Batches, InMemory, Position, add_present
 from seuil.features.columns import Column, Role
 from seuil.features.roles import infer_column
@@ -128,9 +128,7 @@ class _ColumnSurvey:
         """None for a column of categories, or of few values."""
         if len(self.values) <= FEW_VALUES or self.histogram is None or self.roles not in ({"number"}, {"date"}):
             return None
-        if self.roles == {"date"}:
-            return DateBins.fit(self.histogram, DATE_SLICES)
-        return NumberBins.fit(self.histogram, NUMBER_SLICES) if len(self.histogram.values) > 1 else None
+        return default_bins(self.histogram, dates=self.roles == {"date"})
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,7 @@ def feature_bins(scorer: ModelScorer, cells: Cells) -> dict[str, list[Labels]]:
             found[column.name] = [Labels([*names, "…"], np.minimum(part.codes(own).view(np.uint32), len(names)))]
         elif column.is_quantity and len((histogram := Histogram.of(own, column.role == "date")).values) > 1:
             kind = DateBins if column.role == "date" else NumberBins
-            found[column.name] = [_with_empty(kind.fit(histogram, count).labels(own)) for count in (3, 8)]
+            found[column.name] = [kind.fit(histogram, count).labels(own) for count in (3, 8)]
     return found
 
 

@@ -98,6 +98,10 @@ class OpenedDocuments:
         """The indices of the rows whose document was read, whole or in part."""
         return np.delete(np.arange(len(self.table)), list(self.unreadable))
 
+    def warn_of_unreadable(self, warnings: WarningLog) -> None:
+        """Count the documents that cannot be read, of which there are some, and name the first."""
+        warnings.add("documents_unreadable", count=len(self.unreadable), example=self.named(self.unreadable)[0])
+
     def named(self, reasons: dict[int, Message]) -> list[Message]:
         """Reasons, each after its document's path."""
         return [say("document_because", path=self.paths[row], why=why) for row, why in reasons.items()]

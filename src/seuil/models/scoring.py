@@ -1,7 +1,6 @@
 """How well logits fit held-out rows."""
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 
 from seuil.arrays import Floats, Ints
 from seuil.kernels.threads import blocks
@@ -21,6 +20,8 @@ def logits_of(predictor: Predictor, examples: Examples, rows: Ints) -> Floats:
 
 def best_temperature(examples: Examples, rows: Ints, logits: Floats, prior: Floats) -> float:
     """The factor by which to stretch the logits' departures from the prior, for the lowest loss."""
+    from scipy.optimize import minimize_scalar  # late, since prediction does without it
+
     sample = slice(None, None, max(1, logits.size // _TEMPERATURE_SCORES))
     rows, departures = rows[sample], logits[sample] - prior
     loss = examples.summed_loss(rows, examples.weights[rows])

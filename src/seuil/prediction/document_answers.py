@@ -37,7 +37,7 @@ def in_place_of_unreadable(
     """The answers for the rows that have a text, and a row of nulls for each of the others."""
     if not opened.unreadable:
         return answer(opened.table)
-    warnings.add("documents_unreadable", count=len(opened.unreadable), example=opened.named(opened.unreadable)[0])
+    opened.warn_of_unreadable(warnings)
     read = opened.rows_with_text
     origins = pl.Series([None] * len(opened.table), dtype=pl.Int64).scatter(read, np.arange(len(read)))
     return answer(opened.table.take(read)).select(pl.all().gather(origins))

@@ -71,9 +71,8 @@ def _cycle_lines(part: ColumnEncoder, weights: Floats) -> Iterator[_Line]:
     tables: list[tuple[str, Floats]] = []
     if isinstance(part, CalendarEncoder):
         tables = [(cycle, phase_table(shares)) for cycle, shares in zip(part.cycles, part.shares, strict=True)]
-    elif isinstance(
-        part, DateEncoder
-    ):  # it counts its weekdays from Thursday, and puts the days of a month on a circle
+    elif isinstance(part, DateEncoder):
+        # It counts its weekdays from Thursday, and puts the days of a month on a circle.
         angles = np.arange(31) * (2 * np.pi / 31)
         tables = [("month", np.eye(12)), ("weekday", np.roll(np.eye(7), 3, axis=0))]
         if part.timed:

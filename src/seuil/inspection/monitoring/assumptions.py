@@ -1,7 +1,6 @@
 """What has changed in some rows, as far as they tell with no label: their inputs, or the shares of their classes."""
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import chdtrc, log_softmax
 
 from seuil.arrays import Floats
@@ -64,6 +63,8 @@ def validation_shares(model: FittedModel) -> Floats:
 
 def _likeliest_ratios(questions: Questions, before: Floats) -> Floats:
     """The log of each class's share over its earlier one, by maximum likelihood. One row a class keeps it from 0."""
+    from scipy.optimize import minimize  # late, since prediction does without it
+
     sample = questions.take(np.arange(0, len(questions.weights), 1 + questions.probabilities.size // _FITTED_SCORES))
     likelihoods, weights = sample.probabilities / before, sample.weights * sample.effective_rows
     prior = before * len(before) / 2

@@ -47,7 +47,7 @@ class Check:
         """`level` is the chance of a false alarm from each of four: columns, decisions, estimates and labels."""
         counts = DriftCounts.of(model, rows.outcome)
         columns = check_columns(model, counts.columns, level)
-        assumed = assumptions(model, rows.questions(), counts.columns)
+        assumed = assumptions(model, rows.questions, counts.columns)
         figures = figures_of(rows, labelled, assumed, options)
         findings = [*counts.decision_drift(model, level / 2), *_worse_than_validation(model, rows, assumed, level)]
         if labelled is not None and len(labelled.truth) >= _LEAST_LABELS:
@@ -109,7 +109,9 @@ def _contradictions(labelled: Labelled, real: dict[str, Estimate], assumed: Assu
     # A figure moves by whole rows, so half of one is allowed for.
     # A macro average is not tested, since one row of a rare class moves it too far.
     found = []
-    for name, figure in ((name, own) for name, own in expected.items() if not name.endswith("_macro")):
+    for name, figure in expected.items():
+        if name.endswith("_macro"):
+            continue
         slack = 0.5 * (abs(figure.high) if name == "cost" else 1) / len(labelled.truth)
         if name in real and (real[name].value < figure.low - slack or real[name].value > figure.high + slack):
             found.append(say("contradicted_figure", metric=name, value=real[name].value, expected=figure.value))

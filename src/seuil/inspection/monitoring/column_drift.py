@@ -11,7 +11,7 @@ from seuil.features.column_encoder import ColumnEncoder
 from seuil.features.columns import Values
 from seuil.features.distributions import Distribution
 from seuil.features.level import LevelEncoder
-from seuil.features.profiles import ColumnProfile
+from seuil.features.profiles import SPIKE_SHARE, ColumnProfile
 from seuil.inspection.monitoring.shares import LEAST_ROWS, bin_changes, changes, histogram_p_value, psi
 from seuil.messages import Message, say
 from seuil.pipeline.fitted_model import FittedModel
@@ -22,7 +22,6 @@ _MATTERS = {"empty": 0.2, "category": 0.2, "text": 0.35, "number": 0.35}
 _LEAST_PSI = 0.1  # beyond what chance gives
 _LEAST_BEYOND = 0.02  # of the rows
 _NEARLY_ALL = 0.9  # of the values: so many beyond a decile of training suggest another unit
-_COMMONEST_NUMBER = 0.3  # a profile names any value that has more than this share
 
 
 @dataclass(frozen=True)
@@ -160,9 +159,7 @@ def _stuck_p_value(
         code = int(part.codes([str(value)])[0])
         share = 1 / (1 + (part.width if code < 0 else code) - ("" in part.values[: code if code >= 0 else None]))
     else:
-        share = (
-            1.0 if part.role == "text" or value == profile.spike or profile.low == profile.high else _COMMONEST_NUMBER
-        )
+        share = 1.0 if part.role == "text" or value == profile.spike or profile.low == profile.high else SPIKE_SHARE
     return float(changes(np.array([[filled, filled]]), np.array([[share * earlier, earlier]])).p_values[0])
 
 

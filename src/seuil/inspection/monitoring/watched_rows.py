@@ -1,6 +1,7 @@
 """New rows with a model's decisions, and what can be said of any part of them."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -64,6 +65,7 @@ class WatchedRows:
         )
         return decided(plain, self.outcome.decisions, self.cost_matrix)
 
+    @cached_property
     def questions(self) -> Questions:
         """In multilabel, a question for each row and label, whose costs are scaled to give a mean by row."""
         space, decisions, weights = self.space, self.outcome.decisions, self._shares
@@ -85,10 +87,10 @@ class WatchedRows:
     def figures(self, assumed: Assumptions, z: float) -> dict[str, Estimate]:
         """The figures to expect. A multilabel row is right if all its labels are, and they count as independent."""
         if self.space.task != "multilabel":
-            return estimate_figures(self.questions(), self.space, assumed, z)
+            return estimate_figures(self.questions, self.space, assumed, z)
         yes_no, decisions = LabelSpace("binary", (False, True)), self.outcome.decisions
         by_label = replace(assumed, calibrated_on=assumed.calibrated_on * self.space.size)
-        found = estimate_figures(self.questions(), replace(self.space, positive=1), by_label, z)
+        found = estimate_figures(self.questions, replace(self.space, positive=1), by_label, z)
         chances = by_class(self.outcome.logits, self.space)
         whole = self._yes_no(np.where(decisions.guess, chances, 1 - chances).prod(axis=1))
         of_rows = estimate_figures(replace(whole, review=decisions.review), yes_no, assumed, z)
@@ -97,7 +99,7 @@ class WatchedRows:
     def class_shares(self, assumed: Assumptions, z: float) -> list[Estimate]:
         """The share of the rows that can be expected to have each class."""
         if self.space.task != "multilabel":
-            return estimate_shares(self.questions(), assumed, z)
+            return estimate_shares(self.questions, assumed, z)
         return [
             estimate_shares(self._yes_no(own), assumed, z)[1] for own in by_class(self.outcome.logits, self.space).T
         ]
