@@ -6,6 +6,8 @@ from typing import Protocol
 
 from seuil.messages import Message
 
+Advance = Callable[[], None]  # marks one step of a stage done
+
 
 class Listener(Protocol):
     """Shows progress. It is called from any thread."""

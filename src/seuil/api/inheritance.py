@@ -22,7 +22,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Options = TypeVar("Options", TrainOptions, TuneOptions)
 Keywords = Mapping[str, Any]  # options by name, as a call passes them and as a model keeps them
 
-_NOT_RECORDED = ("data", "validation", "like", "from_", "without", "cluster")
+_NOT_RECORDED = ("data", "validation", "like", "from_", "without", "cluster", "classes", "unlabelled")
 _OF_THE_TARGET = ("positive", "multilabel", "label_separator", "prevalence", "review_class", "capacity", "monotone")
 # An option that is given also replaces these.
 _DISPLACES = {
@@ -104,7 +104,7 @@ def with_inherited(options: Options, keywords: Keywords, given: Keywords) -> Opt
 
 
 def with_recorded(model: FittedModel, keywords: Keywords) -> FittedModel:
-    """A model that keeps its options, as plain values that can be passed again."""
+    """A model that keeps its options, as plain values that can be passed again. It has its listed classes already."""
     recorded = {name: value for name, value in keywords.items() if name not in _NOT_RECORDED and value is not None}
     columns = model.target.columns
     recorded["target"] = columns if len(columns) > 1 else columns[0]
@@ -117,7 +117,7 @@ def with_recorded(model: FittedModel, keywords: Keywords) -> FittedModel:
         recorded["gains" if costs.negated else "costs"] = costs.table or amounts
         if costs.review is not None:
             recorded["review_cost"] = costs.review
-    return replace(model, options=_plain(recorded))
+    return replace(model, options=_plain(recorded) | model.options)
 
 
 def _dropped(old: Keywords, given: Keywords) -> set[str]:

@@ -14,6 +14,7 @@ from seuil.calibration.fit import CalibrationMethod
 from seuil.calibration.prevalence import Prevalence
 from seuil.decisions.costs import CostsLike
 from seuil.decisions.objective import RuleMethod
+from seuil.io.class_lists import ClassesLike
 from seuil.io.frames import Data
 from seuil.io.table import DateOrder, ReadOptions
 from seuil.models.interface import Effort
@@ -22,13 +23,13 @@ from seuil.pipeline.target import LabelOptions
 from seuil.training.column_plan import ColumnRoles
 from seuil.training.decision_stage import DecisionOptions
 from seuil.training.monotone import Directions
-from seuil.training.options import ColumnOptions, ModelOptions, SplitOptions, TrainOptions
+from seuil.training.options import ColumnOptions, ExtraOptions, ModelOptions, SplitOptions, TrainOptions
 from seuil.training.train import train_model
 
 
 @tells_given
 def train(
-    data: Data,
+    data: Data | None = None,
     target: ColumnNames | None = None,
     *,
     like: ModelLike | None = None,
@@ -55,6 +56,8 @@ def train(
     effort: Effort = "normal",
     monotone: Directions | None = None,
     embeddings: str | os.PathLike[str] | None = None,
+    classes: ClassesLike | None = None,
+    unlabelled: Data | None = None,
     documents: str | None = None,
     ocr: bool = False,
     ignore: ColumnNames | None = None,
@@ -84,7 +87,7 @@ def train(
     ----------
     data
         A table, as a path, a glob, a frame or a dict of columns; or a folder with a subfolder of documents for each
-        class.
+        class. With `classes`, it may be None, or have no labels.
     target
         The column of labels; or, for multilabel, several columns of 0 and 1.
     like
@@ -135,7 +138,13 @@ def train(
     monotone
         Columns of numbers with which the positive class's probability only rises or only falls, as `{"age": "down"}`.
     embeddings
-        A sentence encoder whose vectors are added to the features: a folder, or a model on the Hugging Face hub.
+        A sentence encoder whose vectors are added to the features: a folder, a model on the Hugging Face hub, or
+        `auto` for a small one that suits the texts' language. It needs the extra `[embeddings]`.
+    classes
+        The classes' names, which add to the labels and are enough alone: a list; a dict from each name to its
+        description, or to a dict of `description` and `examples`; or a file of either.
+    unlabelled
+        More rows, texts or documents, which need no label. They are learnt from as far as that helps.
     documents
         A column of paths to documents, whose text is learnt from.
     ocr
@@ -206,6 +215,7 @@ def train(
         ColumnOptions(documents, ignore, use, type, boundary),
         SplitOptions(test_size, validation, time, ordered),
         ReadOptions(bool(no_header), separator, encoding, decimal, dates, bool(exact_labels), sheet, bool(ocr)),
+        ExtraOptions(classes, unlabelled),
     )
     old = None if like is None else as_classifier(like)._fitted
     keywords = inherited_keywords(old, _given)

@@ -15,7 +15,14 @@ if TYPE_CHECKING:
 
 
 @takes(
-    *(o.DATA, o.TARGET, o.MODEL_OUT, o.POSITIVE, o.COSTS),
+    argument("data", "A table, a glob or a folder; - for standard input. --classes can do without.", required=False),
+    *(o.TARGET, o.MODEL_OUT, o.POSITIVE, o.COSTS),
+    *panel(
+        "Texts with few labels or none",
+        option("embeddings", "auto|NAME", "Add a sentence encoder's vectors: auto, a model of the hub, or a folder."),
+        option("classes", "FILE", "The classes' names, with any descriptions and examples."),
+        option("unlabelled", "DATA", "More rows or documents, which need no label."),
+    ),
     *panel("Retraining", option("like", "MODEL", "Reuse a model's options and keep its split.", Path), o.WITHOUT),
     *o.LABELS,
     *panel("Labels", o.ID),
@@ -26,7 +33,6 @@ if TYPE_CHECKING:
         option("effort", "quick|normal|thorough", "How much work goes into the model of a table; normal by default."),
         option("monotone", "COL=up|down", "The probability only rises, or only falls, with it. Repeats.", Repeated),
         option("hidden", "256,128", "The network's hidden layers."),
-        option("embeddings", "NAME", "Add a sentence encoder's vectors: a folder, or a model on the Hugging Face hub."),
         option("documents", "COL", "A column of paths to documents, whose text is learnt from."),
         option("ignore", "COL", "Leave a column out. Repeats.", Repeated),
         option("use", "COL", "Learn from these columns only. Repeats.", Repeated),
@@ -50,8 +56,10 @@ def train(output: Output, out: Path, **keywords: Any) -> None:
     output.reserve(out)
     model = train(**keywords)
     _deliver(model, out, output, "like" in keywords)
-    sealed = model.validation.to_dict()["split"]["sealed"]
-    output.tell(say("model_saved" if sealed else "model_saved_unsealed", path=out, data=keywords["data"]))
+    if (split := model.validation.to_dict().get("split")) is None:
+        output.tell(say("model_saved_unmeasured", path=out, target=model.options["target"]))
+    else:
+        output.tell(say("model_saved" if split["sealed"] else "model_saved_unsealed", path=out, data=keywords["data"]))
 
 
 @takes(

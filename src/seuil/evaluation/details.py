@@ -4,8 +4,9 @@ from typing import Any, Literal, NotRequired, TypedDict
 
 from seuil.arrays import Label
 
-# The rows that figures come from. `tuning` rows also chose the calibrator and the rule.
-Sample = Literal["validation", "cross-validation", "tuning", "test", "sealed test"]
+# The rows that figures come from. `tuning` rows also chose the calibrator and the rule. A model that was made
+# without labels has `none`, and no figure.
+Sample = Literal["validation", "cross-validation", "tuning", "test", "sealed test", "none"]
 
 
 class Saving(TypedDict):
@@ -72,6 +73,14 @@ class MemberSummary(TypedDict):
     settings: dict[str, Any]
 
 
+class ExtrasSummary(TypedDict, total=False):
+    """What a model was given beside its labels."""
+
+    encoder: dict[str, Any]  # its `name`, its `revision` on the hub, and whether it runs in `int8`
+    listed_classes: dict[str, int]  # how many `names`, `descriptions` and `examples`
+    unlabelled: dict[str, int]  # how many rows were `given`, were left out as `labelled`, and were `tried`
+
+
 class FitSummary(TypedDict):
     """What was fitted, and what it was preferred to."""
 
@@ -84,6 +93,7 @@ class FitSummary(TypedDict):
     dates: NotRequired[list[DateUse]]  # absent from the models of format 1
     members: NotRequired[list[MemberSummary]]  # likewise; the largest share first
     monotone: NotRequired[dict[str, str]]  # likewise; `up` or `down`, by column
+    extras: NotRequired[ExtrasSummary]  # absent if there was none
 
 
 class SplitSizes(TypedDict):

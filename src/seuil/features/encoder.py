@@ -1,6 +1,6 @@
 """All of a table's columns, side by side in one matrix."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -53,9 +53,18 @@ class Encoder:
 
     @classmethod
     def fit(
-        cls, columns: Sequence[Column], cells: Sequence[Values], outputs: int, embeddings: str | None = None
+        cls,
+        columns: Sequence[Column],
+        cells: Sequence[Values],
+        outputs: int,
+        sentences: SentenceEncoder | None = None,
+        other_texts: Mapping[str, Sequence[str]] | None = None,
+        vocabulary: Sequence[str] = (),
     ) -> Self:
-        """Fit on the features alone: labels play no part. The number of outputs bounds that of the n-grams."""
+        """Fit on the features alone: labels play no part. The number of outputs bounds that of the n-grams.
+
+        `other_texts` are more cells of the columns of text, by name. Those of `vocabulary` only bring their n-grams.
+        """
         roles = [column.role for column in columns]
         rows = len(cells[0])
         pieces = int(min(np.clip(rows**0.5 / 3, 4, 64), _RAMPS / max(1, roles.count("number"))))
@@ -70,9 +79,9 @@ class Encoder:
                 case "category":
                     return CategoryEncoder.fit(own, column.format == CategoryFormat(merged=True))
                 case "text":
-                    texts = own.to_list()
-                    sentences = SentenceEncoder.fit(embeddings, texts) if embeddings else None
-                    return replace(TextEncoder.fit(texts, grams), sentences=sentences)
+                    texts = [*own.to_list(), *(other_texts or {}).get(column.name, ())]
+                    centred = sentences.centred_on(texts, vocabulary) if sentences else None
+                    return replace(TextEncoder.fit([*texts, *vocabulary], grams), sentences=centred)
 
         return cls(tuple(columns), tuple(map(fitted, columns, cells)))
 
@@ -96,6 +105,20 @@ class Encoder:
     def from_text(self) -> Bools:
         """Which features come from text."""
         return np.repeat([column.role == "text" for column in self.columns], np.diff(self.bounds))
+
+    @property
+    def from_sentences(self) -> Bools:
+        """Which features come from a sentence encoder."""
+        flags = np.zeros(self.width, np.bool_)
+        for part, end in zip(self.parts, self.bounds[1:], strict=True):
+            if isinstance(part, TextEncoder) and part.sentences:
+                flags[end - part.sentences.width : end] = True
+        return flags
+
+    def sentences(self, position: int) -> SentenceEncoder | None:
+        """The sentence encoder of a column, if it has one."""
+        part = self.parts[position]
+        return part.sentences if isinstance(part, TextEncoder) else None
 
     def read(self, table: Table, warnings: WarningLog) -> list[Values]:
         """The cells of the columns that it needs."""

@@ -18,8 +18,8 @@ SPIKE_SHARE = 0.3  # a value this common, such as 0, stays put when a unit chang
 _SURVEYED_TEXTS = 20_000
 _SINGLE_STEP = 2.0**-24
 
-# A row's outlier code: one of these two, or else 2k + 2 if column k is empty, and 2k + 3 if it is out of range.
-TYPICAL, MOSTLY_UNUSUAL = 0, 1
+# A row's outlier code: one of these three, or else 2k + 3 if column k is empty, and 2k + 4 if it is out of range.
+TYPICAL, MOSTLY_UNUSUAL, NEW_KIND = 0, 1, 2
 
 
 @stored("column_profile")
@@ -86,9 +86,9 @@ def outlier_codes(
             empty[:] = False
         unusual_cells += empty | outside
         if part.role == "text":
-            codes[empty] = 2 * k + 2
+            codes[empty] = 2 * k + 3
         if part.role != "category":
-            codes[outside] = 2 * k + 3
+            codes[outside] = 2 * k + 4
     mostly_unusual = (2 * unusual_cells > len(profiles)) | (empty_cells == len(profiles))
     return np.where((codes == TYPICAL) & mostly_unusual, MOSTLY_UNUSUAL, codes)
 
@@ -97,7 +97,9 @@ def outlier_reason(columns: Sequence[Column], code: int) -> Message:
     """Why a row is unlike the training rows."""
     if code == MOSTLY_UNUSUAL:
         return say("outlier_cells")
-    position, out_of_range = divmod(code - 2, 2)
+    if code == NEW_KIND:
+        return say("outlier_new_kind")
+    position, out_of_range = divmod(code - 3, 2)
     column = columns[position]
     return say(f"outlier_{column.role}" if out_of_range else "outlier_empty", name=column.name)
 

@@ -92,7 +92,7 @@ class TextEncoder(ColumnEncoder):
 
     def rows(self, texts: Sequence[str]) -> tuple[Ints, Array, Singles]:
         """A few texts' rows, as the three arrays of a CSR matrix."""
-        return grams.weigh_texts(*_characters(texts), _kinds(), self._columns, self.idf, self._words)
+        return grams.weigh_texts(*_characters(texts), _kinds(), self._columns, self.idf, self.word_grams)
 
     def measure(self, cells: Values, leave_one_out: bool = False) -> Floats:
         """The share of each text's words that are known; NaN if it has no word."""
@@ -129,7 +129,7 @@ class TextEncoder(ColumnEncoder):
         return columns
 
     @cached_property
-    def _words(self) -> int:
+    def word_grams(self) -> int:
         """How many features are grams of words, which come before those of characters."""
         return int(self.slots.searchsorted(grams.SLOTS // 2))
 

@@ -25,6 +25,13 @@ class Fold(NamedTuple):
     held_out: Ints
 
 
+class ClassTexts(NamedTuple):
+    """Texts that describe the classes: their names, descriptions and examples."""
+
+    texts: list[str]
+    shares: Matrix  # classes × texts, sparse: how much each text counts. In a binary task the positive class is last
+
+
 @dataclass(frozen=True)
 class Examples:
     """Labelled rows. `targets` is class codes for a softmax, or a rows × outputs yes/no matrix for sigmoids."""
@@ -36,6 +43,8 @@ class Examples:
     units: Ints | None = None  # rows of one unit, such as a customer's, are no independent evidence
     times: Floats | None = None  # if given, a row's inputs may draw only on the labels of earlier rows
     monotone: Mapping[int, int] = field(default_factory=dict)  # by column's position: 1 for up, −1 for down
+    class_texts: ClassTexts | None = None
+    unlabelled: EncodedRows | None = None  # other rows, of the same encoder
     _results: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
     _locks: dict[Hashable, threading.Lock] = field(default_factory=dict, init=False, repr=False, compare=False)
 

@@ -23,6 +23,7 @@ from seuil.version import __version__
 Stored = TypeVar("Stored")
 
 _FIRST_RELEASE = "0.1.0"
+_ADDED_FIELDS = {"sentence_encoder": "recipe", "model_scorer": "novelty"}
 _LENGTH_BYTES = 8  # a safetensors file starts with the length of its JSON header
 
 
@@ -36,8 +37,16 @@ def digest_of(value: object) -> str:
 
     Logs and users keep these names. So it is always the hash of the file that the first release would have written.
     """
-    records = rewritten(rewritten(to_records(value), _without_cell_format), with_format_1_names)
+    records = to_records(value)
+    for rewrite in (_without_cell_format, _without_unset_additions, with_format_1_names):
+        records = rewritten(records, rewrite)
     return hashlib.sha256(_file(records, 1, _FIRST_RELEASE)).hexdigest()[:16]
+
+
+def _without_unset_additions(record: Record) -> Record:
+    """A field that format 1 lacked counts only when it is set."""
+    added = _ADDED_FIELDS.get(record.tag)
+    return Record(record.tag, {key: own for key, own in record.fields.items() if key != added or own is not None})
 
 
 def _without_cell_format(record: Record) -> Record:

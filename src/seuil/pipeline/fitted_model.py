@@ -54,6 +54,11 @@ class FittedModel:
         return self.pipeline.space
 
     @property
+    def is_measured(self) -> bool:
+        """Whether labelled rows have calibrated and validated it. One that was made from a list of classes is not."""
+        return self.validation.sample != "none"
+
+    @property
     def row_costs(self) -> Costs | None:
         """The costs, if the rule needs each row's own to decide it."""
         return self.objective.costs if self.pipeline.rule.by_row else None

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from seuil.arrays import Bools, Floats, Ints, Scale
+from seuil.arrays import Bools, Floats, Ints, Scale, Singles
 from seuil.errors import Place, SeuilError, WarningLog, warn
 from seuil.features import calendar  # noqa: F401  (enters its encoders in the schema, so that their files open)
 from seuil.features.columns import Column, Values, read_number
 from seuil.features.encoded_rows import EncodedRows
 from seuil.features.encoder import Encoder, WordAmounts
-from seuil.features.profiles import ColumnProfile, outlier_codes
+from seuil.features.novelty import Novelty
+from seuil.features.profiles import NEW_KIND, TYPICAL, ColumnProfile, outlier_codes
 from seuil.inputs.scores import check_sums, checked_scores, positive_score
 from seuil.inputs.space import LabelSpace
 from seuil.io.numbers import strict_numbers
@@ -68,8 +69,8 @@ class Scorer(ABC):
         """Whether it gives the scores of these classes."""
         return True
 
-    def outliers(self, cells: Cells, leave_one_out: bool = False) -> Ints | None:
-        """Each row's outlier code. `leave_one_out` is for the rows that it learnt from."""
+    def outliers(self, cells: Cells) -> Ints | None:
+        """Each row's outlier code."""
         return None
 
     def unknown_cells(self, cells: Cells) -> list[Bools]:
@@ -89,10 +90,15 @@ class ModelScorer(Scorer):
     encoder: Encoder
     predictor: Predictor
     profiles: tuple[ColumnProfile, ...]
+    novelty: Novelty | None = None  # it needs a sentence encoder, and enough texts
 
     def __post_init__(self) -> None:
         if not self.predictor.accepts(self.encoder) or len(self.profiles) != len(self.encoder.parts):
             raise ValueError("the predictor does not fit the encoder")
+        if self.novelty is not None:
+            sentences = self.encoder.sentences(self.novelty.position)
+            if sentences is None or sentences.width != self.novelty.centres.shape[1]:
+                raise ValueError("the centres do not fit the encoder")
 
     @property
     def column_names(self) -> list[str]:
@@ -131,9 +137,30 @@ class ModelScorer(Scorer):
                 spread(score, spans)
         return logits[:, 0] if space.task == "binary" else logits
 
-    def outliers(self, cells: Cells, leave_one_out: bool = False) -> Ints:
+    def outliers(self, cells: Cells) -> Ints:
+        return self._outliers(cells, self.far_texts(cells), leave_one_out=False)
+
+    def held_out_outliers(self, cells: Cells, far: Bools) -> Ints:
+        """The outlier codes of rows that it learnt from, as if it had not. Their folds tell which texts are `far`."""
+        return self._outliers(cells, far, leave_one_out=True)
+
+    def _outliers(self, cells: Cells, far: Bools, leave_one_out: bool) -> Ints:
         required = slice(len(self.column_names))  # the time column comes last, and makes no row unusual
-        return outlier_codes(self.encoder.parts[required], self.profiles[required], cells[required], leave_one_out)
+        codes = outlier_codes(self.encoder.parts[required], self.profiles[required], cells[required], leave_one_out)
+        return np.where(far & (codes == TYPICAL), NEW_KIND, codes)
+
+    def far_texts(self, cells: Cells) -> Bools:
+        """The rows whose text is far in meaning from all those of training. Without `novelty`, none is."""
+        if self.novelty is None:
+            return np.zeros(len(cells[0]), np.bool_)
+        return self.novelty.far(self.sentence_vectors(cells))
+
+    def sentence_vectors(self, cells: Cells) -> Singles:
+        """The centred vectors of the texts that `novelty` goes by."""
+        assert self.novelty is not None
+        sentences = self.encoder.sentences(self.novelty.position)
+        assert sentences is not None
+        return sentences.transform(list(cells[self.novelty.position]))
 
     def unknown_cells(self, cells: Cells) -> list[Bools]:
         return [part.unknown(own) for part, own in zip(self.encoder.parts, cells, strict=True)]

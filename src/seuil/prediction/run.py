@@ -14,7 +14,7 @@ from seuil.io.documents import Documents
 from seuil.io.frames import Data
 from seuil.io.table import ReadOptions, Table
 from seuil.kernels.threads import blocks
-from seuil.messages import Message, merged
+from seuil.messages import Message, merged, say
 from seuil.pipeline.fitted_model import FittedModel
 from seuil.pipeline.new_rows import new_rows
 from seuil.prediction.answer_frame import answer_frame, beside_input, flag_best
@@ -59,7 +59,8 @@ class PredictionTotals:
 
     def warnings(self, model: FittedModel) -> list[Message]:
         """The warnings of the batches, then those of drift over them all."""
-        return [*self.notes, *(self.drift.warnings(model) if self.drift else ())]
+        caveats = [] if model.is_measured else [say("uncalibrated_answers")]
+        return [*caveats, *self.notes, *(self.drift.warnings(model) if self.drift else ())]
 
 
 class PredictionRun:

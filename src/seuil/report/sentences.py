@@ -8,12 +8,17 @@ from seuil.messages import Message, catalog, say
 
 Json = dict[str, Any]
 
-HEADLINE_WARNINGS = ("loses_to_constant", "no_better_than_constant", "promise_broken")
+HEADLINE_WARNINGS = (
+    *("loses_to_constant", "no_better_than_constant", "promise_broken"),
+    *("made_without_labels", "made_with_examples"),
+)
 
 
 def sample(result: Json) -> Message:
     """Which rows the figures come from."""
     rows, kind = result["rows"], result.get("sample")
+    if kind == "none":
+        return say("sample_none")
     if kind == "validation":
         return say("sample_validation", rows=rows)
     if kind == "cross-validation":
@@ -58,7 +63,9 @@ def other_warnings(result: Json) -> list[Json]:
 def _as_flags(name: str, value: Any) -> list[str]:
     """An option as it is typed on the command line, where one that repeats has a flag for each value."""
     flag = "--" + name.replace("_", "-")
-    if isinstance(value, dict) and name in ("type", "monotone"):
+    if name == "classes":
+        value = "LIST"
+    elif isinstance(value, dict) and name in ("type", "monotone"):
         value = [f"{column}={role}" for column, role in value.items()]
     elif isinstance(value, dict) and any(isinstance(row, dict) for row in value.values()):
         value = "TABLE"
@@ -118,11 +125,26 @@ def model(result: Json) -> list[Message]:
     rivals = [say("rival_loss", name=_kind_name(name), loss=loss) for name, loss in losses.items() if loss is not None]
     if len(rivals) > 1:
         lines.append(say("model_rivals", rivals=rivals))
-        if fitted["algorithm"] == "linear" and any(
-            loss is not None and loss < losses["linear"] for loss in losses.values()
-        ):
+        own = losses[fitted["algorithm"]] if fitted["algorithm"] in ("linear", "svm") else None
+        if own is not None and any(loss is not None and loss < own for loss in losses.values()):
             lines.append(say("model_simplest"))
-    return lines + [_date_use(use) for use in fitted.get("dates", ())]
+    return [*lines, *_extras(fitted), *map(_date_use, fitted.get("dates", ()))]
+
+
+def _extras(fitted: Json) -> list[Message]:
+    """What became of the encoder, the list of classes and the unlabelled rows."""
+    extras, lines = fitted.get("extras", {}), []
+    used = {member["algorithm"] for member in fitted.get("members", ())}
+    if encoder := extras.get("encoder"):
+        revision = say("at_revision", revision=encoder["revision"][:8]) if encoder["revision"] else ""
+        lines.append(say("uses_encoder", name=encoder["name"], revision=revision))
+    if "listed_classes" in extras and not used & {"descriptions", "unlabelled"}:
+        lines.append(say("classes_unused"))
+    if rows := extras.get("unlabelled"):
+        outcome = "used" if "unlabelled" in used else "unused" if rows["tried"] else "untried"
+        others = say("unlabelled_are_labelled", count=rows["labelled"]) if rows["labelled"] else ""
+        lines.append(say(f"unlabelled_{outcome}", given=rows["given"], tried=rows["tried"], others=others))
+    return lines
 
 
 def _kind_name(algorithm: str) -> Message | str:

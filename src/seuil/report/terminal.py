@@ -52,6 +52,8 @@ def _show_evaluation(page: Page, result: Json) -> None:
     if costs := sentences.costs(result):
         page.section(say("title_costs"), costs)
     page.section(sentences.sample(result), [] if "split" in result else [sentences.task(result)])
+    if result.get("sample") == "none":
+        return
     _show_figures(page, result)
     if result["task"] != "binary":
         _show_classes(page, result)

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from seuil import progress
-from seuil.arrays import Floats, Ints
+from seuil.arrays import Bools, Floats, Ints
 from seuil.errors import SeuilError, WarningLog
 from seuil.evaluation.details import DateUse, MemberSummary
 from seuil.features.columns import Column
 from seuil.features.encoded_rows import EncodedRows
-from seuil.features.encoder import Encoder
+from seuil.features.novelty import Novelty
 from seuil.features.profiles import ColumnProfile
 from seuil.inputs.space import LabelSpace
 from seuil.messages import say
@@ -21,8 +21,10 @@ from seuil.models.examples import Examples
 from seuil.models.interface import ModelRequest, Predictor
 from seuil.models.mlp import layer_sizes
 from seuil.models.search import Member, search
+from seuil.models.text_learning.candidates import has_few_texts
 from seuil.pipeline.scorers import Cells, ModelScorer
 from seuil.training.date_features import Timeline, with_date_features
+from seuil.training.extras import Extras
 from seuil.training.labelled_rows import LabelledRows
 from seuil.training.options import ModelOptions
 from seuil.training.split import Split
@@ -34,6 +36,7 @@ class OutOfFold:
 
     rows: Ints  # among the learnt rows, fold after fold. Not all of them are ever held out
     logits: Floats
+    far: Bools  # of all the learnt rows: those whose text was far from all those of the other folds
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,7 @@ class Learnt:
     split: Split
     timeline: Timeline | None
     monotone: Mapping[int, int]  # by column's position: 1 for up, −1 for down
+    extras: Extras
 
 
 @dataclass(frozen=True)
@@ -72,24 +76,26 @@ class CrossFit:
 def cross_fit(learnt: Learnt, options: ModelOptions, seed: int, warnings: WarningLog) -> CrossFit:
     """Encode the columns, search on the folds for the best kinds of model and settings, and fit those for new rows."""
     columns, cells, space, folds = learnt.columns, learnt.cells, learnt.space, learnt.split.folds
-    if options.embeddings and all(column.role != "text" for column in columns):
-        raise SeuilError("embeddings_need_text")
     with progress.stage(say("stage_encoding")):
-        encoder = Encoder.fit(columns, cells, space.outputs, str(options.embeddings) if options.embeddings else None)
+        encoder = learnt.extras.fit_encoder(columns, cells, space.outputs, warnings)
         if not encoder.width:
             raise SeuilError("no_features", source=learnt.rows.table.source)
         examples, dates = with_date_features(_examples(learnt, EncodedRows(encoder, cells)), learnt.timeline)
+        examples = learnt.extras.added_to(examples, warnings)
+        if has_few_texts(examples) and not options.embeddings:
+            warnings.add("try_embeddings")
         encoder, cells = examples.inputs.encoder, examples.inputs.cells
         request = ModelRequest(options.algorithm != AUTO, layer_sizes(options.hidden), options.effort, warnings)
         spaces = search_spaces(examples, options.algorithm, request)
     with progress.stage_by_share(say("stage_fitting")) as report:
         found = search(examples, folds, spaces, seed, report)
     logits = found.held_out_logits[:, 0] if space.task == "binary" else found.held_out_logits
+    novelty, far = Novelty.of_rows(encoder, cells, learnt.rows.truth, folds)
     return CrossFit(
-        ModelScorer(encoder, found.predictor, tuple(map(ColumnProfile.fit, encoder.parts, cells))),
+        ModelScorer(encoder, found.predictor, tuple(map(ColumnProfile.fit, encoder.parts, cells)), novelty),
         cells,
         dates,
-        OutOfFold(np.concatenate([fold.held_out for fold in folds]), logits),
+        OutOfFold(np.concatenate([fold.held_out for fold in folds]), logits, far),
         found.algorithm,
         list(map(_summary, found.members)),
         found.held_out_losses,

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from seuil.arrays import ColumnNames, Scale
 from seuil.errors import SeuilError, check_choice
 from seuil.inputs.options import number_in
+from seuil.io.class_lists import ClassesLike
 from seuil.io.frames import Data
 from seuil.io.table import ReadOptions
 from seuil.models.algorithms import ALGORITHMS, AUTO
@@ -26,6 +27,19 @@ class ModelOptions:
     embeddings: str | os.PathLike[str] | None = None
     effort: Effort = "normal"
     monotone: Directions | None = None
+
+    @property
+    def encoder_name(self) -> str | None:
+        """The `embeddings` option, as text."""
+        return os.fspath(self.embeddings) if self.embeddings else None
+
+
+@dataclass(frozen=True)
+class ExtraOptions:
+    """What to learn from beside the labels."""
+
+    classes: ClassesLike | None = None
+    unlabelled: Data | None = None
 
 
 @dataclass(frozen=True)
@@ -76,6 +90,7 @@ class TrainOptions:
     columns: ColumnOptions
     split: SplitOptions
     reading: ReadOptions
+    extras: ExtraOptions = ExtraOptions()
 
     def check(self) -> None:
         """Refuse, before any data is read, an option that is wrong by itself or beside another."""
@@ -87,6 +102,9 @@ class TrainOptions:
         check_choice("effort", self.model.effort, EFFORTS)
         if named_directions(self.model.monotone) and (self.model.algorithm == "mlp" or self.model.hidden is not None):
             raise SeuilError("network_not_monotone")
+        for name, value in vars(self.extras).items():
+            if value is not None and named_directions(self.model.monotone):
+                raise SeuilError("options_clash", one=name, other="monotone")
         if self.split.time is not None and self.split.ordered:
             raise SeuilError("options_clash", one="time", other="ordered")
 

@@ -18,6 +18,7 @@ from seuil.inspection.explaining.column_summaries import ExplainedRows, column_s
 from seuil.inspection.explaining.strongest_terms import StrongestTerms, strongest_terms
 from seuil.inspection.explaining.survey import ContributionSurvey
 from seuil.inspection.mistakes import with_mistakes
+from seuil.io.class_lists import ListedClass, read_classes
 from seuil.io.frames import Data
 from seuil.io.limits import TRAINED_CLASSES
 from seuil.io.numbers import decimal_mark
@@ -34,6 +35,8 @@ from seuil.training.cross_fit import CrossFit, Learnt, cross_fit
 from seuil.training.date_features import Timeline
 from seuil.training.decision_stage import DecisionStage
 from seuil.training.decision_validation import Validation, fit_out_of_fold
+from seuil.training.described_classes import as_recorded, class_texts, spelt_as_labels, with_listed_classes
+from seuil.training.extras import Extras, extras_not_given_again
 from seuil.training.label_roles import settle_by_labels
 from seuil.training.labelled_rows import LabelledRows
 from seuil.training.monotone import flat_columns, signs_by_position
@@ -42,26 +45,48 @@ from seuil.training.provenance import data_digest, now
 from seuil.training.row_identity import known_training_rows
 from seuil.training.row_times import time_column
 from seuil.training.split import Split
-from seuil.training.training_data import Survey, TrainingData, read_training_data, split_training_data
+from seuil.training.training_data import Survey, TrainingData, read_source, read_training_data, split_training_data
+from seuil.training.unlabelled import LEAST_ROWS, MOST_ROWS, Unlabelled, unlabelled_batches
+from seuil.training.without_labels import can_validate, train_without_labels
 
 _CURVE_POINTS = 100
 
 
-def train_model(source: Data, options: TrainOptions, like: FittedModel | None) -> FittedModel:
+def train_model(given: Data | None, options: TrainOptions, like: FittedModel | None) -> FittedModel:
     """Train a model, on the split of an older one if it is made `like` one."""
     options.check()
     warnings = WarningLog()
-    data = read_training_data(source, options, like, warnings)
+    reading = options
+    if like is not None:  # objects are opened into fields, or kept whole, as they were for that model
+        reading = replace(options, reading=like.reading_like(options.reading))
+        warnings.extend(extras_not_given_again(like, options))
+    classes = options.extras.classes
+    listed = [] if classes is None else read_classes(classes, warnings)
+    if given is None and not listed:
+        raise SeuilError("nothing_to_learn_from")
+    source = None if given is None else read_source(given, reading, warnings)
+    keeps_a_seal = like is not None and len(like.known_rows.sealed) > 0
+    if source is None or (listed and not keeps_a_seal and not can_validate(source, options)):
+        return train_without_labels(source, listed, options, warnings)
+    return _train_on_labels(read_training_data(source, reading, like, warnings), listed, options, like, warnings)
+
+
+def _train_on_labels(
+    data: TrainingData, listed: list[ListedClass], options: TrainOptions, like: FittedModel | None, warnings: WarningLog
+) -> FittedModel:
+    if listed:
+        listed = spelt_as_labels(listed, data.rows.labels.names, warnings)
     survey = Survey(data)
     split = split_training_data(data, survey, options, like, warnings)
-    unsealed = _unsealed(data, survey, split, options, like, warnings)
+    unsealed = _unsealed(data, survey, split, listed, options, like, warnings)
     known_rows = known_training_rows(data.rows, survey.reader, split, unsealed.features, unsealed.left_out)
     digest = data_digest(data.rows, survey.hashes.values())
     del survey  # it holds every cell several times over
     rows, features, space = unsealed.learnt, unsealed.features, unsealed.space
 
     monotone = signs_by_position(data.plan.monotone, features, space)
-    learnt = Learnt(rows, space, features, unsealed.cells, split, _timeline(data, split, rows), monotone)
+    extras = _extras(data, unsealed, listed, options, warnings)
+    learnt = Learnt(rows, space, features, unsealed.cells, split, _timeline(data, split, rows), monotone, extras)
     fitted = cross_fit(learnt, options.model, options.decisions.seed, warnings)
     with progress.stage(say("stage_deciding")), counted_in(len(data.rows)):
         validation = _fit_decision_stage(fitted, unsealed, warnings)
@@ -70,7 +95,7 @@ def train_model(source: Data, options: TrainOptions, like: FittedModel | None) -
         explained, strongest = _explain(pipeline, fitted, learnt, reference, validation.result.confidence)
         result = replace(validation.result, explained=explained)
         result = result.with_warnings(*flat_columns(data.plan.monotone, explained, space))
-        result = _summarise(result, pipeline, fitted, unsealed, data, split, strongest, options)
+        result = _summarise(result, pipeline, fitted, unsealed, data, learnt, strongest, options)
 
     result = result.with_warnings(*warnings)
     if like is not None:
@@ -86,6 +111,7 @@ def train_model(source: Data, options: TrainOptions, like: FittedModel | None) -
         unsealed.stage.prevalence,
         result,
         validation.decision_counts,
+        options={"classes": as_recorded(listed)} if listed else {},
         reference=reference,
         created=now(),
         data_digest=digest,
@@ -117,21 +143,26 @@ def _unsealed(
     data: TrainingData,
     survey: Survey,
     split: Split,
+    listed: list[ListedClass],
     options: TrainOptions,
     like: FittedModel | None,
     warnings: WarningLog,
 ) -> _Unsealed:
     """Settle the classes and the columns' roles, and check the options against them."""
     positive = options.labels.positive
-    if like is not None and positive == like.space.positive_class and len(data.rows.labels.names) > 2:
+    labelled = data.rows.take(split.unsealed).without_empty_classes()
+    rows, decisions = with_listed_classes(labelled, listed, warnings), options.decisions
+    if rows is not labelled and decisions.calibration == "auto":  # a class's own term would silence one with no row
+        decisions = replace(decisions, calibration="temperature")
+    classes = max(len(data.rows.labels.names), len(rows.labels.names))
+    if like is not None and positive == like.space.positive_class and classes > 2:
         positive = None  # new classes have come
-    rows = data.rows.take(split.unsealed).without_empty_classes()
     space = rows.label_space(positive, options.decisions.needs_positive or bool(data.plan.monotone), warnings)
     if space.size > TRAINED_CLASSES:
         place = rows.table.place(*rows.target.columns).whole()
         raise SeuilError("too_many_labels", place=place, count=space.size, most=TRAINED_CLASSES)
     rows = rows.in_order_of(space)
-    stage = DecisionStage.of(options.decisions, space, weighted=rows.weighted, grouped=rows.groups is not None)
+    stage = DecisionStage.of(decisions, space, weighted=rows.weighted, grouped=rows.groups is not None)
     cost_matrix = table_cost_matrix(stage.objective.costs, space, rows.table)
 
     learnt = rows.take(np.arange(len(split.learnt)))
@@ -150,6 +181,20 @@ def _unsealed(
     return _Unsealed(rows, learnt, space, stage, cost_matrix, features, cells, left_out)
 
 
+def _extras(
+    data: TrainingData, unsealed: _Unsealed, listed: list[ListedClass], options: TrainOptions, warnings: WarningLog
+) -> Extras:
+    """Describe the listed classes, and read the unlabelled rows. None of those is a labelled row, sealed or not."""
+    features, unlabelled = unsealed.features, None
+    if options.extras.unlabelled is not None:
+        text = features[0].name if [column.role for column in features] == ["text"] else None
+        batches = unlabelled_batches(options.extras.unlabelled, text, data.documents, options.reading, warnings)
+        unlabelled = Unlabelled.sample(batches, features, data.rows, options.decisions.seed)
+    may_help = unlabelled is not None and len(unlabelled.table) >= LEAST_ROWS and len(unsealed.learnt) <= MOST_ROWS
+    described = class_texts(listed, unsealed.space) if listed else None
+    return Extras(options.model.encoder_name, listed, described, unlabelled, may_help)
+
+
 def _timeline(data: TrainingData, split: Split, learnt: LabelledRows) -> Timeline | None:
     """When the learnt rows happened, if that is known."""
     if data.times is None:
@@ -165,7 +210,7 @@ def _fit_decision_stage(fitted: CrossFit, unsealed: _Unsealed, warnings: Warning
             stage = replace(stage, final_scores=scorer.scores(unsealed.cells, space)[held_out.rows])
         outliers = None
         if stage.objective.reviews:
-            outliers = scorer.outliers(unsealed.cells, leave_one_out=True)[held_out.rows]
+            outliers = scorer.held_out_outliers(unsealed.cells, held_out.far)[held_out.rows]
         return fit_out_of_fold(stage, unsealed.costed(held_out.rows, held_out.logits, outliers), None)
     set_aside = np.arange(len(unsealed.learnt), len(unsealed.rows))
     cells = scorer.read(unsealed.rows.table.take(set_aside), space, warnings)
@@ -193,11 +238,12 @@ def _summarise(
     fitted: CrossFit,
     unsealed: _Unsealed,
     data: TrainingData,
-    split: Split,
+    stages: Learnt,
     strongest: StrongestTerms,
     options: TrainOptions,
 ) -> EvaluationResult:
     """Add to the figures what was trained on, what the model goes by, where it errs, and what to beware of."""
+    split = stages.split
     learnt, space, held_out = unsealed.learnt, unsealed.space, unsealed.learnt.take(fitted.out_of_fold.rows)
     calibrated = unsealed.stage.as_seen_by_rule(held_out.beside(fitted.out_of_fold.logits, space), pipeline.calibrator)
     result = with_mistakes(result, calibrated, held_out.table, [*data.plan.paths, *fitted.scorer.column_names])
@@ -228,6 +274,8 @@ def _summarise(
             "dates": fitted.dates,
         },
     }
+    if extras := stages.extras.summary(fitted.scorer.encoder):
+        training["model"]["extras"] = extras
     times = None if data.times is None else data.times[split.learnt]
     warnings = data_warnings(unsealed.features, unsealed.cells, learnt.truth, space, unsealed.left_out, times)
     if times is not None and unsealed.stage.objective.promises:

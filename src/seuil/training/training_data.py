@@ -1,6 +1,7 @@
 """The first stage of training: from the user's data to labelled rows, a plan for their columns, and a split."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from seuil.arrays import Bools, ColumnNames, Floats
 from seuil.errors import SeuilError, WarningLog
@@ -31,6 +32,14 @@ from seuil.training.row_times import row_times
 from seuil.training.split import FOLD_PLANS, FoldPlan, Split, identify, split_rows
 
 
+class Source(NamedTuple):
+    """A table, its documents if it has any, and its target: a folder's is the name of each subfolder."""
+
+    table: Table
+    documents: Documents | None
+    target: ColumnNames | None
+
+
 @dataclass(frozen=True)
 class TrainingData:
     """All the usable rows, before any is sealed."""
@@ -53,12 +62,10 @@ class Survey:
 
 
 def read_training_data(
-    data: Data, options: TrainOptions, like: FittedModel | None, warnings: WarningLog
+    source: Source, options: TrainOptions, like: FittedModel | None, warnings: WarningLog
 ) -> TrainingData:
-    """Read the table and any validation file, find the truth, and plan the other columns."""
-    if like is not None:  # objects are opened into fields, or kept whole, as they were for that model
-        options = replace(options, reading=like.reading_like(options.reading))
-    table, documents, target_name = _read(data, options, warnings)
+    """Read any validation file, find the truth, and plan the other columns."""
+    table, documents, target_name = source
     ignore = options.columns.ignore if like is None else _still_ignored(like, table, options.columns.ignore)
     known = () if like is None else like.space.classes
     labels = replace(options.labels, target=target_name)
@@ -75,7 +82,7 @@ def read_training_data(
     if options.split.validation is not None:
         costs = options.decisions.objective.costs
         needed = [*plan.candidates, *reserved, *(costs.columns if costs else ())]
-        table = stack_tables([table, _read(options.split.validation, options, warnings)[0]], needed)
+        table = stack_tables([table, read_source(options.split.validation, options, warnings).table], needed)
     rows, numbers = LabelledRows.read(table, target, warnings, known)
     from_validation_file = None if options.split.validation is None else numbers >= own_rows
     times = row_times(rows.table, options.split.time, options.split.ordered)
@@ -117,22 +124,22 @@ def _old_parts(old: FittedModel, rows: LabelledRows, warnings: WarningLog) -> Re
     return recognised
 
 
-def _read(
-    data: Data, options: TrainOptions, warnings: WarningLog
-) -> tuple[Table, Documents | None, ColumnNames | None]:
-    """A table, its documents if it has any, and its target: a folder's is the name of each subfolder."""
+def read_source(data: Data, options: TrainOptions, warnings: WarningLog) -> Source:
+    """Read a table, or a folder of documents. Beside a list of classes, a folder needs no subfolders."""
     target, paths = options.labels.target, options.columns.documents
     if _are_documents(data, options):
         target, paths = listed(target)[0] if target else LABEL, PATH
+        if options.extras.classes is not None and not has_class_folders(data):
+            target = None
         table = document_table(data, options.reading, warnings, PATH, target)
     else:
         table = read_table(data, warnings, options.reading)
     if paths is None:
-        return table, None, target
+        return Source(table, None, target)
     paths = table.find(paths)
     text = f"{paths}_{TEXT}" if table.has(TEXT) else TEXT
     documents = Documents(paths, text, "ocr" if options.reading.ocr else "reader")
-    return documents.readable(table, warnings), documents, target
+    return Source(documents.readable(table, warnings), documents, target)
 
 
 def _are_documents(data: Data, options: TrainOptions) -> bool:

@@ -14,16 +14,12 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any, Self
 
-import platformdirs
-
 from seuil.io import limits
+from seuil.io.user_cache import KEPT_SECONDS, cache_folder
 from seuil.version import __version__
 
-_VARIABLE = "SEUIL_CACHE"
-_OFF = ("off", "0", "no", "false", "none")
 _SUFFIX = ".seuil-text"
 _DAY_SECONDS = 86_400
-_KEPT_DAYS = 90  # since an entry was last used
 _LIBRARIES = (
     *("charset-normalizer", "firecrawl-anydoc", "office-oxide", "olefile", "pillow", "pypdfium2", "python-docx"),
     *("rapidocr", "webencodings"),
@@ -39,11 +35,7 @@ class TextCache:
     @classmethod
     def of_user(cls) -> Self:
         """The cache under `SEUIL_CACHE`, or else in the system's place for a user's caches."""
-        setting = os.environ.get(_VARIABLE, "").strip()
-        if setting.lower() in _OFF:
-            return cls(None)
-        root = os.path.expanduser(setting) or platformdirs.user_cache_dir("seuil", appauthor=False)  # noqa: PTH111  (it never raises)
-        return cls(Path(root, "documents").absolute())
+        return cls(cache_folder("documents"))
 
     def is_there(self) -> bool:
         """Whether the folder has been made."""
@@ -88,7 +80,7 @@ class TextCache:
             mark.touch(mode=0o600)
             for entry in self.folder.glob(f"*{_SUFFIX}"):
                 with suppress(OSError):  # another run may be pruning too
-                    if now - entry.stat().st_mtime > _KEPT_DAYS * _DAY_SECONDS:
+                    if now - entry.stat().st_mtime > KEPT_SECONDS:
                         entry.unlink()
 
     @staticmethod

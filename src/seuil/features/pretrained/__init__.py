@@ -1,0 +1,1 @@
+"""Pretrained sentence encoders: finding their files, following their conventions, and running them."""

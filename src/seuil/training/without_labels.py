@@ -1,0 +1,288 @@
+"""A model from a list of classes, where there is no label or too few to validate on. Nothing in it is measured."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
+
+import numpy as np
+import polars as pl
+
+from seuil import progress
+from seuil.arrays import Array, Floats
+from seuil.calibration.calibrator import Calibrator
+from seuil.decisions.counts import decision_counts
+from seuil.decisions.rule import Rule
+from seuil.errors import SeuilError, WarningLog
+from seuil.evaluation.curves import Curves
+from seuil.evaluation.details import TrainingSummary
+from seuil.evaluation.evaluation_result import EvaluationResult
+from seuil.features.columns import Column
+from seuil.features.encoded_rows import EncodedRows
+from seuil.features.novelty import Novelty
+from seuil.features.profiles import ColumnProfile
+from seuil.features.tolerant_cells import CellReader
+from seuil.inputs.labels import Labels, sorted_labels
+from seuil.inputs.options import listed as as_list
+from seuil.inputs.predictions import Predictions
+from seuil.inputs.space import LabelSpace, obvious_positive
+from seuil.io.annotations import annotated
+from seuil.io.class_lists import ListedClass
+from seuil.io.documents import LABEL, PATH, TEXT, Documents, holds_documents
+from seuil.io.table import Table
+from seuil.kernels.threads import serial_blas
+from seuil.messages import say
+from seuil.metrics.figures import Settings
+from seuil.models.examples import Examples
+from seuil.models.text_learning.candidates import extra_spaces
+from seuil.pipeline.fitted_model import FittedModel
+from seuil.pipeline.known_rows import KnownRows
+from seuil.pipeline.pipeline import Pipeline
+from seuil.pipeline.reference import Reference
+from seuil.pipeline.scorers import Cells, ModelScorer
+from seuil.pipeline.target import Target
+from seuil.training.column_plan import find_roles, plan_columns
+from seuil.training.costed_rows import CostedRows
+from seuil.training.decision_stage import DecisionStage
+from seuil.training.described_classes import as_recorded, class_texts, spelt_as_labels
+from seuil.training.extras import Extras
+from seuil.training.labelled_rows import LabelledRows
+from seuil.training.options import TrainOptions
+from seuil.training.provenance import now
+from seuil.training.row_identity import known_training_rows
+from seuil.training.split import Split
+from seuil.training.training_data import Source
+from seuil.training.unlabelled import LEAST_ROWS, Unlabelled, main_text, unlabelled_batches
+
+_LEAST_LABELS, _LEAST_LABELS_A_CLASS = 10, 3  # to validate on
+_NEED_LABELS = ("require", "costs", "gains", "maximize", "review_cost", "capacity", "prevalence")
+_PARTS = 5  # in turn held out, to tell how far a text may be from the others
+
+
+def can_validate(source: Source | None, options: TrainOptions) -> bool:
+    """Whether the data have labels enough to split, calibrate and measure on."""
+    rows = None if source is None else _labelled_rows(source, options, WarningLog())
+    if rows is None:
+        return False
+    classes = len(rows.labels.without_unused().names)
+    labels = len(rows) if rows.truth.ndim == 1 else int(rows.truth.sum())
+    is_varied = classes > 1 or rows.target.multilabel
+    return is_varied and len(rows) >= _LEAST_LABELS and labels >= _LEAST_LABELS_A_CLASS * classes
+
+
+def train_without_labels(
+    source: Source | None, listed: Sequence[ListedClass], options: TrainOptions, warnings: WarningLog
+) -> FittedModel:
+    """The few labelled rows of `source` are examples of their classes, and its others are unlabelled rows."""
+    labelled = None if source is None else _labelled_rows(source, options, warnings)
+    _check_options(options, 0 if labelled is None else len(labelled))
+    columns, documents, unlabelled, left_out = _texts(source, labelled, options, warnings)
+    if labelled is not None:
+        listed = _with_examples(spelt_as_labels(listed, labelled.labels.names, warnings), labelled, columns)
+    target = _target(labelled, options)
+    space = _space(listed, target.multilabel, options, warnings)
+    is_enough = unlabelled is not None and len(unlabelled.table) >= LEAST_ROWS
+    extras = Extras(options.model.encoder_name, listed, class_texts(listed, space), unlabelled, is_enough)
+
+    with progress.stage(say("stage_fitting")):
+        scorer, cells, algorithm = _fit(columns, extras, space, options.decisions.seed, warnings)
+        scores = scorer.scores(cells, space)
+        guesses = _likeliest(scores, space)
+        stage = DecisionStage.of(replace(options.decisions, calibration="none"), space, weighted=False, grouped=False)
+        calibrator, rule = stage.fit(CostedRows(Predictions(space, guesses, scores=scores, scale="logit"), None, None))
+        pipeline = Pipeline(_with_novelty(scorer, cells, guesses) if is_enough else scorer, calibrator, rule)
+        outcome = pipeline.run(cells, None)
+
+    training: TrainingSummary = {
+        "columns": {column.name: column.role for column in columns},
+        "left_out": left_out,
+        "model": {
+            "algorithm": algorithm,
+            "features": scorer.encoder.width,
+            "settings": {},
+            "validation_loss": {},
+            "loss_curve": [],
+            "strongest": {},
+            "members": [{"algorithm": algorithm, "share": 1.0, "settings": {}}],
+            "extras": extras.summary(scorer.encoder),
+        },
+    }
+    why = say("made_without_labels") if labelled is None else say("made_with_examples", count=len(labelled))
+    advice = [] if extras.embeddings else [say("names_need_encoder")]
+    result = _unmeasured(training, calibrator, rule, stage.objective.confidence)
+    return FittedModel(
+        pipeline,
+        stage.objective,
+        target,
+        options.reading,
+        _known_rows(labelled, columns),
+        None,
+        result.with_warnings(why, *advice, *warnings),
+        decision_counts(outcome.decisions, outcome.logits, rule),
+        documents,
+        {"classes": as_recorded(listed)},
+        reference=Reference.fit(scorer, cells, guesses, space),
+        created=now(),
+    )
+
+
+def _labelled_rows(source: Source, options: TrainOptions, warnings: WarningLog) -> LabelledRows | None:
+    """The rows that have a label, if any has."""
+    if source.target is None:
+        return None
+    target = Target.find(source.table, replace(options.labels, target=source.target), warnings)
+    (truth,) = target.read(source.table, warnings)
+    has_label = truth.codes >= 0 if isinstance(truth, Labels) else truth.flags.any(axis=1)
+    rows = np.flatnonzero(has_label & annotated(source.table, target.columns[0]))
+    return LabelledRows(source.table.take(rows), target, truth.take(rows), None, None) if len(rows) else None
+
+
+def _check_options(options: TrainOptions, labels: int) -> None:
+    """Refuse what would rest on probabilities that mean nothing yet, or on rows that are not there."""
+    stated = {name: getattr(options.decisions, name) for name in _NEED_LABELS}
+    stated |= {"validation": options.split.validation, "time": options.split.time, "hidden": options.model.hidden}
+    stated["calibration"] = None if options.decisions.calibration in ("auto", "none") else True
+    stated["algorithm"] = None if options.model.algorithm in ("auto", "linear") else True
+    for name, value in stated.items():
+        if value is not None:
+            option, least = name.replace("_", "-"), {"least": _LEAST_LABELS, "each": _LEAST_LABELS_A_CLASS}
+            raise SeuilError("option_needs_labels", option=option, count=labels, **least)
+
+
+def _texts(
+    source: Source | None, labelled: LabelledRows | None, options: TrainOptions, warnings: WarningLog
+) -> tuple[list[Column], Documents | None, Unlabelled | None, dict[str, str]]:
+    """The columns of text and their documents, the unlabelled rows, and why each other column is left out."""
+    own, data = options.columns, options.extras.unlabelled
+    named = str(as_list(own.use)[0]) if as_list(own.use) else TEXT
+    documents = None if source is None else source.documents
+    if source is None and data is not None and (own.documents or holds_documents(data)):
+        named, documents = TEXT, Documents(own.documents or PATH, TEXT, "ocr" if options.reading.ocr else "reader")
+    if source is not None:
+        first, rest = source.table, None
+    elif data is not None:
+        rest = unlabelled_batches(data, named, documents, options.reading, warnings)
+        first = next(rest)
+    else:
+        return [Column(name, "text") for name in map(str, as_list(own.use) or [TEXT])], None, None, {}
+    columns, left_out = _text_columns(first, documents, options)
+    if rest is None:
+        only = columns[0].name if len(columns) == 1 else None
+        rest = iter(()) if data is None else unlabelled_batches(data, only, documents, options.reading, warnings)
+    batches = (_only(table, columns) for table in chain([first], rest))
+    return columns, documents, Unlabelled.sample(batches, columns, labelled, options.decisions.seed), left_out
+
+
+def _text_columns(
+    table: Table, documents: Documents | None, options: TrainOptions
+) -> tuple[list[Column], dict[str, str]]:
+    own, names = options.columns, [*as_list(options.labels.target), *([LABEL] if documents else [])]
+    reserved = {table.find(name): "target" for name in map(str, names) if table.has(name)}
+    documents = documents if documents and table.has(documents.paths) else None
+    plan = plan_columns(table, reserved, own.ignore, own.use, own.type, documents)
+    roles = [column for column, flaw in find_roles(table, plan) if flaw is None]
+    # A column that is alone or asked for is the text, however short its cells are.
+    texts = [own for own in roles if own.role == "text"] or [
+        Column(name, "text") for name in plan.candidates if name in plan.wanted or len(plan.candidates) == 1
+    ]
+    if not texts:
+        raise SeuilError("classes_need_text")
+    others = [name for name in plan.candidates if name not in {column.name for column in texts}]
+    return texts, plan.set_aside | dict.fromkeys(others, "not_text")
+
+
+def _only(table: Table, columns: Sequence[Column]) -> Table:
+    """A table with these columns alone and under their names, so that those of two files can be stacked."""
+    if not all(table.has(column.name) for column in columns):
+        return table
+    return replace(table, frame=pl.DataFrame([column.read(table).alias(column.name) for column in columns]))
+
+
+def _with_examples(listed: list[ListedClass], rows: LabelledRows, columns: Sequence[Column]) -> list[ListedClass]:
+    texts, names = columns[main_text(columns, rows.table) or 0].read(rows.table), list(map(str, rows.labels.names))
+    flags = rows.truth if rows.truth.ndim == 2 else rows.truth[:, None] == np.arange(len(names))
+    by_class = {name: sorted(set(texts.filter(own)) - {""}) for name, own in zip(names, flags.T, strict=True)}
+    return [replace(entry, examples=(*entry.examples, *by_class.get(entry.name, ()))) for entry in listed]
+
+
+def _target(labelled: LabelledRows | None, options: TrainOptions) -> Target:
+    """Where `test` will look for the labels, once there are some."""
+    if labelled is not None:
+        return labelled.target
+    own = options.labels
+    columns = tuple(map(str, as_list(own.target))) or (LABEL,)
+    return Target(columns, own.multilabel or own.label_separator is not None or len(columns) > 1, own.label_separator)
+
+
+def _space(listed: Sequence[ListedClass], multilabel: bool, options: TrainOptions, warnings: WarningLog) -> LabelSpace:
+    classes, positive = tuple(sorted_labels([entry.name for entry in listed])), options.labels.positive
+    if len(classes) < 2:
+        raise SeuilError("too_few_listed_classes", source="classes", count=len(classes))
+    if multilabel or len(classes) > 2:
+        if positive is not None:
+            raise SeuilError("positive_needs_binary", count=len(classes), classes=classes)
+        return LabelSpace("multilabel" if multilabel else "multiclass", classes)
+    space = LabelSpace("binary", classes)
+    index = obvious_positive(classes) if positive is None else space.find(positive, "positive")
+    if index is None:
+        index = classes.index(listed[0].name)
+        warnings.add("positive_is_first", positive=listed[0].name)
+    return replace(space, positive=index)
+
+
+def _fit(
+    columns: Sequence[Column], extras: Extras, space: LabelSpace, seed: int, warnings: WarningLog
+) -> tuple[ModelScorer, Cells, str]:
+    """The scorer, the texts that stand for those it will meet, and the name of its algorithm."""
+    assert extras.class_texts is not None
+    no_cells = [pl.Series(dtype=pl.String)] * len(columns)
+    encoder = extras.fit_encoder(columns, no_cells, space.outputs, warnings)
+    targets = np.zeros(0, np.int64) if space.task == "multiclass" else np.zeros((0, space.outputs), np.bool_)
+    examples = extras.added_to(Examples(EncodedRows(encoder, no_cells), targets, space.outputs, np.zeros(0)), warnings)
+    *_, (algorithm, best) = extra_spaces(examples).items()
+    with serial_blas():
+        predictor = best.combine([best.start.fit(examples, np.zeros(0, np.int64), seed).predictor])
+    stand_ins = [pl.Series(extras.class_texts.texts)] * len(columns)
+    cells = stand_ins if examples.unlabelled is None else examples.unlabelled.cells
+    return ModelScorer(encoder, predictor, tuple(map(ColumnProfile.fit, encoder.parts, cells))), cells, algorithm
+
+
+def _likeliest(scores: Floats, space: LabelSpace) -> Array:
+    """Class codes, or in multilabel a yes/no matrix."""
+    if space.task == "multilabel":
+        return scores > 0
+    return np.asarray(scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0) == space.positive, np.int64)
+
+
+def _with_novelty(scorer: ModelScorer, cells: Cells, guesses: Array) -> ModelScorer:
+    parts = np.arange(len(guesses)) % _PARTS
+    folds = [(np.flatnonzero(parts != k), np.flatnonzero(parts == k)) for k in range(_PARTS)]
+    return replace(scorer, novelty=Novelty.of_rows(scorer.encoder, cells, guesses, folds)[0])
+
+
+def _known_rows(labelled: LabelledRows | None, columns: Sequence[Column]) -> KnownRows:
+    """`test` leaves out the rows whose labels served as examples."""
+    if labelled is None:
+        return replace(KnownRows.none(), columns=tuple(columns))
+    rows = np.arange(len(labelled))
+    split = Split(rows, [], rows[:0], rows[:0], "none", rows)
+    return known_training_rows(labelled, CellReader(labelled.table), split, columns, {})
+
+
+def _unmeasured(training: TrainingSummary, calibrator: Calibrator, rule: Rule, confidence: float) -> EvaluationResult:
+    """A result of no rows and no figures."""
+    return EvaluationResult(
+        space=rule.space,
+        rows=0,
+        metrics={},
+        by_class={},
+        support=np.zeros(rule.space.size),
+        cells=None,
+        counts=None,
+        curves=Curves(),
+        confidence=confidence,
+        settings=Settings(),
+        rule=rule.to_dict(),
+        sample="none",
+        training=training,
+        calibration={"method": calibrator.method, "log_loss": None},
+    )
