@@ -30,7 +30,7 @@ class _PlainResult(Result):
         return plain
 
     def _evidence(self, examples: bool, label: Label | None) -> dict[str, Any]:
-        return {"points": self._described.get("points")}
+        return {"points": self._described.get("points"), "examples": examples}
 
 
 @stored("explanation", _described="described")

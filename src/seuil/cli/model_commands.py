@@ -158,7 +158,7 @@ def explain(output: Output, model: Path, **keywords: Any) -> None:
     option("period", "day|week|month|quarter|year", "By default it follows the dates and the number of rows."),
     o.BY,
     *o.OUTPUT,
-    *panel("Figures", *o.FIGURES[1:]),
+    *panel("Figures", o.EXAMPLES[0], *o.FIGURES[1:]),
     *o.READING,
     *o.OCR,
 )

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from seuil.arrays import ColumnNames, Floats, Ints
+from seuil.calibration.calibrator import by_class
 from seuil.calibration.prevalence import reweighted
 from seuil.decisions.cost_matrix import ActionCostMatrix, CostMatrix, Decisions
 from seuil.decisions.costs import Costs
@@ -17,6 +18,7 @@ from seuil.evaluation.comparison_result import ComparisonResult, compare_results
 from seuil.evaluation.decided_rows import DecidedRows
 from seuil.evaluation.exact import evaluate_answers
 from seuil.evaluation.options import EvaluationOptions
+from seuil.inputs.labels import Labels, LabelSets
 from seuil.inputs.predictions import Predictions
 from seuil.inputs.space import LabelSpace
 from seuil.inspection.final_test import as_test_result, promise_tallies
@@ -24,12 +26,14 @@ from seuil.inspection.table_slices import Slicing
 from seuil.inspection.test_log import TestedRows, TestLog, sketch_of
 from seuil.inspection.test_rows import of_known_classes, scored_against_truth, warn_of_seal
 from seuil.io.frames import Data
-from seuil.io.table import ReadOptions, name_key
+from seuil.io.table import ReadOptions, Table, name_key
 from seuil.messages import say
 from seuil.pipeline.fitted_model import FittedModel, table_cost_matrix
 from seuil.pipeline.new_rows import documents_in, labelled_table
+from seuil.pipeline.pipeline import Outcome
 from seuil.pipeline.recognition import recognise
 
+_NEVER = 1e-300  # the probability of a class that a model lacks
 _DECISIVE = {"binary": "roc_auc", "multiclass": "accuracy", "multilabel": "f1_micro"}
 
 
@@ -44,10 +48,11 @@ class ComparisonOptions:
 
 
 def compare_fitted(models: Mapping[str, FittedModel], data: Data, options: ComparisonOptions) -> ComparisonResult:
-    """Each model against the first. The last one says how to read the truth, and in which order the classes come."""
-    _check_alike(models)
-    *_, last = models.values()
-    objective = replace(last.objective, costs=_common_costs(list(models.values()), options.figures.costs))
+    """Each model against the first. The last that has every class says how to read the truth, and their order."""
+    last = _check_alike(models)
+    complete = {name: model for name, model in models.items() if model.space.size == last.space.size}
+    costs = _common_costs(list(complete.values()), options.figures.costs, list(models.values()))
+    objective = replace(last.objective, costs=costs)
     figures = replace(options.figures, costs=objective.costs)
     warnings = WarningLog()
 
@@ -76,21 +81,28 @@ def compare_fitted(models: Mapping[str, FittedModel], data: Data, options: Compa
     reviews = any(model.pipeline.rule.reviews for model in models.values())
     if reviews and cost_matrix is not None and not cost_matrix.reviews:
         warnings.add("review_is_free")
-    shares = _common_prevalence(models, last.space, warnings)
+    shares = _common_prevalence(complete, last.space, warnings)
     slices = slicing.slices(table)
     digests = [model.pipeline.digest() for model in models.values()]
     predictions, results = {}, {}
     for name, model in models.items():
         outcome = model.run(table, warnings)
-        scored = scored_against_truth(replace(model, target=last.target), table, truth, outcome, [], warnings)
-        plain, decisions = _in_order_of(last.space, scored.predictions, scored.decisions)
+        lacked = [own for own in map(str, last.space.classes) if own not in map(str, model.space.classes)]
+        own, guesses = _with_classes(lacked, replace(model, target=last.target), table, truth, outcome)
+        plain, decisions = _in_order_of(last.space, own, guesses)
         review = np.zeros(len(table), np.bool_) if reviews and decisions.review is None else decisions.review
         actions = _actions(model.pipeline.rule, decisions, last.space, cost_matrix)
         plain = decided(plain, Decisions(decisions.guess, review, actions), cost_matrix)
         predictions[name] = reweighted(plain, shares)
         result = evaluate_answers(DecidedRows(predictions[name], None, cost_matrix, slices), figures)
         result = result.sliced_by(slicing.names)
-        promises = promise_tallies(model, plain)
+        promises = {} if lacked else promise_tallies(model, plain)
+        if lacked:  # its log loss is infinite if any row has such a class
+            count = int(np.any([own.is_class(k) for k in range(model.space.size, own.space.size)], axis=0).sum())
+            warnings.add("lacks_classes", name=name, classes=lacked, rows=count)
+            result = replace(
+                result, metrics={key: figure for key, figure in result.metrics.items() if key != "log_loss"}
+            )
         results[name] = as_test_result(result, replace(model, prevalence=None), int(seen.sum()), sealed, promises)
         if name in options.logs:
             logged = TestedRows(table.source, table.frame, sketch_of(recognised[name].fingerprints[rows]))
@@ -100,31 +112,52 @@ def compare_fitted(models: Mapping[str, FittedModel], data: Data, options: Compa
     return replace(comparison, warnings=(*comparison.warnings, *warnings))
 
 
-def _check_alike(models: Mapping[str, FittedModel]) -> None:
-    """Refuse models that do not answer the same question."""
-    (one, first), *others = models.items()
-    for other, model in others:
+def _check_alike(models: Mapping[str, FittedModel]) -> FittedModel:
+    """The last of the models that have the most classes. Refuse any that does not answer its question, or a part."""
+    other = max(reversed(list(models)), key=lambda name: models[name].space.size)
+    model = models[other]
+    for one, first in models.items():
         names = {"one": one, "other": other}
         own, its = first.space, model.space
         if set(map(name_key, first.target.columns)) != set(map(name_key, model.target.columns)):
             raise SeuilError("targets_differ", **names, own=first.target.columns, its=model.target.columns)
         own_classes, its_classes = set(map(str, own.classes)), set(map(str, its.classes))
-        if own_classes != its_classes:
+        if not own_classes <= its_classes:
             only = [(one, sorted(own_classes - its_classes)), (other, sorted(its_classes - own_classes))]
             raise SeuilError("models_differ", gaps=[say("only_has", name=n, classes=c) for n, c in only if c])
-        if own.task != its.task:
+        has_grown = (own.task, its.task) == ("binary", "multiclass")
+        if own.task != its.task and not has_grown:
             raise SeuilError("tasks_differ", **names, own=own.task, its=its.task)
-        if str(own.positive_class) != str(its.positive_class):
+        if str(own.positive_class) != str(its.positive_class) and not has_grown:
             raise SeuilError("positives_differ", **names, own=own.positive_class, its=its.positive_class)
+    return model
 
 
-def _common_costs(models: Sequence[FittedModel], given: Costs | None) -> Costs | None:
-    """Those given, or else the latest model's. A review keeps its cost even if only an earlier model states one."""
-    stated = [costs for costs in (given, *(model.objective.costs for model in reversed(models))) if costs]
+def _with_classes(
+    lacked: list[str], model: FittedModel, table: Table, truth: Labels | LabelSets, outcome: Outcome
+) -> tuple[Predictions, Decisions]:
+    """A model's answers beside the truth, over its own classes and then those that it lacks, which it never gives."""
+    if not lacked:
+        scored = scored_against_truth(model, table, truth, outcome, [], WarningLog())
+        return scored.predictions, scored.decisions
+    scored = scored_against_truth(model, table, truth, outcome, lacked, WarningLog())
+    classes, logits = (*map(str, model.space.classes), *lacked), outcome.logits
+    space = LabelSpace("multilabel" if model.space.task == "multilabel" else "multiclass", classes)
+    if space.task == "multiclass":
+        logits = np.log(by_class(logits, model.space).clip(_NEVER))
+    scores = np.pad(logits, ((0, 0), (0, len(lacked))), constant_values=np.log(_NEVER))
+    codes = truth.under(classes, table.place(*model.target.columns))
+    return replace(scored.predictions, space=space, truth=codes, scores=scores, ranks=None), scored.decisions
+
+
+def _common_costs(complete: Sequence[FittedModel], given: Costs | None, models: Sequence[FittedModel]) -> Costs | None:
+    """Those given, or else those of the latest model that has every class. A review keeps a cost that any states."""
+    stated = [costs for costs in (given, *(model.objective.costs for model in reversed(complete))) if costs]
     if not stated:
         return None
     if stated[0].has_review_cost:
         return stated[0]
+    stated += [costs for model in reversed(models) if (costs := model.objective.costs)]
     return replace(stated[0], review=next((costs.review for costs in stated if costs.review is not None), None))
 
 

@@ -13,6 +13,7 @@ from seuil.models.scoring import mean_loss, row_losses
 _PARTS = 5
 _FITTED_SCORES = 300_000  # enough to find the shares
 _PULL = 2.0  # toward equal shares, in units of one row's loss; it steadies them when rows are few
+_LENIENCY, _REWEIGHTINGS = 0.5, 5
 _LEAST_SHARE = 0.05
 _LEAST_GAIN = 0.0005  # as a share of the loss
 
@@ -38,16 +39,24 @@ class HeldOutLogits:
         among = among[:: 1 + len(among) * self.examples.outputs // _FITTED_SCORES]
         rows, prior = self.rows[among], self.examples.prior(self.rows)
         departures, weights = self.logits[:, among] - prior, self.examples.weights[rows]
-        summed_loss = self.examples.summed_loss(rows, weights / weights.mean())
+        factors = self._factors(rows, prior, departures, weights / weights.mean())
+        # Guessed labels make a few sure mistakes, which would cost them the share that their other answers earn. So
+        # each row then counts by a power of its likelihood, which minimises the generalised cross-entropy.
+        for _ in range(_REWEIGHTINGS if self.examples.unlabelled is not None and self.examples.softmax else 0):
+            losses = self.examples.loss(rows, prior + np.tensordot(factors, departures, 1))
+            factors = self._factors(rows, prior, departures, weights / weights.mean() * np.exp(-_LENIENCY * losses))
+        return np.asarray(factors / factors.sum()) if factors.any() else np.full(count, 1 / count)
 
-        # The factors need not sum to 1 here, since a calibrator will follow.
+    def _factors(self, rows: Ints, prior: Floats, departures: Floats, weights: Floats) -> Floats:
+        """Those of each candidate's departures from the prior. They need not sum to 1, since a calibrator follows."""
+        count, summed_loss = len(departures), self.examples.summed_loss(rows, weights)
+
         def objective(factors: Floats) -> tuple[float, Floats]:
             (loss, slopes), uneven = summed_loss(prior + np.tensordot(factors, departures, 1)), factors - 1 / count
             return float(loss + _PULL * uneven @ uneven), np.tensordot(departures, slopes, 2) + 2 * _PULL * uneven
 
         start = np.full(count, 1 / count)
-        factors = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=[(0, 4)] * count, tol=1e-7).x
-        return np.asarray(factors / factors.sum()) if factors.any() else start
+        return np.asarray(minimize(objective, start, jac=True, method="L-BFGS-B", bounds=[(0, 4)] * count, tol=1e-7).x)
 
     def mixed(self, shares: Floats) -> Floats:
         """The logits of a mix."""

@@ -59,6 +59,11 @@ class FittedModel:
         return self.validation.sample != "none"
 
     @property
+    def has_seen_rows(self) -> bool:
+        """Whether it knows what rows are usually like. One that was made from a list of classes alone does not."""
+        return bool(self.decision_counts.any())
+
+    @property
     def row_costs(self) -> Costs | None:
         """The costs, if the rule needs each row's own to decide it."""
         return self.objective.costs if self.pipeline.rule.by_row else None

@@ -73,6 +73,10 @@ class Scorer(ABC):
         """Each row's outlier code."""
         return None
 
+    def far_texts(self, cells: Cells) -> Bools:
+        """The rows whose text is far in meaning from all those of training. Only a sentence encoder finds any."""
+        return np.zeros(len(cells[0]), np.bool_)
+
     def unknown_cells(self, cells: Cells) -> list[Bools]:
         """For each feature, the cells from which it takes no value."""
         return []
@@ -150,10 +154,7 @@ class ModelScorer(Scorer):
         return np.where(far & (codes == TYPICAL), NEW_KIND, codes)
 
     def far_texts(self, cells: Cells) -> Bools:
-        """The rows whose text is far in meaning from all those of training. Without `novelty`, none is."""
-        if self.novelty is None:
-            return np.zeros(len(cells[0]), np.bool_)
-        return self.novelty.far(self.sentence_vectors(cells))
+        return super().far_texts(cells) if self.novelty is None else self.novelty.far(self.sentence_vectors(cells))
 
     def sentence_vectors(self, cells: Cells) -> Singles:
         """The centred vectors of the texts that `novelty` goes by."""

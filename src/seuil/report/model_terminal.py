@@ -35,6 +35,12 @@ def show_monitoring(page: Page, result: Json) -> None:
     page.line(monitoring_tables.verdict(result), "bold" if result["ok"] else "bold red")
     for finding in result["findings"]:
         page.line(f"  {finding['message']}")
+    if groups := monitoring_tables.new_kinds(result):
+        page.section(say("title_new_kinds"), [say("new_kinds_note", **result["new_kinds"])])
+        for title, examples in groups:
+            page.line(f"  {page.words(title)}", "bold")
+            for example in examples:
+                page.line(f"    {page.words(example)}")
     page.section(say("title_expected", confidence=100 * result["confidence"]), [result["assumes"]["message"]])
     page.grid(monitoring_tables.figures(result, page))
     if columns := monitoring_tables.columns(result, page):

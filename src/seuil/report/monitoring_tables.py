@@ -19,7 +19,7 @@ def verdict(result: Json) -> Message:
     return say("monitor_found", rows=result["rows"], sampled=sampled, count=len(result["findings"]))
 
 
-def figures(result: Json, words: Words) -> Grid:
+def figures(result: Json, words: Words) -> Grid | None:
     """Each figure in validation, as it is expected here, and as it is on the labelled rows."""
     before, actual = result["validation"], result["actual"]
     columns = {words("column_validation"): before["metrics"]}
@@ -30,14 +30,14 @@ def figures(result: Json, words: Words) -> Grid:
         columns[words("column_actual", rows=actual["rows"])] = actual["metrics"]
     rows = [
         [Cell(words.name(name)), *(estimate(own.get(name), words) for own in columns.values())]
-        for name in result["estimated"] | result["decisions"]
+        for name in (result["estimated"] or (actual["metrics"] if actual else {})) | result["decisions"]
     ]
     shares = result["shares"]
     moved_first = sorted(shares, key=lambda name: -abs(shares[name]["value"] - before["shares"][name]))
-    for name in [str(result["positive"])] if result["task"] == "binary" else moved_first[:_SHOWN_SHARES]:
+    for name in [str(result["positive"])] if result["task"] == "binary" and shares else moved_first[:_SHOWN_SHARES]:
         row = [Cell(words("share_of", name=name)), Cell(words.number(before["shares"][name]))]
         rows.append([*row, estimate(shares[name], words), *[Cell("")] * (len(columns) - 2)])
-    return Grid(["", *columns], rows)
+    return Grid(["", *columns], rows) if rows else None
 
 
 def columns(result: Json, words: Words) -> Grid | None:
@@ -76,6 +76,19 @@ def parts(result: Json, key: str, words: Words) -> Grid | None:
     header += [words("column_expected_figure", name=words.name(name)) for name in expected]
     header += [words("column_actual_figure", name=words.name(name)) for name in real]
     return Grid([*header, ""] if key == "periods" else header, rows)
+
+
+def new_kinds(result: Json) -> list[tuple[Message, list[Message]]]:
+    """Each group of far texts, with its examples."""
+    groups = result.get("new_kinds", {}).get("groups", ())
+    return [
+        (say("new_kind", number=number, rows=own["rows"], words=own["words"]), list(map(_example, own["examples"])))
+        for number, own in enumerate(groups, start=1)
+    ]
+
+
+def _example(example: Json) -> Message:
+    return say("new_kind_example", place=example["path"] or say("row", row=example["row"]), text=example["text"])
 
 
 def _mark(is_well: bool, code: str, words: Words) -> Cell:

@@ -91,6 +91,7 @@ def train_without_labels(
         calibrator, rule = stage.fit(CostedRows(Predictions(space, guesses, scores=scores, scale="logit"), None, None))
         pipeline = Pipeline(_with_novelty(scorer, cells, guesses) if is_enough else scorer, calibrator, rule)
         outcome = pipeline.run(cells, None)
+        counts = decision_counts(outcome.decisions, outcome.logits, rule)
 
     training: TrainingSummary = {
         "columns": {column.name: column.role for column in columns},
@@ -117,7 +118,7 @@ def train_without_labels(
         _known_rows(labelled, columns),
         None,
         result.with_warnings(why, *advice, *warnings),
-        decision_counts(outcome.decisions, outcome.logits, rule),
+        counts if is_enough else np.zeros_like(counts),
         documents,
         {"classes": as_recorded(listed)},
         reference=Reference.fit(scorer, cells, guesses, space),
@@ -243,7 +244,8 @@ def _fit(
         predictor = best.combine([best.start.fit(examples, np.zeros(0, np.int64), seed).predictor])
     stand_ins = [pl.Series(extras.class_texts.texts)] * len(columns)
     cells = stand_ins if examples.unlabelled is None else examples.unlabelled.cells
-    return ModelScorer(encoder, predictor, tuple(map(ColumnProfile.fit, encoder.parts, cells))), cells, algorithm
+    usual = no_cells if examples.unlabelled is None else cells
+    return ModelScorer(encoder, predictor, tuple(map(ColumnProfile.fit, encoder.parts, usual))), cells, algorithm
 
 
 def _likeliest(scores: Floats, space: LabelSpace) -> Array:

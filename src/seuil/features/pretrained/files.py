@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -16,7 +16,7 @@ from seuil.persistence.overwrite_guard import note_input
 MOVED = "SEUIL_EMBEDDINGS"  # the variable that says where a model's encoder now is
 TOKENIZER = "tokenizer.json"
 _ANNOUNCED_BYTES = 1_000_000
-_REFUSALS = (401, 403, 429)
+_REFUSALS, _NOT_FOUND = (401, 403, 429), 404
 
 
 @dataclass(frozen=True)
@@ -27,19 +27,21 @@ class EncoderFiles:
     revision: str | None = None
 
     @classmethod
-    def latest(cls, name: str, needed: str = "config.json") -> Self:
-        """A folder, or a model of the hub pinned to its current revision, by which a `needed` file is fetched."""
+    def latest(cls, name: str) -> Self:
+        """A folder, or a model of the hub pinned to its current revision."""
         if Path(name).is_dir():
             return cls(str(Path(name).resolve()))
-        if Path(name).is_absolute():
+        if Path(name).is_absolute() or Path(name).exists():
             raise SeuilError("no_encoder", name=name, variable=MOVED)
-        path = _download(name, needed, None) or _download(name, TOKENIZER, None)
+        path = _download(name, "config.json", None) or _download(name, TOKENIZER, None)
         if path is None:
-            raise SeuilError("no_encoder", name=name, variable=MOVED)
+            raise SeuilError("encoder_unknown", name=name, variable=MOVED)
         return cls(name, path.parent.name)  # the hub's cache keeps each revision in a folder of that name
 
     def find(self, name: str) -> Path | None:
         """A file, or None if the encoder has no such file. Not being able to tell is an error."""
+        if ".." in Path(name).parts or Path(name).is_absolute():  # a stranger's files give some of these names
+            raise SeuilError("encoder_lacks_file", name=self.source, file=name, variable=MOVED)
         if Path(self.source).is_dir() or Path(self.source).is_absolute():
             path = Path(self.source, name)
             note_input(path)
@@ -85,22 +87,37 @@ def _download(model: str, name: str, revision: str | None) -> Path | None:
             if revision is not None or not name.endswith(".json"):
                 _announce(model, name, revision)
             return Path(hub.hf_hub_download(model, name, revision=revision))
-        except hub.errors.EntryNotFoundError as error:
-            if isinstance(error, hub.errors.LocalEntryNotFoundError):  # the hub gave no answer
+        except (hub.errors.HfHubHTTPError, hub.errors.LocalEntryNotFoundError) as error:
+            cause = _first_cause(error)
+            wrong_model = hub.errors.RepositoryNotFoundError, hub.errors.RevisionNotFoundError
+            if _status(cause) != _NOT_FOUND or isinstance(cause, wrong_model):
                 raise
-            return None
+    if revision is not None:  # noted as the hub's own client does, which it cannot for a mirror's bare 404
+        folder = Path(hub.constants.HF_HUB_CACHE, "models--" + model.replace("/", "--"), ".no_exist", revision)
+        with suppress(OSError):
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).touch()
+    return None
 
 
 def _announce(model: str, name: str, revision: str | None) -> None:
     import huggingface_hub as hub
 
-    try:
-        size = hub.get_hf_file_metadata(hub.hf_hub_url(model, name, revision=revision)).size or 0
-    except hub.errors.EntryNotFoundError:
-        return  # the download finds that too, and notes it in the cache
+    size = hub.get_hf_file_metadata(hub.hf_hub_url(model, name, revision=revision)).size or 0
     if size >= _ANNOUNCED_BYTES:
         megabytes, folder = round(size / 1e6), hub.constants.HF_HUB_CACHE
         progress.notice(say("downloading", file=name, name=model, megabytes=megabytes, folder=folder))
+
+
+def _first_cause(error: Exception) -> BaseException:
+    """The hub's client reports most failures as a file that is not in its cache."""
+    from huggingface_hub.errors import LocalEntryNotFoundError
+
+    return error.__cause__ if isinstance(error, LocalEntryNotFoundError) and error.__cause__ else error
+
+
+def _status(error: BaseException) -> int | None:
+    return getattr(getattr(error, "response", None), "status_code", None)
 
 
 @contextmanager
@@ -113,13 +130,12 @@ def _explaining_failures(model: str) -> Iterator[None]:
     except errors.HFValidationError:
         raise SeuilError("no_encoder", name=model, variable=MOVED) from None
     except Exception as error:  # those of the hub's HTTP library share no other base class with its own
-        cause = error.__cause__ if isinstance(error, errors.LocalEntryNotFoundError) and error.__cause__ else error
+        cause = _first_cause(error)
         if isinstance(cause, errors.RevisionNotFoundError):
             raise SeuilError("encoder_revision_gone", name=model, variable=MOVED) from None
         if isinstance(cause, errors.RepositoryNotFoundError) and not isinstance(cause, errors.GatedRepoError):
             raise SeuilError("encoder_unknown", name=model, variable=MOVED) from None
-        status = getattr(getattr(cause, "response", None), "status_code", None)
-        if status in _REFUSALS:
+        if (status := _status(cause)) in _REFUSALS:
             raise SeuilError("download_refused", name=model, status=str(status), variable=MOVED) from None
         why = str(cause).strip().partition("\n")[0] or type(cause).__name__
         raise SeuilError("download_failed", name=model, why=why.rstrip("."), variable=MOVED) from None

@@ -25,7 +25,7 @@ def pooled(states: Array, pooling: str, skipped: int = 0) -> Array:
     own = states[:, min(skipped, states.shape[1] - 1) :]
     places = np.arange(1, states.shape[1] + 1, dtype=np.float32)[-own.shape[1] :, None]
     kinds: dict[str, Callable[[], Array]] = {
-        "cls": lambda: states[:, 0],
+        "cls": lambda: own[:, 0],
         "last": lambda: states[:, -1],
         "max": lambda: own.max(axis=1),
         "mean": lambda: own.mean(axis=1),

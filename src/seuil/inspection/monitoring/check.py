@@ -13,6 +13,7 @@ from seuil.inspection.monitoring.assumptions import assumptions
 from seuil.inspection.monitoring.column_drift import ColumnCheck, check_columns
 from seuil.inspection.monitoring.drift import DriftCounts
 from seuil.inspection.monitoring.estimation import Assumptions
+from seuil.inspection.monitoring.new_kinds import too_many_far
 from seuil.inspection.monitoring.watched_rows import WatchedRows
 from seuil.messages import Message, say
 from seuil.metrics.figures import Settings
@@ -37,43 +38,48 @@ class Check:
 
     findings: list[Message]
     columns: list[ColumnCheck]
-    assumed: Assumptions
+    assumed: Assumptions | None  # None for a model that was never calibrated, from which nothing can be estimated
     figures: dict[str, Any]  # in the shape of the JSON
 
     @classmethod
     def of(
         cls, model: FittedModel, rows: WatchedRows, labelled: Labelled | None, options: IntervalOptions, level: float
     ) -> Self:
-        """`level` is the chance of a false alarm from each of four: columns, decisions, estimates and labels."""
+        """`level` is the chance of a false alarm from each of: columns, decisions, estimates, labels and far texts."""
         counts = DriftCounts.of(model, rows.outcome)
         columns = check_columns(model, counts.columns, level)
-        assumed = assumptions(model, rows.questions, counts.columns)
+        assumed = assumptions(model, rows.questions, counts.columns) if model.is_measured else None
         figures = figures_of(rows, labelled, assumed, options)
-        findings = [*counts.decision_drift(model, level / 2), *_worse_than_validation(model, rows, assumed, level)]
+        findings = [*too_many_far(model, rows.far, level), *counts.decision_drift(model, level / 2)]
+        if assumed is None:
+            return cls(findings, columns, assumed, figures)
+        findings += _worse_than_validation(model, rows, assumed, level)
         if labelled is not None and len(labelled.truth) >= _LEAST_LABELS:
             findings = _contradictions(labelled, figures["actual"]["metrics"], assumed, level) + findings
         return cls(findings, columns, assumed, figures)
 
 
 def figures_of(
-    rows: WatchedRows, labelled: Labelled | None, assumed: Assumptions, options: IntervalOptions
+    rows: WatchedRows, labelled: Labelled | None, assumed: Assumptions | None, options: IntervalOptions
 ) -> dict[str, Any]:
     """The decisions that were taken, the figures to expect, and the real ones of the labelled rows."""
     z, space, decisions = z_score(options.confidence), rows.space, rows.outcome.decisions
-    estimated = rows.figures(assumed, z)
+    estimated = {} if assumed is None else rows.figures(assumed, z)
+    shares = [] if assumed is None else rows.class_shares(assumed, z)
     taken = {"flagged": decisions.guess == space.positive} if space.task == "binary" else {}
     if decisions.review is not None:
         taken["coverage"] = ~decisions.review
     figures: dict[str, Any] = {
         "decisions": {name: _share(flags, rows, z) for name, flags in taken.items()},
         "estimated": estimated,
-        "shares": dict(zip(map(str, space.classes), rows.class_shares(assumed, z), strict=True)),
+        "shares": dict(zip(map(str, space.classes), shares, strict=False)),
         "actual": None,
     }
     if labelled is not None:
-        names = list(dict.fromkeys([*estimated, *(["fpr"] if space.task == "binary" else [])]))
+        names = list(dict.fromkeys([*(estimated or ["accuracy"]), *(["fpr"] if space.task == "binary" else [])]))
         real = assess(labelled.rows.beside(labelled.truth), EvaluationOptions(Settings(), options, names))
-        figures["actual"] = {"rows": real.rows, "metrics": real.metrics, "estimated": labelled.rows.figures(assumed, z)}
+        expected = {} if assumed is None else labelled.rows.figures(assumed, z)
+        figures["actual"] = {"rows": real.rows, "metrics": real.metrics, "estimated": expected}
     return figures
 
 

@@ -53,7 +53,7 @@ class ColumnCheck:
 def count_columns(model: FittedModel, cells: Cells) -> tuple[ColumnCounts, ...]:
     """The counts of each feature in one batch."""
     scorer = model.pipeline.scorer
-    if not isinstance(scorer, ModelScorer):
+    if not isinstance(scorer, ModelScorer) or not model.has_seen_rows:
         return ()
     counts = []
     for k, (part, own, profile) in enumerate(

@@ -46,6 +46,8 @@ class DriftCounts:
 
     def decision_drift(self, model: FittedModel, level: float) -> list[Message]:
         """`level` is the chance of a false alarm from the decisions, and that of one from the mean probability."""
+        if not model.has_seen_rows:
+            return []
         return _decision_drift(model.pipeline.rule, self.decisions, model.decision_counts, level)
 
 

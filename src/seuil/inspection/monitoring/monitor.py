@@ -18,6 +18,7 @@ from seuil.inspection.explaining.column_summaries import ExplainedRows, explain_
 from seuil.inspection.monitoring.assumptions import validation_shares
 from seuil.inspection.monitoring.check import Check, Labelled, figures_of
 from seuil.inspection.monitoring.column_drift import follows_time
+from seuil.inspection.monitoring.new_kinds import new_kinds
 from seuil.inspection.monitoring.shares import LEAST_ROWS
 from seuil.inspection.monitoring.watched_rows import WatchedRows
 from seuil.inspection.row_sample import RowSample
@@ -31,7 +32,7 @@ from seuil.metrics.intervals.methods import IntervalOptions
 from seuil.pipeline.fitted_model import FittedModel
 from seuil.pipeline.scorers import ModelScorer
 
-_FALSE_ALARMS = 0.01  # of each of a check's four parts. With periods, the whole has half of it and they share the rest
+_FALSE_ALARMS = 0.01  # of each of a check's five parts. With periods, the whole has half of it and they share the rest
 _PERIODS = (4, 36)  # the fewest and the most to aim for
 _PERIOD_ROWS = 150
 _MOST_PERIODS = 400
@@ -67,6 +68,8 @@ def monitor_rows(model: FittedModel, data: Data, options: MonitorOptions) -> dic
         warnings.add("too_few_to_monitor", rows=drawn, least=LEAST_ROWS)
     if model.pipeline.scorer.features and model.reference is None:
         warnings.add("no_distributions")
+    if not model.has_seen_rows:
+        warnings.add("nothing_to_monitor_against")
 
     with serial_blas():
         whole = rows.check(np.ones(len(sample.table), np.bool_), _FALSE_ALARMS / (1 if periods is None else 2))
@@ -90,6 +93,9 @@ def monitor_rows(model: FittedModel, data: Data, options: MonitorOptions) -> dic
             "assumes": _assumes(whole),
             "validation": _validation(model, whole),
         }
+        watched = rows.watched
+        if (kinds := new_kinds(model, sample.table, watched.outcome.cells, watched.far, rows.counted)) is not None:
+            result["new_kinds"] = kinds
         if periods is not None:
             by_period = dict(_by_period(rows, periods))
             result |= {"time": sample.table.find(options.time), "periods": by_period}
@@ -131,7 +137,7 @@ class _Rows:
 def _columns(model: FittedModel, check: Check, rows: WatchedRows) -> dict[str, Any]:
     """The column that the model leans on most comes first."""
     scorer = model.pipeline.scorer
-    if not isinstance(scorer, ModelScorer):
+    if not isinstance(scorer, ModelScorer) or not model.has_seen_rows:
         return {}
     explained = model.validation.explained
     explained = explained or explain_columns(model.pipeline, ExplainedRows(rows.outcome.cells, None, None, None), 0.95)
@@ -157,6 +163,8 @@ def _columns(model: FittedModel, check: Check, rows: WatchedRows) -> dict[str, A
 
 
 def _assumes(check: Check) -> Message:
+    if check.assumed is None:
+        return say("assumes_nothing")
     if any(cause.code in _FAULTS or cause.values.get("why") for column in check.columns for cause in column.causes):
         return say("assumes_sound_cells")
     shift = check.assumed.shift
@@ -168,7 +176,8 @@ def _assumes(check: Check) -> Message:
 def _validation(model: FittedModel, check: Check) -> dict[str, Any]:
     """What the same figures were in validation."""
     metrics, names = model.validation.metrics, [*check.figures["decisions"], *check.figures["estimated"]]
-    shares = dict(zip(map(str, model.space.classes), validation_shares(model).tolist(), strict=True))
+    before = validation_shares(model).tolist() if model.is_measured else []
+    shares = dict(zip(map(str, model.space.classes), before, strict=False))
     return {"metrics": {name: metrics[name] for name in names if name in metrics}, "shares": shares}
 
 

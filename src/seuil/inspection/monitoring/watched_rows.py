@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from seuil.arrays import Array, Floats, Ints
+from seuil.arrays import Array, Bools, Floats, Ints
 from seuil.calibration.calibrator import by_class
 from seuil.decisions.cost_matrix import BinaryCostMatrix, CostMatrix, Decisions
 from seuil.decisions.rules import decided
@@ -30,6 +30,7 @@ class WatchedRows:
     weights: Floats | None
     groups: Ints | None
     cost_matrix: CostMatrix | None
+    far: Bools  # whose text is far from all those of training
 
     @classmethod
     def of(cls, model: FittedModel, table: Table, warnings: WarningLog) -> Self:
@@ -38,12 +39,14 @@ class WatchedRows:
         if costs is not None and (absent := [name for name in costs.columns if not table.has(name)]):
             warnings.add("cost_not_estimated", source=table.source, names=absent)
             costs = None
+        outcome = model.run(table, warnings)
         return cls(
             model.space,
-            model.run(table, warnings),
+            outcome,
             None if weights is None else scaled_weights(weights)[0],
             model.target.row_groups(table),
             table_cost_matrix(costs, model.space, table),
+            model.pipeline.scorer.far_texts(outcome.cells),
         )
 
     def __len__(self) -> int:
@@ -56,7 +59,8 @@ class WatchedRows:
         outcome = Outcome([cells[rows] for cells in own.cells], own.scores[rows], own.logits[rows], decisions, None)
         weights = None if self.weights is None else self.weights[rows]
         groups = None if self.groups is None else self.groups[rows]
-        return type(self)(self.space, outcome, weights, groups, self.cost_matrix and self.cost_matrix.take(rows))
+        cost_matrix = self.cost_matrix and self.cost_matrix.take(rows)
+        return type(self)(self.space, outcome, weights, groups, cost_matrix, self.far[rows])
 
     def beside(self, truth: Array) -> Predictions:
         """The rows with a truth, and what their decisions then cost."""

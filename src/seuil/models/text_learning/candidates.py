@@ -6,7 +6,8 @@ from seuil.models.examples import Examples
 from seuil.models.interface import SearchSpace
 from seuil.models.network import Network, compact_average
 from seuil.models.text_learning.descriptions import DescriptionLearner
-from seuil.models.text_learning.spreading import SpreadingLearner, all_rows
+from seuil.models.text_learning.neighbours import Neighbours
+from seuil.models.text_learning.spreading import SpreadingLearner
 from seuil.models.text_learning.svm import SvmLearner, default_svm
 
 SVM, DESCRIPTIONS, UNLABELLED = "svm", "descriptions", "unlabelled"
@@ -40,7 +41,7 @@ def extra_spaces(examples: Examples) -> dict[str, SearchSpace[Network]]:
     if examples.class_texts is not None:
         spaces[DESCRIPTIONS] = SearchSpace(DescriptionLearner(), combine=compact_average, work=0.01)
     if examples.unlabelled is not None:
-        all_rows(examples)  # now, while every thread is free to help
+        Neighbours.of(examples)  # now, while every thread is free to help
         first = default_svm(examples)
         final = SvmLearner(round(first.cost * _TRUST_IN_A_GUESS, 3), epochs=4)
         spaces[UNLABELLED] = SearchSpace(SpreadingLearner(first, final), combine=compact_average)

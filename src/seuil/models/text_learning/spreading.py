@@ -3,76 +3,106 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
 from scipy.special import expit, softmax
 
 from seuil.arrays import Array, Floats, Ints, Matrix
+from seuil.features.pretrained.pooling import unit_length
 from seuil.models.examples import Examples
 from seuil.models.interface import Fit, Learner
 from seuil.models.network import Network
 from seuil.models.text_learning.descriptions import DescriptionLearner
-from seuil.models.text_learning.neighbours import neighbour_graph
+from seuil.models.text_learning.neighbours import Neighbours
 from seuil.models.text_learning.svm import SvmLearner
 
-_STEPS = 20
-_SHARPNESS = 2.5  # the standard deviation of the first guess's logits
+# For each round: the standard deviation of the logits that it starts from, and the share that neighbours then have.
+_FIRST_ROUND, _SECOND_ROUND = (2.5, 0.9), (4.0, 0.85)
 _LABELS_OVER_DESCRIPTIONS = 2.0  # in the first guess
 _PULL_OF_A_LABEL = 20.0  # on its neighbours, where a guess has 1
 _WEIGHT_OF_A_LABEL = 6.0  # in the fit, likewise
-_BALANCING = 0.75  # how far the classes' shares among the guesses are moved toward those among the labels
+_BALANCING = 0.55  # how far the classes' shares among the guesses are moved toward those among the labels
 
 
 @dataclass(frozen=True)
 class SpreadingLearner:
-    """Label spreading (Zhou et al., 2004), then a support vector machine on the labels and the guesses."""
+    """Label spreading over the nearest neighbours, then a support vector machine on the labels and the guesses."""
 
     first: SvmLearner  # which makes the first guess, beside any descriptions of the classes
     final: SvmLearner
-    reach: float = 0.9  # the share of a row's guess that comes from its neighbours
 
     def fit(self, examples: Examples, rows: Ints, seed: int, start: Network | None = None) -> Fit[Network]:
         """Labelled rows that are not among `rows` play no part, not even as neighbours."""
-        features, graph = all_rows(examples)
-        nodes = np.concatenate([rows, np.arange(len(examples), features.shape[0])])
+        everything = Neighbours.of(examples)
+        count, unlabelled = everything.features.shape[0], slice(len(examples), None)
+        nodes = np.concatenate([rows, np.arange(count)[unlabelled]])
         known = _as_flags(examples, examples.targets[rows])
-        chances = self._first_guess(examples, rows, features, nodes, seed)
-        chances[: len(rows)] = known
-        pulls = np.where(nodes < len(examples), _PULL_OF_A_LABEL, 1.0)[:, None]
-        smoothed = _spread(graph[nodes][:, nodes], pulls * np.column_stack([chances, np.ones(len(nodes))]), self.reach)
-        shares = _shares(examples, rows, known)
+        guess = _Guess(everything.take(nodes), known, _shares(known, examples.weights[rows]))
+        logits, weights = self._first_logits(examples, rows, everything.features, seed)
 
-        targets = np.zeros((features.shape[0], *examples.targets.shape[1:]), examples.targets.dtype)
-        targets[len(examples) :] = _guesses(examples, smoothed[len(rows) :], shares)
-        targets[rows] = examples.targets[rows]
-        weights = np.zeros(features.shape[0])
-        weights[len(examples) :] = 1
+        targets = np.zeros((count, *examples.targets.shape[1:]), examples.targets.dtype)
+        trust = np.zeros(count)
+        if examples.softmax or examples.outputs == 1:
+            by_class = [own[nodes] if examples.softmax else np.hstack([-own, own])[nodes] for own in logits]
+            classes, trust[unlabelled] = guess.classes(np.average(list(map(_standardised, by_class)), 0, weights))
+            targets[unlabelled] = classes if examples.softmax else classes[:, None] == 1
+        else:
+            targets[unlabelled], trust[unlabelled] = guess.labels(np.average(logits, 0, weights)[nodes]), 1
         if len(rows):
-            weights[rows] = _WEIGHT_OF_A_LABEL * examples.weights[rows] / examples.weights[rows].mean()
-        return self.final.solve(examples, features, targets, weights, seed)
+            targets[rows] = examples.targets[rows]
+            trust[rows] = _WEIGHT_OF_A_LABEL * examples.weights[rows] / examples.weights[rows].mean()
+        return self.final.solve(examples, everything.features, targets, trust, seed)
 
-    def _first_guess(self, examples: Examples, rows: Ints, features: Matrix, nodes: Ints, seed: int) -> Floats:
-        """Each node's probability of each class or label. A binary task has two columns."""
+    def _first_logits(
+        self, examples: Examples, rows: Ints, features: Matrix, seed: int
+    ) -> tuple[list[Floats], list[float]]:
+        """Those of the labels' model and of the descriptions, where there are such, and how much each counts."""
         learners: list[tuple[Learner[Network], float]] = [(self.first, _LABELS_OVER_DESCRIPTIONS)] if len(rows) else []
         if examples.class_texts is not None:
             learners.append((DescriptionLearner(), 1.0))
-        logits = [own.fit(examples, rows, seed).predictor.forward(features)[nodes] for own, _ in learners]
-        weights = [weight for _, weight in learners]
-        if not examples.softmax:
-            chances = expit(np.average(logits, axis=0, weights=weights))
-            return np.asarray(chances if examples.outputs > 1 else np.hstack([1 - chances, chances]))
-        mixed = np.average(list(map(_standardised, logits)), axis=0, weights=weights)
-        return np.asarray(softmax(_SHARPNESS * _standardised(mixed), axis=1))
+        logits = [own.fit(examples, rows, seed).predictor.forward(features) for own, _ in learners]
+        return logits, [weight for _, weight in learners]
 
 
-def all_rows(examples: Examples) -> tuple[Matrix, Matrix]:
-    """The features of the labelled rows and then of the unlabelled ones, and the graph of their neighbours."""
+@dataclass(frozen=True)
+class _Guess:
+    """Turns first logits of some rows, the labelled ones first, into guesses for the unlabelled ones."""
 
-    def work() -> tuple[Matrix, Matrix]:
-        assert examples.unlabelled is not None
-        features = vstack([csr_array(examples.features), csr_array(examples.unlabelled.matrix)], "csr")
-        return features, neighbour_graph(examples.inputs.encoder, features)
+    neighbours: Neighbours
+    known: Array  # labelled rows × classes, yes or no
+    shares: Floats  # of each class
 
-    return examples.shared("all rows", work)
+    def classes(self, logits: Floats) -> tuple[Ints, Floats]:
+        """Each unlabelled row's class, and a weight that is higher for a clear guess and for a rare class.
+
+        The first round shows where each class lies. The second starts from each row's likeness to that as well.
+        """
+        first, vectors = _standardised(logits), self.neighbours.vectors
+        classes, clearness = self._round(first, *_FIRST_ROUND)
+        members = (classes[:, None] == np.arange(len(self.shares))) * clearness[:, None]
+        centres = unit_length(np.vstack([self.known, members]).T @ vectors)
+        classes, clearness = self._round(_standardised(first + _standardised(vectors @ centres.T)), *_SECOND_ROUND)
+        weights = clearness * (self.shares / np.bincount(classes, minlength=len(self.shares)).clip(1))[classes] ** 0.5
+        return classes, weights / (weights.mean() or 1.0)
+
+    def labels(self, logits: Floats) -> Array:
+        """In multilabel: each label goes to its share of the unlabelled rows."""
+        smoothed = self._smoothed(expit(logits), _FIRST_ROUND[1])
+        cuts = [np.quantile(own, 1 - share) for own, share in zip(smoothed.T, self.shares, strict=True)]
+        return np.asarray(smoothed > cuts)
+
+    def _round(self, logits: Floats, sharpness: float, reach: float) -> tuple[Ints, Floats]:
+        """Each unlabelled row's class, and from 0 to 1 how far it leads the next."""
+        chances = self._smoothed(softmax(sharpness * logits, axis=1), reach)
+        chances *= (self.shares / chances.sum(axis=0).clip(1e-30)) ** _BALANCING
+        second, best = np.partition(chances, -2, axis=1)[:, -2:].T
+        return chances.argmax(axis=1), 1 - second / best
+
+    def _smoothed(self, chances: Floats, reach: float) -> Floats:
+        """Those of the unlabelled rows, as means over their neighbourhoods in which labels count most."""
+        labelled = len(self.known)
+        seeds = np.column_stack([np.vstack([self.known, chances[labelled:]]), np.ones(len(chances))])
+        seeds[:labelled] *= _PULL_OF_A_LABEL
+        spread = self.neighbours.spread(seeds, reach)[labelled:].astype(np.float64)
+        return np.asarray(spread[:, :-1] / spread[:, -1:])
 
 
 def _standardised(logits: Floats) -> Floats:
@@ -81,34 +111,15 @@ def _standardised(logits: Floats) -> Floats:
 
 
 def _as_flags(examples: Examples, targets: Array) -> Array:
+    """A column for each class or label. A binary task has two."""
     if examples.softmax:
         return np.asarray(targets[:, None] == np.arange(examples.outputs))
     return targets if examples.outputs > 1 else np.hstack([~targets, targets])
 
 
-def _shares(examples: Examples, rows: Ints, known: Array) -> Floats:
-    """The share of each class among the labels. One that has no label counts as an average class."""
-    if not len(rows):
+def _shares(known: Array, weights: Floats) -> Floats:
+    """The share of each class among the labels. One that has no label counts as a usual one."""
+    if not known.any():
         return np.full(known.shape[1], 1 / known.shape[1])
-    shares = np.average(known, axis=0, weights=examples.weights[rows])
-    return np.where(shares > 0, shares, 1 / len(shares) if examples.softmax else 0.5 / len(rows))
-
-
-def _spread(graph: Matrix, seeds: Floats, reach: float) -> Array:
-    scales = 1 / np.sqrt(graph.sum(axis=1) + 1e-9)
-    step = csr_array(reach * graph * scales[:, None] * scales, dtype=np.float32)
-    smoothed = kept = ((1 - reach) * seeds).astype(np.float32)
-    for _ in range(_STEPS):
-        smoothed = step @ smoothed + kept
-    return smoothed
-
-
-def _guesses(examples: Examples, smoothed: Array, shares: Floats) -> Array:
-    """Targets from the smoothed chances, whose last column is the weight that reached each row."""
-    chances = smoothed[:, :-1]
-    if not examples.softmax and examples.outputs > 1:  # each label goes to its share of the rows
-        chances = chances / smoothed[:, -1:]
-        cuts = [np.quantile(own, 1 - share) for own, share in zip(chances.T, shares, strict=True)]
-        return np.asarray(chances > cuts)
-    likeliest = (chances * (shares / np.maximum(chances.sum(axis=0), 1e-30)) ** _BALANCING).argmax(axis=1)
-    return np.asarray(likeliest if examples.softmax else likeliest[:, None] == 1)
+    shares = np.average(known, axis=0, weights=weights)
+    return np.where(shares > 0, shares, np.median(shares[shares > 0]))
