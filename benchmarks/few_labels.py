@@ -83,6 +83,7 @@ def french():
     show("sib200_fra, no label", accuracy(seuil.train(None, "y", **options), test))
     found = [accuracy(seuil.train(few(train, 5, s), "y", test_size=0, **options), test) for s in range(DRAWS)]
     show("sib200_fra, five labels a class", np.mean(found), at_least=0.75, detail=f"lowest {min(found):.3f}")
+    show("sib200_fra, all labels", accuracy(seuil.train(train, "y", test_size=0, **options), test))
 
 
 def without_encoder():

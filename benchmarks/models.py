@@ -25,7 +25,6 @@ import seuil
 from seuil.estimators import LinearClassifier, MLPClassifier, TextVectorizer
 
 SEEDS = int(os.environ.get("SEUIL_SEEDS", "5"))
-MULTILINGUAL = os.environ.get("SEUIL_MULTILINGUAL", "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2")
 
 
 def quality(title, corpus, metric, target, **options):
@@ -40,14 +39,6 @@ def texts():
     quality("banking77", corpora.banking77, "accuracy", 0.918)
     quality("goemotions", corpora.goemotions, "f1_macro", 0.475, multilabel=True, maximize="f1_macro")
     quality("sib200_fra", corpora.sib200, "accuracy", 0.69)
-
-
-def embeddings():
-    quality("banking77, all-MiniLM-L6-v2", corpora.banking77, "accuracy", 0.935, embeddings="Xenova/all-MiniLM-L6-v2")
-    try:
-        quality("sib200_fra, multilingual MiniLM", corpora.sib200, "accuracy", 0.80, embeddings=MULTILINGUAL)
-    except seuil.SeuilError as error:
-        print(f"Skipped the multilingual encoder; SEUIL_MULTILINGUAL can name a folder that holds it. {error}")
 
 
 def small_tables():
@@ -176,4 +167,4 @@ def million():
 
 
 if __name__ == "__main__":
-    run(texts, embeddings, small_tables, features, linear, whole, network, million, needs_data=True)
+    run(texts, small_tables, features, linear, whole, network, million, needs_data=True)

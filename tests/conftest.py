@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 
 import seuil
 from seuil.cli import app
+from seuil.features.pretrained.choice import ENGLISH, MULTILINGUAL
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
@@ -43,18 +44,29 @@ def scratch_cache(tmp_path_factory):
         yield
 
 
-@pytest.fixture(scope="session")
-def sentence_encoder():
-    """The name of an encoder that the hub does give. seuil is not asked, so that its own errors fail tests."""
-    for module in ("onnxruntime", "tokenizers"):
+def given_by_the_hub(name, weights):
+    """Skip unless the hub gives an encoder. seuil is not asked, so that its own errors fail tests."""
+    for module in ("onnx", "onnxruntime", "tokenizers"):
         pytest.importorskip(module)
     hub = pytest.importorskip("huggingface_hub")
     try:
-        for file in ("tokenizer.json", "onnx/model.onnx"):
-            hub.hf_hub_download(ENCODER, file)
+        for file in ("tokenizer.json", weights):
+            hub.hf_hub_download(name, file)
     except OSError as error:  # the hub's errors of network and of HTTP are all of this kind
-        pytest.skip(f"The hub cannot give {ENCODER}: {error}")
-    return ENCODER
+        pytest.skip(f"The hub cannot give {name}: {error}")
+    return name
+
+
+@pytest.fixture(scope="session")
+def sentence_encoder():
+    """A copy of an encoder that was converted to ONNX."""
+    return given_by_the_hub(ENCODER, "onnx/model.onnx")
+
+
+@pytest.fixture(scope="session")
+def hub_encoders():
+    """The two that `auto` chooses between."""
+    return [given_by_the_hub(name, "model.safetensors") for name in (ENGLISH, MULTILINGUAL)]
 
 
 @pytest.fixture(scope="session")

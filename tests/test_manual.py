@@ -25,7 +25,9 @@ def run_script(path, *arguments):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page) and page.name != "CONTRIBUTING.md"], ids=lambda page: page.stem
 )
-def test_the_examples_run(cli, page):
+def test_the_examples_run(cli, page, request):
+    if any("embeddings" in code for _, code in blocks(page)):
+        request.getfixturevalue("hub_encoders")
     run_script(ROOT / "examples/tables.py")
     names = {}
     for language, code in blocks(page):

@@ -1,7 +1,7 @@
 """Write a small, made-up French mailroom: `python generate.py FOLDER`. No name or figure in it is real.
 
 FOLDER/courrier has a subfolder for each type of document; FOLDER/etiquettes.csv gives each one's priority and tags;
-FOLDER/arrivee holds new documents with no label, one of them damaged.
+FOLDER/arrivee holds new documents with no label, one of them damaged; FOLDER/classes.txt describes the types.
 """
 
 import csv
@@ -42,6 +42,7 @@ TAGS = {
     "Confidentiel": ["Diffusion restreinte.", "Ne pas transmettre à des tiers.", "Ce pli est confidentiel."],
 }
 COURTESIES = ["Madame, Monsieur,", "Suite à notre échange,", "Nous restons à votre disposition.", "Cordialement."]
+CLASSES = "Facture : montant à payer\nContrat : accord entre des parties\nRapport : analyse de résultats\n"
 NOTICE = "Document fictif de la Société Exemple."
 
 
@@ -104,6 +105,7 @@ def generate(folder, count=360):
         rows.append([path, kind, "prioritaire" if pressing else "courant", "|".join(tags)])
     with (folder / "etiquettes.csv").open("w", encoding="utf-8-sig", newline="") as file:
         csv.writer(file, delimiter=";").writerows([["fichier", "type", "priorite", "mentions"], *rows])
+    (folder / "classes.txt").write_text(CLASSES, "utf-8")
     for number in range(12):
         write(folder / f"arrivee/{number:02}{suffixes[number % 6]}", compose(rng, rng.choice(list(SENTENCES)))[0])
     (folder / "arrivee/abime.pdf").write_bytes(pdf([NOTICE])[:60])

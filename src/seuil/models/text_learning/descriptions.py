@@ -16,6 +16,8 @@ from seuil.models.network import Network
 _SPREAD = 2.5  # the standard deviation of a text's logits over many classes
 _SIGMOID_SPREAD = 1.5
 _USUAL_DEVIATION = 0.22  # of the raw scores, where there are too few texts to measure it on
+# A model of more rows a class has bolder logits, which a class that is only described must keep up with.
+_BOLDNESS_ROWS, _BOLDNESS = (4, 40), (0.7, 1.0)
 _LEAST_TEXTS, _MOST_TEXTS = 10, 5_000
 
 
@@ -45,8 +47,10 @@ def with_described_classes(network: Network, examples: Examples, rows: Ints) -> 
     if examples.class_texts is None or not examples.softmax or (seen := _seen(examples, rows)).all():
         return network
     likeness = _likeness(examples)
+    boldness = float(np.interp(np.log(len(rows) / seen.sum()), np.log(_BOLDNESS_ROWS), _BOLDNESS))
 
     def completed(learnt: Array, described: Array) -> Array:
+        described = boldness * described
         shift = (learnt[..., seen] - described[..., seen]).mean(axis=-1, keepdims=True)
         return np.where(seen, learnt, described + shift).astype(learnt.dtype)
 

@@ -27,10 +27,10 @@ class Neighbours:
     links: Matrix  # rows × rows, symmetric and sparse
 
     @classmethod
-    def of(cls, examples: Examples) -> Self:
+    def of(cls, examples: Examples) -> "Neighbours":
         """The labelled rows and then the unlabelled ones. The work is done once for all the fits."""
 
-        def work() -> Self:
+        def work() -> "Neighbours":
             assert examples.unlabelled is not None
             features = vstack([csr_array(examples.features), csr_array(examples.unlabelled.matrix)], "csr")
             with serial_blas():

@@ -19,7 +19,9 @@ _FIRST_ROUND, _SECOND_ROUND = (2.5, 0.9), (4.0, 0.85)
 _LABELS_OVER_DESCRIPTIONS = 2.0  # in the first guess
 _PULL_OF_A_LABEL = 20.0  # on its neighbours, where a guess has 1
 _WEIGHT_OF_A_LABEL = 6.0  # in the fit, likewise
-_BALANCING = 0.55  # how far the classes' shares among the guesses are moved toward those among the labels
+# Among many classes, some draw the rows of their neighbours, so the classes' shares among the guesses are moved
+# toward those among the labels. Among few, uneven shares are more often true, since labels may be picked by class.
+_MOST_BALANCING, _HALF_BALANCING_CLASSES = 0.7, 22
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,12 @@ class _Guess:
     known: Array  # labelled rows × classes, yes or no
     shares: Floats  # of each class
 
+    @property
+    def _balancing(self) -> float:
+        """The power of the correction of each class's share: 0 leaves it, and 1 would make it that of the labels."""
+        beyond_two = len(self.shares) - 2
+        return _MOST_BALANCING * beyond_two / (beyond_two + _HALF_BALANCING_CLASSES)
+
     def classes(self, logits: Floats) -> tuple[Ints, Floats]:
         """Each unlabelled row's class, and a weight that is higher for a clear guess and for a rare class.
 
@@ -79,8 +87,12 @@ class _Guess:
         classes, clearness = self._round(first, *_FIRST_ROUND)
         members = (classes[:, None] == np.arange(len(self.shares))) * clearness[:, None]
         centres = unit_length(np.vstack([self.known, members]).T @ vectors)
-        classes, clearness = self._round(_standardised(first + _standardised(vectors @ centres.T)), *_SECOND_ROUND)
-        weights = clearness * (self.shares / np.bincount(classes, minlength=len(self.shares)).clip(1))[classes] ** 0.5
+        second = _standardised(first + _standardised(np.asarray(vectors @ centres.T, np.float64)))
+        classes, clearness = self._round(second, *_SECOND_ROUND)
+        weights = (
+            clearness
+            * (self.shares / np.bincount(classes, minlength=len(self.shares)).clip(1))[classes] ** self._balancing
+        )
         return classes, weights / (weights.mean() or 1.0)
 
     def labels(self, logits: Floats) -> Array:
@@ -92,7 +104,7 @@ class _Guess:
     def _round(self, logits: Floats, sharpness: float, reach: float) -> tuple[Ints, Floats]:
         """Each unlabelled row's class, and from 0 to 1 how far it leads the next."""
         chances = self._smoothed(softmax(sharpness * logits, axis=1), reach)
-        chances *= (self.shares / chances.sum(axis=0).clip(1e-30)) ** _BALANCING
+        chances *= (self.shares / chances.sum(axis=0).clip(1e-30)) ** self._balancing
         second, best = np.partition(chances, -2, axis=1)[:, -2:].T
         return chances.argmax(axis=1), 1 - second / best
 
