@@ -5,6 +5,7 @@ Run once for each format. A file that exists is left as it is, so running it aga
 
 import io
 import json
+import os
 import pickle
 import shutil
 import sys
@@ -18,11 +19,12 @@ import polars as pl
 
 import seuil
 from seuil.estimators import DecisionClassifier, LinearClassifier, MLPClassifier, TableEncoder, TextVectorizer
+from seuil.features.pretrained.choice import ENGLISH
 from seuil.persistence.migrations import FORMAT
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from formats.answers import ANSWERS, read_json, report, write_documents
-from samples import ENCODER, binary_scores, letters, loans, multiclass_scores, shops
+from samples import ENCODER, TOPICS, binary_scores, letters, loans, multiclass_scores, shops
 
 FOLDER = Path(__file__).resolve().with_name(str(FORMAT))
 ACTIONS = {"a": {"keep": 0, "drop": 2}, "b": {"keep": 3, "drop": 0}, "c": {"keep": 1, "drop": 1}}
@@ -92,6 +94,10 @@ def models():
     sold = sold.with_columns(fee=pl.int_range(300) % 9 * 2.2 + (pl.col("status") == "bad") * 1.1)
     sold = sold.with_columns(fee=pl.when(pl.int_range(300) % 4 == 0).then(None).otherwise("fee"))
     yield "blend", sold, seuil.train(sold, "status", ignore="text", hidden="8", effort="quick")
+    os.environ["SEUIL_INT8"] = "off"  # so that the answers are the same on any processor
+    extras = {"classes": list(TOPICS), "unlabelled": texts["text"], "embeddings": ENGLISH}
+    yield "few_labels", texts, seuil.train(texts[:60], "kind", use="text", review_cost=0.3, **extras)
+    yield "no_labels", texts, seuil.train(None, "kind", **extras)
 
 
 def classifiers():

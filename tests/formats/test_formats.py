@@ -13,13 +13,15 @@ KINDS = (
     *("binary", "multiclass", "multilabel", "text", "network", "tuned"),
     *("folder", "documents", "embeddings", "row_costs", "weighted", "retuned"),
 )
-KINDS_SINCE_2 = ("typed", "trees", "blend")
+KINDS_SINCE_2 = ("typed", "trees", "blend", "few_labels", "no_labels")
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_stored_model_opens_whole_and_answers_as_it_did(folder, kind, request):
     if kind == "embeddings":
         request.getfixturevalue("sentence_encoder")
+    if kind in ("few_labels", "no_labels"):
+        request.getfixturevalue("hub_encoders")
     model, expected = seuil.load(folder / f"{kind}.seuil"), read_json(folder / f"{kind}.json")
     rows, answers = expected.pop("rows"), expected.pop("answers")
     write_documents(expected.pop("documents", {}))
@@ -27,9 +29,10 @@ def test_a_stored_model_opens_whole_and_answers_as_it_did(folder, kind, request)
     assert_as_recorded([model.predict_one(with_paths(row)) for row in rows], answers)
     info = model.info().to_dict("fr")
     assert {key: info[key] for key in expected} == expected
-    assert "<svg" in model.info().to_html()
+    is_measured = kind != "no_labels"
+    assert ("<svg" in model.info().to_html()) == is_measured
     model.save("copy.seuil")  # so that the log of tests goes there
-    assert "learnt_rows_scored" in codes(model.test(pl.DataFrame(rows)))
+    assert ("learnt_rows_scored" in codes(model.test(pl.DataFrame(rows)))) == is_measured
 
 
 @pytest.mark.parametrize("kind", KINDS)

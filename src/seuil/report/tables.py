@@ -63,14 +63,12 @@ def estimate(figure: Json | None, words: Words) -> Cell:
     )
 
 
-def figures(result: Json, words: Words) -> Grid:
+def figures(result: Json, words: Words) -> Grid | None:
     """The main figures."""
     header = ["", words("column_value"), words("column_interval", confidence=100 * result["confidence"])]
     shown = {name: result["metrics"][name] for name in main_figures(result, result["metrics"])}
-    return Grid(
-        header,
-        [[Cell(words.name(n)), Cell(words.number(f["value"])), Cell(words.interval(f))] for n, f in shown.items()],
-    )
+    rows = [[Cell(words.name(n)), Cell(words.number(f["value"])), Cell(words.interval(f))] for n, f in shown.items()]
+    return Grid(header, rows) if rows else None
 
 
 def shown_confusion(result: Json) -> tuple[list[str], list[list[float]]]:

@@ -101,7 +101,7 @@ def _brier_part_range(values: Floats, multiclass: bool, confidence: float) -> Bo
         # Classes that compete are simulated apart; their errors mirror each other wholly when there are two.
         variance *= columns / (columns - 1)
     # Wilson and Hilferty's quantiles of a gamma law.
-    skew = variance / (9 * mean**2) if mean > 0 else 0.0
+    skew = variance / (9 * mean**2) if mean**2 > 0 else 0.0
     half = z_score(confidence) * skew**0.5
     low = mean * max(1 - skew - half, 0) ** 3
     high = mean * max(1 - skew + half, 0) ** 3

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from seuil.arrays import Array, Floats, Ints, Singles
+from seuil.arrays import Array, Ints, Singles
 from seuil.features.column_encoder import ColumnEncoder
 from seuil.features.pretrained.pooling import unit_length
 from seuil.features.text import TextEncoder
@@ -15,7 +15,7 @@ from seuil.models.network import Network
 
 _SPREAD = 2.5  # the standard deviation of a text's logits over many classes
 _SIGMOID_SPREAD = 1.5
-_USUAL_DEVIATION = 0.22  # of the raw scores, where there are too few texts to measure it on
+_TEXTS_OVER_DESCRIPTIONS = 0.6  # in the spread of their scores, where texts are too few to measure it on
 # A model of more rows a class has bolder logits, which a class that is only described must keep up with.
 _BOLDNESS_ROWS, _BOLDNESS = (4, 40), (0.7, 1.0)
 _LEAST_TEXTS, _MOST_TEXTS = 10, 5_000
@@ -67,16 +67,19 @@ def _likeness(examples: Examples) -> Network:
 
     def work() -> Network:
         assert examples.class_texts is not None
-        encoder = examples.inputs.encoder
-        weights = np.vstack([_directions(part, examples.class_texts) for part in encoder.parts])
-        if examples.outputs == 1:
-            weights = weights[:, -1:]
+        encoder, described = examples.inputs.encoder, examples.class_texts
+        by_part = [_directions(part, described)[:, -examples.outputs :] for part in encoder.parts]
+        weights = np.vstack(by_part)
         sources = [examples.inputs, *([] if examples.unlabelled is None else [examples.unlabelled])]
         samples = [own.take(slice(None, None, 1 + len(own.cells[0]) // _MOST_TEXTS)) for own in sources]
         scores = np.vstack([sample.matrix @ weights for sample in samples]).astype(np.float64)
-        means: Floats = scores.mean(axis=0) if len(scores) >= _LEAST_TEXTS else np.zeros(examples.outputs)
-        deviation = float((scores - means).std()) if len(scores) >= _LEAST_TEXTS else 0.0
-        factor = (_SPREAD if examples.softmax else _SIGMOID_SPREAD) / (deviation or _USUAL_DEVIATION)
+        if len(scores) >= _LEAST_TEXTS:
+            means, deviation = scores.mean(axis=0), (scores - scores.mean(axis=0)).std()
+        else:
+            pairs = zip(encoder.parts, by_part, strict=True)
+            own = sum(part.transform(described.texts) @ rows for part, rows in pairs if part.role == "text")
+            means, deviation = np.zeros(examples.outputs), _TEXTS_OVER_DESCRIPTIONS * np.std(own)
+        factor = (_SPREAD if examples.softmax else _SIGMOID_SPREAD) / (float(deviation) or 1.0)
         return Network((weights * np.float32(factor),), (-factor * means,))
 
     return examples.shared("likeness", work)

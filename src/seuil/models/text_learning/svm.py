@@ -6,7 +6,6 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from seuil.arrays import Array, Floats, Ints, Matrix, Singles
-from seuil.features.encoder import Encoder
 from seuil.features.text import TextEncoder
 from seuil.kernels.hinge import hinge_epoch
 from seuil.models.examples import Examples
@@ -36,7 +35,7 @@ class SvmLearner:
 
     def solve(self, examples: Examples, features: Matrix, targets: Array, weights: Floats, seed: int) -> Fit[Network]:
         """Learn from rows that are encoded as the examples are. Those of weight 0 play no part."""
-        x, scales = csr_array(features), _feature_scales(examples.inputs.encoder)
+        x, scales = csr_array(features), _feature_scales(examples)
         csr = x.indptr.astype(np.int64), x.indices.astype(np.int32, copy=False), x.data.astype(np.float32, copy=False)
         flags = targets[:, None] == np.arange(examples.outputs) if examples.softmax else targets
         signs = np.ascontiguousarray(np.where(flags, np.float32(1), np.float32(-1)))
@@ -56,8 +55,8 @@ def default_svm(examples: Examples) -> SvmLearner:
     return SvmLearner(0.3 if examples.inputs.encoder.from_sentences.any() else 1.0)
 
 
-def _feature_scales(encoder: Encoder) -> Singles:
-    scales = np.ones(encoder.width, np.float32)
+def _feature_scales(examples: Examples) -> Singles:
+    encoder, scales = examples.inputs.encoder, np.ones(examples.width, np.float32)
     for part, start in zip(encoder.parts, encoder.bounds, strict=False):
         if isinstance(part, TextEncoder):
             scales[start : start + part.word_grams] = _WORD_SCALE
