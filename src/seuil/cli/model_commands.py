@@ -57,7 +57,7 @@ def train(output: Output, out: Path, **keywords: Any) -> None:
     model = train(**keywords)
     _deliver(model, out, output, "like" in keywords)
     if (split := model.validation.to_dict().get("split")) is None:
-        output.tell(say("model_saved_unmeasured", path=out, target=model.options["target"]))
+        output.tell(say("model_saved_unmeasured", path=out, target=model.options["target"], names=model.columns))
     else:
         output.tell(say("model_saved" if split["sealed"] else "model_saved_unsealed", path=out, data=keywords["data"]))
 

@@ -76,7 +76,7 @@ class MemberSummary(TypedDict):
 class ExtrasSummary(TypedDict, total=False):
     """What a model was given beside its labels."""
 
-    encoder: dict[str, Any]  # its `name`, its `revision` on the hub, and whether it runs in `int8`
+    encoder: dict[str, Any]  # its `name` and `revision`, whether it runs in `int8`, and whether it `tells_new_kinds`
     listed_classes: dict[str, int]  # how many `names`, `descriptions` and `examples`
     unlabelled: dict[str, int]  # how many rows were `given`, were left out as `labelled`, and were `tried`
 
@@ -112,6 +112,9 @@ class TrainingSummary(TypedDict):
     columns: dict[str, str]  # the role of each feature
     left_out: dict[str, str]  # the reason for each other column
     class_counts: NotRequired[dict[str, int]]
+    guessed_counts: NotRequired[
+        dict[str, int]
+    ]  # of a model with no label: the unlabelled rows that it gives each class
     split: NotRequired[SplitSizes]
     model: FitSummary
 

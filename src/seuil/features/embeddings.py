@@ -48,10 +48,16 @@ class SentenceEncoder:
             own.source, own.digest, own.pooling, own.tokens, own.prompt, np.zeros(0, np.float32), 1.0, own.recipe
         )
 
-    def centred_on(self, texts: Sequence[str], stand_ins: Sequence[str] = ()) -> Self:
-        """The encoder whose features of these texts have a mean of 0 and a usual length. Few get `stand_ins` too."""
-        filled = [text for text in texts[:: 1 + len(texts) // _CENTRED_ON] if text]
-        sample = self.vectors([*filled, *(stand_ins if len(filled) < _FEW_TEXTS else ())] or [""])
+    def centred_on(self, *sources: Sequence[str]) -> Self:
+        """The encoder whose features of some texts have a mean of 0 and a usual length.
+
+        The texts are those of the first source, and of the next ones too while they are few.
+        """
+        texts: list[str] = []
+        for source in sources:
+            if len(texts) < _FEW_TEXTS:
+                texts += filter(None, source[:: 1 + len(source) // _CENTRED_ON])
+        sample = self.vectors(texts or [""])
         centre = sample.mean(axis=0)
         length = float(np.square(sample - centre).sum(axis=1).mean()) ** 0.5
         return replace(self, centre=centre, factor=_LENGTH / (length or 1.0))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -63,7 +64,7 @@ class Encoder:
     ) -> Self:
         """Fit on the features alone: labels play no part. The number of outputs bounds that of the n-grams.
 
-        `other_texts` are more cells of the columns of text, by name. Those of `vocabulary` only bring their n-grams.
+        `other_texts` are more cells of the columns of text, by name. They and `vocabulary` bring their n-grams.
         """
         roles = [column.role for column in columns]
         rows = len(cells[0])
@@ -79,9 +80,9 @@ class Encoder:
                 case "category":
                     return CategoryEncoder.fit(own, column.format == CategoryFormat(merged=True))
                 case "text":
-                    texts = [*own.to_list(), *(other_texts or {}).get(column.name, ())]
-                    centred = sentences.centred_on(texts, vocabulary) if sentences else None
-                    return replace(TextEncoder.fit([*texts, *vocabulary], grams), sentences=centred)
+                    sources = own.to_list(), (other_texts or {}).get(column.name, ()), vocabulary
+                    centred = sentences.centred_on(*sources) if sentences else None
+                    return replace(TextEncoder.fit(list(chain(*sources)), grams), sentences=centred)
 
         return cls(tuple(columns), tuple(map(fitted, columns, cells)))
 

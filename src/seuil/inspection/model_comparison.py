@@ -104,6 +104,12 @@ def compare_fitted(models: Mapping[str, FittedModel], data: Data, options: Compa
                 result, metrics={key: figure for key, figure in result.metrics.items() if key != "log_loss"}
             )
         results[name] = as_test_result(result, replace(model, prevalence=None), int(seen.sum()), sealed, promises)
+        if lacked and model.space.task == "binary":  # the result no longer says which two classes its rule is about
+            between = {
+                "positive": model.space.positive_class,
+                "negative": model.space.classes[1 - model.space.positive],
+            }
+            results[name] = replace(results[name], rule=model.pipeline.rule.to_dict() | {"between": between})
         if name in options.logs:
             logged = TestedRows(table.source, table.frame, sketch_of(recognised[name].fingerprints[rows]))
             options.logs[name].record(model, logged, result, warnings, digests)
@@ -114,12 +120,13 @@ def compare_fitted(models: Mapping[str, FittedModel], data: Data, options: Compa
 
 def _check_alike(models: Mapping[str, FittedModel]) -> FittedModel:
     """The last of the models that have the most classes. Refuse any that does not answer its question, or a part."""
-    other = max(reversed(list(models)), key=lambda name: models[name].space.size)
+    other = max(reversed(list(models)), key=lambda name: (models[name].space.size, models[name].is_measured))
     model = models[other]
     for one, first in models.items():
         names = {"one": one, "other": other}
         own, its = first.space, model.space
-        if set(map(name_key, first.target.columns)) != set(map(name_key, model.target.columns)):
+        same_target = set(map(name_key, first.target.columns)) == set(map(name_key, model.target.columns))
+        if first.is_measured and not same_target:  # a model that had no label has met no column of them
             raise SeuilError("targets_differ", **names, own=first.target.columns, its=model.target.columns)
         own_classes, its_classes = set(map(str, own.classes)), set(map(str, its.classes))
         if not own_classes <= its_classes:

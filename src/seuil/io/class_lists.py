@@ -22,13 +22,15 @@ ClassesLike: TypeAlias = str | os.PathLike[str] | Iterable[Any] | Mapping[Any, A
 
 # The headings of each field, without case, accents, spaces, numbers or a plural.
 _HEADINGS = {
-    "name": "name class classname classe label labelname category categorie categoryname nom nomdeclasse etiquette",
+    "name": """name class classname label labelname category categoryname type topic intent tag
+        nom nomdeclasse classe etiquette categorie sujet theme rubrique""",
     "description": "description definition",
     "examples": "example exemple",
 }
 _FIELDS = {heading: field for field, headings in _HEADINGS.items() for heading in headings.split()}
-_AFTER_NAME = re.compile(r"\t|\s*:\s+")
-_BULLET = re.compile(r"^[-*•]\s+")
+_AFTER_NAME = re.compile(r"\t|\s*:\s+|;")
+# Bullets, numbering and Markdown's marks; and the quotes and comma of a list that was copied from a program.
+_DECORATION = re.compile(r"""^(?:[-*•]|#+|\d+[.)]|\d+ -)\s+|\*\*|^"(?=[^"]*",?$)|(?<=\w)",?$|,$""")
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ def read_classes(given: ClassesLike, warnings: WarningLog) -> list[ListedClass]:
         description = "\n".join(dict.fromkeys(filter(None, [*earlier.description.split("\n"), entry.description])))
         examples = tuple(dict.fromkeys(earlier.examples + entry.examples))
         joined[class_key(entry.name)] = replace(earlier, description=description, examples=examples)
-    if len(joined) < 2 and (not joined or re.search("[,;]", next(iter(joined)))):  # one may add to labels
+    if not joined or (len(joined) == 1 and "," in next(iter(joined))):  # a single class may add to the labels
         raise SeuilError("too_few_listed_classes", source=source, count=len(joined))
     return list(joined.values())
 
@@ -78,21 +80,24 @@ def _entries(given: Any, source: str, warnings: WarningLog) -> Iterable[ListedCl
     with opened(path) as file:
         text = "".join(text_blocks(file, source))
     if path.suffix.lower() != ".json":
-        return _of_lines(text.splitlines())
+        return _of_lines(text.splitlines(), source, warnings)
     try:
         return _of_objects(json.loads(text), source)
     except json.JSONDecodeError as error:
         raise SeuilError("bad_class_json", source=source, line=error.lineno, why=error.msg) from None
 
 
-def _of_lines(lines: list[str]) -> list[ListedClass]:
-    """A class a line. A tab or a colon starts its description, unless names would then repeat, as in `Tax: VAT`."""
-    lines = [_BULLET.sub("", line.strip()) for line in lines if line.strip()]
+def _of_lines(lines: list[str], source: str, warnings: WarningLog) -> list[ListedClass]:
+    """A class a line. A tab, a colon or a semicolon starts its description, unless names would then repeat."""
+    lines = [_DECORATION.sub("", line.strip()) for line in lines if line.strip()]
     if lines and _field(_AFTER_NAME.split(lines[0])[0]) == "name":
         del lines[0]
     split = [ListedClass(*map(str.strip, _AFTER_NAME.split(line, maxsplit=1))) for line in dict.fromkeys(lines)]  # type: ignore[arg-type]
     names_repeat = len({entry.name for entry in split}) < len(split)
-    return list(map(ListedClass, lines)) if names_repeat and "\t" not in "".join(lines) else split
+    if not names_repeat or any("\t" in line or ";" in line for line in lines):
+        return split
+    warnings.add("whole_lines_are_names", source=source, example=lines[0])
+    return list(map(ListedClass, lines))
 
 
 def _of_objects(given: Any, source: str) -> Iterator[ListedClass]:
@@ -115,6 +120,7 @@ def _of_table(data: Any, warnings: WarningLog) -> Iterator[ListedClass]:
     fields = list(map(_field, headings))
     if len(headings) == 1 and fields != ["name"] and not table.in_memory:
         table = read_table(data, warnings, ReadOptions(no_header=True))
+        warnings.add("first_row_is_a_class", source=table.source, name=headings[0])
     if "name" not in fields and fields[0] is None and (len(fields) == 1 or any(fields)):
         fields[0] = "name"
     if fields.count("name") != 1:

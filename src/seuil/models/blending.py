@@ -14,6 +14,7 @@ _PARTS = 5
 _FITTED_SCORES = 300_000  # enough to find the shares
 _PULL = 2.0  # toward equal shares, in units of one row's loss; it steadies them when rows are few
 _LENIENCY, _REWEIGHTINGS = 0.5, 5
+_ROWS_TO_CHOOSE = 40
 _LEAST_SHARE = 0.05
 _LEAST_GAIN = 0.0005  # as a share of the loss
 
@@ -79,6 +80,8 @@ class HeldOutLogits:
 def choose_members(held_out: HeldOutLogits) -> list[int]:
     """The candidates that add to a blend. The first is the simplest, and stays alone unless clearly beaten."""
     sound = [k for k, logits in enumerate(held_out.logits) if np.isfinite(logits).all()] or [0]
+    if held_out.examples.unlabelled is not None and len(held_out.rows) < _ROWS_TO_CHOOSE:
+        return sound  # to choose on so few would be to drop the unlabelled rows by chance
     members = _useful(held_out, sound)
     # The best candidate stands alone if the blend's gain was only that of fitting the shares.
     rivals = [([k], held_out.logits[k]) for k in sound] + [(members, held_out.of(members).cross_fitted())]

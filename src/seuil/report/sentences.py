@@ -111,6 +111,14 @@ def rows(result: Json) -> list[Message]:
     return lines
 
 
+def guessed(result: Json) -> Message:
+    """The classes of a model that had no label, with how many of the unlabelled rows it gives each."""
+    if "guessed_counts" not in result:
+        return say("made_classes", names=_first_names(result["classes"], 100))
+    largest_first = sorted(result["guessed_counts"].items(), key=lambda item: -item[1])
+    return say("guessed_counts", counts=_first_names([f"{name} ({count})" for name, count in largest_first], 100))
+
+
 def model(result: Json) -> list[Message]:
     """What was fitted, and what it was preferred to. An algorithm needs no message of its own."""
     fitted = result["model"]
@@ -219,6 +227,9 @@ def rule(result: Json) -> list[Message]:
         lines.append(say(code, percent=100 * chosen["capacity"]))
     if "leans_on" in chosen and not chosen.get("at_capacity"):
         lines.append(say(f"rule_leans_on_{chosen['leans_on']}"))
+    encoder = result.get("model", {}).get("extras", {}).get("encoder", {})
+    if chosen.get("review") is not None and encoder.get("tells_new_kinds"):
+        lines.append(say("rule_review_far"))
     if "review_class" in chosen:
         lines.append(say("rule_review_class", name=chosen["review_class"]))
     if "promises" in chosen:
@@ -270,7 +281,8 @@ def _binary_rule(chosen: Json, result: Json) -> list[Message]:
         code = f"rule_flags_{chosen['flags']}"
     else:
         code = "rule_score" if ranks else "rule_threshold"
-    lines = [say(code, positive=result["positive"], negative=negative_class(result), threshold=chosen["threshold"])]
+    between = chosen.get("between") or {"positive": result["positive"], "negative": negative_class(result)}
+    lines = [say(code, **between, threshold=chosen["threshold"])]
     band = chosen.get("review")
     if band and not chosen.get("by_row"):
         if band["from"] < band["to"]:

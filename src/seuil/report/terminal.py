@@ -53,6 +53,8 @@ def _show_evaluation(page: Page, result: Json) -> None:
         page.section(say("title_costs"), costs)
     page.section(sentences.sample(result), [] if "split" in result else [sentences.task(result)])
     if result.get("sample") == "none":
+        page.section(say("title_guessed"), [sentences.guessed(result)])
+        page.grid(tables.strongest(result, page), left=2)
         return
     _show_figures(page, result)
     if result["task"] != "binary":

@@ -12,10 +12,12 @@ from seuil.errors import SeuilError, WarningLog
 from seuil.inputs.labels import Labels
 from seuil.inputs.space import LabelSpace
 from seuil.io.class_lists import ListedClass, class_key
+from seuil.messages import Message, say
 from seuil.models.examples import ClassTexts
 from seuil.training.labelled_rows import LabelledRows
 
 _BETWEEN_WORDS = re.compile(r"[_/|]+|(?<=[a-z])(?=[A-Z][a-z])")
+_WORD = re.compile(r"[^\W\d_]{3}|[\u3040-\ud7af]")
 _WEIGHT_OF_A_NAME = 2.0  # and of a description, where an example has 1
 
 
@@ -54,6 +56,14 @@ def describing_texts(entry: ListedClass) -> dict[str, float]:
     return dict.fromkeys(entry.examples, 1.0) | dict.fromkeys(
         filter(None, (name, entry.description)), _WEIGHT_OF_A_NAME
     )
+
+
+def vague_names(listed: Sequence[ListedClass]) -> list[Message]:
+    """For a model that has nothing but the list: a warning of the classes that have only a code, or only a name."""
+    bare = [entry.name for entry in listed if not entry.description and not entry.examples]
+    if codes := [name for name in bare if not _WORD.search(name)]:
+        return [say("names_are_codes", names=codes)]
+    return [say("names_alone")] if len(bare) == len(listed) else []
 
 
 def class_texts(listed: Sequence[ListedClass], space: LabelSpace) -> ClassTexts:

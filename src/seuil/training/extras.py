@@ -14,7 +14,8 @@ from seuil.io.class_lists import ListedClass
 from seuil.messages import Message, say
 from seuil.models.examples import ClassTexts, Examples
 from seuil.pipeline.fitted_model import FittedModel
-from seuil.pipeline.scorers import Cells
+from seuil.pipeline.scorers import Cells, ModelScorer
+from seuil.training.labelled_rows import LabelledRows
 from seuil.training.options import TrainOptions
 from seuil.training.unlabelled import Unlabelled
 
@@ -51,13 +52,15 @@ class Extras:
             unlabelled = EncodedRows(encoder, encoder.read(self.unlabelled.table, warnings))
         return replace(examples, class_texts=self.class_texts, unlabelled=unlabelled)
 
-    def summary(self, encoder: Encoder) -> ExtrasSummary:
+    def summary(self, scorer: ModelScorer) -> ExtrasSummary:
         """The same, as a result tells it."""
         summary: ExtrasSummary = {}
+        encoder = scorer.encoder
         if sentences := next(filter(None, map(encoder.sentences, range(len(encoder.parts)))), None):
             assert sentences.recipe is not None
             recipe = sentences.recipe
             summary["encoder"] = {"name": sentences.source, "revision": recipe.revision, "int8": recipe.int8}
+            summary["encoder"]["tells_new_kinds"] = scorer.novelty is not None
         if self.listed:
             summary["listed_classes"] = {
                 "names": len(self.listed),
@@ -79,3 +82,14 @@ def extras_not_given_again(old: FittedModel, options: TrainOptions) -> list[Mess
     if had.get("listed_classes", {}).get("examples") and options.extras.classes is old.options.get("classes"):
         warnings.append(say("examples_not_kept"))
     return warnings
+
+
+def empty_labels(rows: LabelledRows, options: TrainOptions, told: WarningLog) -> list[Message]:
+    """For a user who works with few labels: what became of the rows whose cell of labels is empty."""
+    if options.extras.classes is None and options.extras.unlabelled is None:
+        return []
+    if rows.truth.ndim == 2:
+        empty = 1 - float(rows.truth.any(axis=1).mean())
+        return [say("empty_is_not_unlabelled", share=empty)] if empty > 0.5 else []
+    were_left_out = any(warning.code == "unlabelled_rows" for warning in told)
+    return [say("pass_as_unlabelled")] if were_left_out and options.extras.unlabelled is None else []

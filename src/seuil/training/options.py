@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from seuil.arrays import ColumnNames, Scale
 from seuil.errors import SeuilError, check_choice
+from seuil.features.pretrained.files import MOVED
 from seuil.inputs.options import number_in
 from seuil.io.class_lists import ClassesLike
 from seuil.io.frames import Data
@@ -99,6 +100,8 @@ class TrainOptions:
         check_choice("algorithm", self.model.algorithm, (AUTO, *ALGORITHMS))
         if self.model.hidden is not None and self.model.algorithm not in (AUTO, "mlp"):
             raise SeuilError("options_clash", one="hidden", other="algorithm")
+        if self.model.embeddings and not isinstance(self.model.embeddings, str | os.PathLike):
+            raise SeuilError("no_encoder", name=str(self.model.embeddings), variable=MOVED)
         check_choice("effort", self.model.effort, EFFORTS)
         if named_directions(self.model.monotone) and (self.model.algorithm == "mlp" or self.model.hidden is not None):
             raise SeuilError("network_not_monotone")

@@ -36,7 +36,7 @@ from seuil.training.date_features import Timeline
 from seuil.training.decision_stage import DecisionStage
 from seuil.training.decision_validation import Validation, fit_out_of_fold
 from seuil.training.described_classes import as_recorded, class_texts, spelt_as_labels, with_listed_classes
-from seuil.training.extras import Extras, extras_not_given_again
+from seuil.training.extras import Extras, empty_labels, extras_not_given_again
 from seuil.training.label_roles import settle_by_labels
 from seuil.training.labelled_rows import LabelledRows
 from seuil.training.monotone import flat_columns, signs_by_position
@@ -65,8 +65,9 @@ def train_model(given: Data | None, options: TrainOptions, like: FittedModel | N
     if given is None and not listed:
         raise SeuilError("nothing_to_learn_from")
     source = None if given is None else read_source(given, reading, warnings)
+    may_go_without = bool(listed) or (options.extras.unlabelled is not None and bool(options.model.embeddings))
     keeps_a_seal = like is not None and len(like.known_rows.sealed) > 0
-    if source is None or (listed and not keeps_a_seal and not can_validate(source, options)):
+    if source is None or (may_go_without and not keeps_a_seal and not can_validate(source, options)):
         return train_without_labels(source, listed, options, warnings)
     return _train_on_labels(read_training_data(source, reading, like, warnings), listed, options, like, warnings)
 
@@ -190,6 +191,7 @@ def _extras(
         text = features[0].name if [column.role for column in features] == ["text"] else None
         batches = unlabelled_batches(options.extras.unlabelled, text, data.documents, options.reading, warnings)
         unlabelled = Unlabelled.sample(batches, features, data.rows, options.decisions.seed)
+    warnings.extend(empty_labels(data.rows, options, warnings))
     may_help = unlabelled is not None and len(unlabelled.table) >= LEAST_ROWS and len(unsealed.learnt) <= MOST_ROWS
     described = class_texts(listed, unsealed.space) if listed else None
     return Extras(options.model.encoder_name, listed, described, unlabelled, may_help)
@@ -274,7 +276,7 @@ def _summarise(
             "dates": fitted.dates,
         },
     }
-    if extras := stages.extras.summary(fitted.scorer.encoder):
+    if extras := stages.extras.summary(fitted.scorer):
         training["model"]["extras"] = extras
     times = None if data.times is None else data.times[split.learnt]
     warnings = data_warnings(unsealed.features, unsealed.cells, learnt.truth, space, unsealed.left_out, times)

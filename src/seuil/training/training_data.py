@@ -30,6 +30,7 @@ from seuil.training.options import TrainOptions
 from seuil.training.row_identity import check_model_columns, row_ids, warn_of_ids
 from seuil.training.row_times import row_times
 from seuil.training.split import FOLD_PLANS, FoldPlan, Split, identify, split_rows
+from seuil.training.unlabelled import are_texts, as_column
 
 
 class Source(NamedTuple):
@@ -127,6 +128,8 @@ def _old_parts(old: FittedModel, rows: LabelledRows, warnings: WarningLog) -> Re
 def read_source(data: Data, options: TrainOptions, warnings: WarningLog) -> Source:
     """Read a table, or a folder of documents. Beside a list of classes, a folder needs no subfolders."""
     target, paths = options.labels.target, options.columns.documents
+    if options.extras.classes is not None and are_texts(data):
+        data = as_column(data, TEXT)
     if _are_documents(data, options):
         target, paths = listed(target)[0] if target else LABEL, PATH
         if options.extras.classes is not None and not has_class_folders(data):

@@ -1,7 +1,9 @@
 """Rows that have no label, from any number of which a bounded sample is learnt from."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -12,10 +14,12 @@ from seuil.errors import SeuilError, WarningLog
 from seuil.features.columns import Column
 from seuil.features.fingerprints import row_hashes, text_hashes
 from seuil.features.tolerant_cells import FINEST, CellReader
+from seuil.inputs.columns import is_missing
 from seuil.inputs.options import listed
 from seuil.io.documents import PATH, Documents, document_table, has_column, holds_documents
 from seuil.io.frames import Data
 from seuil.io.reader import read_batches, stack_tables
+from seuil.io.sources import opened, text_blocks
 from seuil.io.table import Notation, ReadOptions, Table
 from seuil.kernels.hashing import mix
 from seuil.pipeline.known_rows import column_hashes
@@ -69,19 +73,22 @@ def unlabelled_batches(
     data: Data, text: str | None, documents: Documents | None, reading: ReadOptions, warnings: WarningLog
 ) -> Iterator[Table]:
     """Tables of the rows, with any documents opened. Bare texts and documents go in the column named `text`."""
-    if _are_texts(data) or _are_documents(data, text, reading):
+    if text is not None and isinstance(data, str | os.PathLike) and _is_text_file(Path(data), text, reading):
+        with opened(Path(data)) as file:
+            data = "".join(text_blocks(file, str(data), reading.encoding)).splitlines()
+    if are_texts(data) or _are_documents(data, text, reading):
         if text is None:
             raise SeuilError("unlabelled_needs_table")
-        if _are_texts(data):
-            data = {text: pl.Series(listed(data), dtype=pl.String)}
+        if are_texts(data):
+            data = as_column(data, text)
         else:
             documents = Documents(f"{PATH}_" if text == PATH else PATH, text)
-            yield _opened([document_table(data, reading, warnings, documents.paths)], documents, warnings)
+            yield _with_texts([document_table(data, reading, warnings, documents.paths)], documents, warnings)
             return
     batches = read_batches(data, warnings, reading)
     first = next(batches)
     if documents is not None and first.has(documents.paths):
-        yield _opened([first, *batches], documents, warnings)
+        yield _with_texts([first, *batches], documents, warnings)
     else:
         yield first
         yield from batches
@@ -93,16 +100,27 @@ def main_text(columns: Sequence[Column], table: Table) -> int | None:
     return max(sizes, key=sizes.__getitem__, default=None)
 
 
-def _are_texts(data: Data) -> bool:
+def as_column(texts: Data, name: str) -> dict[str, pl.Series]:
+    """Bare texts, as a table of one column."""
+    return {name: pl.Series([cell if isinstance(cell, str) else None for cell in listed(texts)], dtype=pl.String)}
+
+
+def _is_text_file(path: Path, text: str, reading: ReadOptions) -> bool:
+    """Whether a file has a text on each line, rather than a table with that column."""
+    return path.suffix.lower() == ".txt" and path.is_file() and not has_column(path, reading, [text])
+
+
+def are_texts(data: Data) -> bool:
+    """Whether data are a list or a series of texts, some of which may be missing."""
     is_sequence = isinstance(data, pl.Series | list | tuple) or getattr(data, "ndim", None) == 1
-    return is_sequence and all(cell is None or isinstance(cell, str) for cell in data)  # type: ignore[union-attr]
+    return is_sequence and all(isinstance(cell, str) or is_missing(cell) for cell in listed(data))
 
 
 def _are_documents(data: Data, text: str | None, reading: ReadOptions) -> bool:
     return holds_documents(data, is_wanted_table=lambda: text is None or has_column(data, reading, [text]))
 
 
-def _opened(tables: list[Table], documents: Documents, warnings: WarningLog) -> Table:
+def _with_texts(tables: list[Table], documents: Documents, warnings: WarningLog) -> Table:
     """The documents that some tables name. Of very many, only a sample is opened."""
     table = stack_tables(tables) if len(tables) > 1 else tables[0]
     if not len(table):

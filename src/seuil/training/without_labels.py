@@ -1,6 +1,6 @@
 """A model from a list of classes, where there is no label or too few to validate on. Nothing in it is measured."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
 
@@ -14,7 +14,7 @@ from seuil.decisions.counts import decision_counts
 from seuil.decisions.rule import Rule
 from seuil.errors import SeuilError, WarningLog
 from seuil.evaluation.curves import Curves
-from seuil.evaluation.details import TrainingSummary
+from seuil.evaluation.details import Term, TrainingSummary
 from seuil.evaluation.evaluation_result import EvaluationResult
 from seuil.features.columns import Column
 from seuil.features.encoded_rows import EncodedRows
@@ -25,12 +25,14 @@ from seuil.inputs.labels import Labels, sorted_labels
 from seuil.inputs.options import listed as as_list
 from seuil.inputs.predictions import Predictions
 from seuil.inputs.space import LabelSpace, obvious_positive
+from seuil.inspection.explaining.strongest_terms import strongest_terms
+from seuil.inspection.explaining.survey import ContributionSurvey
 from seuil.io.annotations import annotated
-from seuil.io.class_lists import ListedClass
+from seuil.io.class_lists import ListedClass, class_key
 from seuil.io.documents import LABEL, PATH, TEXT, Documents, holds_documents
-from seuil.io.table import Table
+from seuil.io.table import Table, as_text
 from seuil.kernels.threads import serial_blas
-from seuil.messages import say
+from seuil.messages import Message, say
 from seuil.metrics.figures import Settings
 from seuil.models.examples import Examples
 from seuil.models.text_learning.candidates import extra_spaces
@@ -40,10 +42,11 @@ from seuil.pipeline.pipeline import Pipeline
 from seuil.pipeline.reference import Reference
 from seuil.pipeline.scorers import Cells, ModelScorer
 from seuil.pipeline.target import Target
+from seuil.training.checks import class_counts
 from seuil.training.column_plan import find_roles, plan_columns
 from seuil.training.costed_rows import CostedRows
 from seuil.training.decision_stage import DecisionStage
-from seuil.training.described_classes import as_recorded, class_texts, spelt_as_labels
+from seuil.training.described_classes import as_recorded, class_texts, spelt_as_labels, vague_names
 from seuil.training.extras import Extras
 from seuil.training.labelled_rows import LabelledRows
 from seuil.training.options import TrainOptions
@@ -55,6 +58,7 @@ from seuil.training.unlabelled import LEAST_ROWS, Unlabelled, main_text, unlabel
 
 _LEAST_LABELS, _LEAST_LABELS_A_CLASS = 10, 3  # to validate on
 _NEED_LABELS = ("require", "costs", "gains", "maximize", "review_cost", "capacity", "prevalence")
+_LOOKED_AT = 1_000
 _PARTS = 5  # in turn held out, to tell how far a text may be from the others
 
 
@@ -74,14 +78,22 @@ def train_without_labels(
 ) -> FittedModel:
     """The few labelled rows of `source` are examples of their classes, and its others are unlabelled rows."""
     labelled = None if source is None else _labelled_rows(source, options, warnings)
-    _check_options(options, 0 if labelled is None else len(labelled))
-    columns, documents, unlabelled, left_out = _texts(source, labelled, options, warnings)
     if labelled is not None:
-        listed = _with_examples(spelt_as_labels(listed, labelled.labels.names, warnings), labelled, columns)
+        listed = spelt_as_labels(
+            listed or list(map(ListedClass, map(str, labelled.labels.names))), labelled.labels.names, warnings
+        )
+    elif not listed:
+        raise SeuilError("nothing_to_learn_from")
+    _check_options(options, labelled, len(listed))
+    columns, documents, unlabelled, left_out = _texts(source, labelled, options, warnings)
+    described = listed if labelled is None else _with_examples(listed, labelled, columns)
+    warnings.extend(vague_names(described))
+    if source is not None and source.target is None:
+        warnings.extend(_forgotten_target(source.table, left_out, listed))
     target = _target(labelled, options)
     space = _space(listed, target.multilabel, options, warnings)
     is_enough = unlabelled is not None and len(unlabelled.table) >= LEAST_ROWS
-    extras = Extras(options.model.encoder_name, listed, class_texts(listed, space), unlabelled, is_enough)
+    extras = Extras(options.model.encoder_name, listed, class_texts(described, space), unlabelled, is_enough)
 
     with progress.stage(say("stage_fitting")):
         scorer, cells, algorithm = _fit(columns, extras, space, options.decisions.seed, warnings)
@@ -89,7 +101,8 @@ def train_without_labels(
         guesses = _likeliest(scores, space)
         stage = DecisionStage.of(replace(options.decisions, calibration="none"), space, weighted=False, grouped=False)
         calibrator, rule = stage.fit(CostedRows(Predictions(space, guesses, scores=scores, scale="logit"), None, None))
-        pipeline = Pipeline(_with_novelty(scorer, cells, guesses) if is_enough else scorer, calibrator, rule)
+        final = _with_novelty(scorer, cells, guesses) if is_enough else scorer
+        pipeline = Pipeline(final, calibrator, rule)
         outcome = pipeline.run(cells, None)
         counts = decision_counts(outcome.decisions, outcome.logits, rule)
 
@@ -102,11 +115,15 @@ def train_without_labels(
             "settings": {},
             "validation_loss": {},
             "loss_curve": [],
-            "strongest": {},
+            "strongest": _strongest_words(scorer, cells, guesses, space) if is_enough else {},
             "members": [{"algorithm": algorithm, "share": 1.0, "settings": {}}],
-            "extras": extras.summary(scorer.encoder),
+            "extras": extras.summary(final),
         },
     }
+    if is_enough:
+        training["guessed_counts"] = dict(
+            zip(map(str, space.classes), class_counts(guesses, space).tolist(), strict=True)
+        )
     why = say("made_without_labels") if labelled is None else say("made_with_examples", count=len(labelled))
     advice = [] if extras.embeddings else [say("names_need_encoder")]
     result = _unmeasured(training, calibrator, rule, stage.objective.confidence)
@@ -137,7 +154,7 @@ def _labelled_rows(source: Source, options: TrainOptions, warnings: WarningLog) 
     return LabelledRows(source.table.take(rows), target, truth.take(rows), None, None) if len(rows) else None
 
 
-def _check_options(options: TrainOptions, labels: int) -> None:
+def _check_options(options: TrainOptions, labelled: LabelledRows | None, classes: int) -> None:
     """Refuse what would rest on probabilities that mean nothing yet, or on rows that are not there."""
     stated = {name: getattr(options.decisions, name) for name in _NEED_LABELS}
     stated |= {"validation": options.split.validation, "time": options.split.time, "hidden": options.model.hidden}
@@ -145,8 +162,20 @@ def _check_options(options: TrainOptions, labels: int) -> None:
     stated["algorithm"] = None if options.model.algorithm in ("auto", "linear") else True
     for name, value in stated.items():
         if value is not None:
-            option, least = name.replace("_", "-"), {"least": _LEAST_LABELS, "each": _LEAST_LABELS_A_CLASS}
-            raise SeuilError("option_needs_labels", option=option, count=labels, **least)
+            least = max(_LEAST_LABELS, _LEAST_LABELS_A_CLASS * classes)
+            raise SeuilError(
+                "option_needs_labels", option=name.replace("_", "-"), count=len(labelled or ()), least=least
+            )
+
+
+def _forgotten_target(table: Table, left_out: Iterable[str], listed: Sequence[ListedClass]) -> list[Message]:
+    """A warning of a column that is left out, and whose cells are mostly the classes' names."""
+    keys = {class_key(entry.name) for entry in listed}
+    for name in filter(table.has, left_out):
+        cells = as_text(table[name][:_LOOKED_AT]).drop_nulls().to_list()
+        if 2 * sum(class_key(cell) in keys for cell in cells) > sum(map(bool, cells)):
+            return [say("looks_like_target", name=name)]
+    return []
 
 
 def _texts(
@@ -198,7 +227,7 @@ def _only(table: Table, columns: Sequence[Column]) -> Table:
     return replace(table, frame=pl.DataFrame([column.read(table).alias(column.name) for column in columns]))
 
 
-def _with_examples(listed: list[ListedClass], rows: LabelledRows, columns: Sequence[Column]) -> list[ListedClass]:
+def _with_examples(listed: Sequence[ListedClass], rows: LabelledRows, columns: Sequence[Column]) -> list[ListedClass]:
     texts, names = columns[main_text(columns, rows.table) or 0].read(rows.table), list(map(str, rows.labels.names))
     flags = rows.truth if rows.truth.ndim == 2 else rows.truth[:, None] == np.arange(len(names))
     by_class = {name: sorted(set(texts.filter(own)) - {""}) for name, own in zip(names, flags.T, strict=True)}
@@ -259,6 +288,12 @@ def _with_novelty(scorer: ModelScorer, cells: Cells, guesses: Array) -> ModelSco
     parts = np.arange(len(guesses)) % _PARTS
     folds = [(np.flatnonzero(parts != k), np.flatnonzero(parts == k)) for k in range(_PARTS)]
     return replace(scorer, novelty=Novelty.of_rows(scorer.encoder, cells, guesses, folds)[0])
+
+
+def _strongest_words(scorer: ModelScorer, cells: Cells, guesses: Array, space: LabelSpace) -> dict[str, list[Term]]:
+    """By which a person can see what each class was taken to mean."""
+    survey = ContributionSurvey.of(scorer.encoder, [(scorer.predictor, np.arange(len(guesses)))], cells, guesses, None)
+    return strongest_terms(scorer, cells, guesses, space, survey).by_class
 
 
 def _known_rows(labelled: LabelledRows | None, columns: Sequence[Column]) -> KnownRows:

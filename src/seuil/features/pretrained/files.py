@@ -31,8 +31,8 @@ class EncoderFiles:
         """A folder, or a model of the hub pinned to its current revision."""
         if Path(name).is_dir():
             return cls(str(Path(name).resolve()))
-        if Path(name).is_absolute() or Path(name).exists():
-            raise SeuilError("no_encoder", name=name, variable=MOVED)
+        if Path(name).is_absolute() or name.startswith(".") or Path(name).exists():
+            raise SeuilError("no_encoder_folder", name=name, variable=MOVED)
         path = _download(name, "config.json", None) or _download(name, TOKENIZER, None)
         if path is None:
             raise SeuilError("encoder_unknown", name=name, variable=MOVED)

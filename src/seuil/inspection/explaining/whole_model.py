@@ -28,6 +28,8 @@ def describe_model(
     explained, confidence = model.validation.explained, model.validation.confidence
     if data is not None:
         explained, confidence = _on_rows(model, data, reading, options, warnings), options.confidence
+    elif not model.is_measured:
+        warnings.add("uncalibrated_answers")
     elif explained is None:
         warnings.add("importance_needs_rows")
     points = points_table(model)

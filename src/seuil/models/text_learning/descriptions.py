@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from seuil.arrays import Array, Ints, Singles
+from seuil.arrays import Array, Floats, Ints, Singles
 from seuil.features.column_encoder import ColumnEncoder
 from seuil.features.pretrained.pooling import unit_length
 from seuil.features.text import TextEncoder
@@ -18,6 +18,7 @@ _SIGMOID_SPREAD = 1.5
 _TEXTS_OVER_DESCRIPTIONS = 0.6  # in the spread of their scores, where texts are too few to measure it on
 # A model of more rows a class has bolder logits, which a class that is only described must keep up with.
 _BOLDNESS_ROWS, _BOLDNESS = (4, 40), (0.7, 1.0)
+_TYPICAL_SHARE, _LEAST_TYPICAL = 0.1, 3
 _LEAST_TEXTS, _MOST_TEXTS = 10, 5_000
 
 
@@ -29,8 +30,8 @@ class DescriptionLearner:
         """With no rows, the classes count as equally common."""
         likeness = _likeness(examples)
         if not len(rows):
-            is_multilabel = not examples.softmax and examples.outputs > 1
-            prior = np.full(examples.outputs, _SIGMOID_SPREAD * ndtri(1 / examples.outputs) if is_multilabel else 0.0)
+            rarity = ndtri(1 / examples.outputs) if _is_multilabel(examples) else 0.0
+            prior = np.full(examples.outputs, _SIGMOID_SPREAD * rarity)
         else:
             prior = examples.prior(rows)
             if examples.softmax:
@@ -58,12 +59,25 @@ def with_described_classes(network: Network, examples: Examples, rows: Ints) -> 
     return Network((weights,), (completed(network.biases[0], likeness.biases[0]),))
 
 
+def typical_rows(scores: Floats) -> Ints:
+    """The rows that score highest for each class, as many for each.
+
+    Their mean lies between the classes. That of all the rows would lie inside a class that has most of them.
+    """
+    each = max(_LEAST_TYPICAL, int(_TYPICAL_SHARE * len(scores) / scores.shape[1]))
+    return np.argsort(-scores, axis=0, kind="stable")[:each].ravel()
+
+
+def _is_multilabel(examples: Examples) -> bool:
+    return not examples.softmax and examples.outputs > 1
+
+
 def _seen(examples: Examples, rows: Ints) -> Array:
     return np.bincount(examples.targets[rows], minlength=examples.outputs) > 0
 
 
 def _likeness(examples: Examples) -> Network:
-    """Scores that average 0 over the texts at hand, so that no class wins by being like every text."""
+    """Scores that average 0 over typical texts of all the classes, so that no class wins by being like every text."""
 
     def work() -> Network:
         assert examples.class_texts is not None
@@ -74,7 +88,9 @@ def _likeness(examples: Examples) -> Network:
         samples = [own.take(slice(None, None, 1 + len(own.cells[0]) // _MOST_TEXTS)) for own in sources]
         scores = np.vstack([sample.matrix @ weights for sample in samples]).astype(np.float64)
         if len(scores) >= _LEAST_TEXTS:
-            means, deviation = scores.mean(axis=0), (scores - scores.mean(axis=0)).std()
+            typical = scores[typical_rows(scores if examples.outputs > 1 else np.hstack([-scores, scores]))]
+            means = scores.mean(axis=0) if _is_multilabel(examples) else typical.mean(axis=0)
+            deviation = (scores - means).std()
         else:
             pairs = zip(encoder.parts, by_part, strict=True)
             own = sum(part.transform(described.texts) @ rows for part, rows in pairs if part.role == "text")

@@ -35,7 +35,7 @@ class Neighbours:
             features = vstack([csr_array(examples.features), csr_array(examples.unlabelled.matrix)], "csr")
             with serial_blas():
                 vectors = _vectors(examples.inputs.encoder, features)
-                return cls(features, vectors, _links(vectors))
+                return cls(features, vectors, _links(unit_length(vectors - vectors.mean(axis=0))))
 
         return examples.shared("neighbours", work)
 
@@ -72,7 +72,7 @@ def _links(vectors: Singles) -> Matrix:
 
 
 def _vectors(encoder: Encoder, features: Matrix) -> Singles:
-    """Unit vectors by which to compare rows: the sentence encoder's, or else the features' main directions."""
+    """Vectors by which to compare rows: the sentence encoder's, or else the features' main directions."""
     if len(own := np.flatnonzero(encoder.from_sentences)):
         vectors = features[:, own].toarray()
     elif features.shape[1] <= _LATENT_DIMENSIONS:
@@ -83,4 +83,4 @@ def _vectors(encoder: Encoder, features: Matrix) -> Singles:
         dimensions = int(np.clip(features.shape[0] // 10, 2, _LATENT_DIMENSIONS))
         left, sizes, _ = randomized_svd(features, dimensions, n_iter=2, random_state=0)
         vectors = left * sizes
-    return np.asarray(unit_length(vectors - vectors.mean(axis=0)), np.float32)
+    return np.asarray(vectors, np.float32)

@@ -10,7 +10,7 @@ from seuil.features.pretrained.pooling import unit_length
 from seuil.models.examples import Examples
 from seuil.models.interface import Fit, Learner
 from seuil.models.network import Network
-from seuil.models.text_learning.descriptions import DescriptionLearner
+from seuil.models.text_learning.descriptions import DescriptionLearner, typical_rows
 from seuil.models.text_learning.neighbours import Neighbours
 from seuil.models.text_learning.svm import SvmLearner
 
@@ -84,6 +84,7 @@ class _Guess:
         The first round shows where each class lies. The second starts from each row's likeness to that as well.
         """
         first, vectors = _standardised(logits), self.neighbours.vectors
+        vectors = unit_length(vectors - vectors[typical_rows(first)].mean(axis=0))
         classes, clearness = self._round(first, *_FIRST_ROUND)
         members = (classes[:, None] == np.arange(len(self.shares))) * clearness[:, None]
         centres = unit_length(np.vstack([self.known, members]).T @ vectors)
