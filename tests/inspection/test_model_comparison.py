@@ -32,11 +32,11 @@ def test_the_order_of_score_columns_changes_nothing():
 
 def test_differences_in_target_or_classes_are_named(loan_model):
     rows = letters()
-    whole, part = (seuil.train(r, "kind", use="text") for r in (rows, rows.filter(pl.col("kind") != "report")))
+    other, part = (seuil.train(rows.filter(pl.col("kind") != out), "kind", use="text") for out in ("invoice", "report"))
     with pytest.raises(seuil.SeuilError, match='only "new" has "report"'):
-        seuil.compare_models(rows, {"old": part, "new": whole})
+        seuil.compare_models(rows, {"old": part, "new": other})
     with pytest.raises(seuil.SeuilError, match=r'predicts "status", and .* predicts "kind"'):
-        seuil.compare_models(rows, [loan_model, whole])
+        seuil.compare_models(rows, [loan_model, other])
     assert "new_classes_left_out" in codes(seuil.compare_models(letters(seed=1), [part, part]))
 
 

@@ -1,3 +1,4 @@
+import re
 from itertools import product
 
 import numpy as np
@@ -48,6 +49,7 @@ def test_a_text_far_from_all_those_of_training_goes_to_review_with_that_reason(m
     assert (model.predict(NEW)["status"] == "review").mean() > 0.95
     assert abs((model.predict(KNOWN[160:])["status"] == "decided").mean() - model.validation["coverage"].value) < 0.08
     assert model.validation["coverage"].value > 0.9
+    assert "far in meaning" in str(model.validation)
 
 
 def test_the_file_holds_no_text_and_no_vector_of_one(model):
@@ -89,3 +91,4 @@ def test_compare_takes_a_model_that_has_more_classes(order):
     assert "lacks_classes" in codes(found)
     assert "log_loss" not in result["differences"][order[1]]
     assert "food" in found.to_html()
+    assert re.search('Decide "card" when .* otherwise "loan"', str(found))

@@ -23,6 +23,11 @@ def read(given):
     [
         ("c.txt", "Facture\r\n\r\n Réclamation \r\nFacture\r\n", NAMES),
         ("c.txt", "Classes\n- Facture\n- Réclamation", NAMES),
+        ("c.txt", "1. Facture\n2) Réclamation", NAMES),
+        ("c.txt", '"Facture",\n"Réclamation"', NAMES),
+        ("c.md", "# Classes\n- **Facture** : à payer : vite\n- **Réclamation**", DESCRIBED),
+        ("c.txt", "Facture;à payer : vite\nRéclamation;", DESCRIBED),
+        ("c.csv", "Topic\nFacture\nRéclamation\n", NAMES),
         ("c.txt", "Facture : à payer : vite\nRéclamation\n", DESCRIBED),
         ("c.txt", "Facture\tà payer : vite\nRéclamation\n", DESCRIBED),
         ("c.txt", "Impôt: TVA\nImpôt: revenu\n", [ListedClass("Impôt: TVA"), ListedClass("Impôt: revenu")]),
@@ -64,6 +69,16 @@ def test_a_list_that_could_be_misread_is_refused(tmp_path, name, content, messag
     (tmp_path / name).write_text(content, "utf-8")
     with pytest.raises(seuil.SeuilError, match=message):
         read(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "code"),
+    [("c.csv", "Type de pli\nFacture\n", "first_row_is_a_class"), ("c.txt", "A: x\nA: y\n", "whole_lines_are_names")],
+)
+def test_a_guess_about_the_layout_is_told(tmp_path, name, content, code):
+    (tmp_path / name).write_text(content, "utf-8")
+    read_classes(tmp_path / name, warnings := WarningLog())
+    assert code in [warning.code for warning in warnings]
 
 
 def test_names_match_whatever_their_spelling_but_signs_count():

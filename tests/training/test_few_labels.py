@@ -98,6 +98,7 @@ class TestWithoutLabels:
         later = letters(150, seed=2)
         assert model.test(later).rows == 150
         tuned = seuil.tune(later, from_=model, review_cost=0.2)
+        assert tuned.options["classes"] == DESCRIBED
         assert tuned.monitor(letters(100, seed=3)).estimated["accuracy"].value > 0.8
         newer = seuil.train(later.drop("tags"), like=model)
         assert summary(newer)["extras"]["listed_classes"]["descriptions"] == 3
@@ -117,6 +118,29 @@ class TestWithoutLabels:
         pool = None if pool is None else pool.filter(pl.col("kind") != "report")
         model = seuil.train(None, classes=two, positive=positive, unlabelled=pool)
         assert accuracy(model, letters(200, seed=1).filter(pl.col("kind") != "report")) > 0.85
+
+    def test_a_class_that_has_most_of_the_rows_is_not_split_among_the_others(self):
+        rows = letters(900, noise=0)
+        rows = rows.filter((pl.col("kind") == "invoice") | (pl.int_range(900) < 45))
+        assert accuracy(seuil.train(None, classes=DESCRIBED, unlabelled=rows["text"]), rows) > 0.95
+
+    def test_it_shows_what_it_took_each_class_to_mean(self, model):
+        result = model.validation.to_dict()
+        assert sum(result["guessed_counts"].values()) == 200
+        assert result["model"]["strongest"]["invoice"][0]["feature"] in TOPICS["invoice"]
+
+    @pytest.mark.parametrize(
+        ("data", "classes", "code"),
+        [(None, ["A1", "B2", "C3"], "names_are_codes"), (letters(30), list(TOPICS), "looks_like_target")],
+    )
+    def test_likely_slips_get_a_warning(self, data, classes, code):
+        assert code in codes(seuil.train(data, classes=classes).validation)
+
+    def test_bare_texts_come_as_a_list_or_as_lines(self, model, tmp_path):
+        texts = letters(200)["text"].to_list()
+        (tmp_path / "texts.txt").write_text("\n".join(texts))
+        for given in ({"unlabelled": tmp_path / "texts.txt"}, {"data": [*texts, None, "", np.nan]}):
+            assert seuil.train(classes=DESCRIBED, **given).digest() == model.digest()
 
     def test_multilabel(self):
         tags = {"urgent": "immediately", "secret": "private", "other": "nothing"}
@@ -218,6 +242,13 @@ class TestUnlabelledRows:
         model = seuil.train(rows[:100], unlabelled=rows, effort="quick", **options)
         assert summary(model)["extras"]["unlabelled"] == {"given": 300, "labelled": 100, "tried": 200}
         assert summary(model)["validation_loss"]["unlabelled"] < 0.55  # the classes' shares alone give 0.65 or more
+
+    def test_what_became_of_empty_labels_is_told(self):
+        rows = letters(200).with_columns(pl.when(pl.int_range(200) < 60).then(pl.col("kind", "tags")))
+        single = seuil.train(rows, "kind", use="text", classes=DESCRIBED)
+        assert "pass_as_unlabelled" in codes(single.validation)
+        several = seuil.train(rows, "tags", use="text", multilabel=True, unlabelled=rows)
+        assert "empty_is_not_unlabelled" in codes(several.validation)
 
     def test_rows_that_lack_a_column_are_refused(self):
         with pytest.raises(seuil.SeuilError, match='lack the column "text"'):
