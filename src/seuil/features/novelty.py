@@ -20,7 +20,9 @@ from seuil.persistence.schema import stored
 _CLUSTER_TEXTS = 5
 _LEAST_CLUSTER_TEXTS = 3  # different ones, so that no centre is the vector of a text
 _LEAST_TEXTS, _MOST_TEXTS = 20, 12_000
-_FAR_SHARE = 0.05  # of new texts that are like those of training
+# The share of far ones among new texts that are like those of training. The more a model errs, the more texts its
+# doubt sends to review in any case, and the less a wider limit costs.
+_FAR_SHARES, _FAR_FOR_EACH_MISTAKE = (0.05, 0.1), 1.5
 _ALWAYS_NEAR = 0.75  # a cosine; letters made from one template are all much nearer than this
 _ROUNDS = 6
 _COMPARED_AT_ONCE = 1_000
@@ -42,12 +44,17 @@ class Novelty:
 
     @classmethod
     def of_rows(
-        cls, encoder: Encoder, cells: Sequence[Values], truth: Array, folds: Sequence[tuple[Ints, Ints]]
+        cls,
+        encoder: Encoder,
+        cells: Sequence[Values],
+        truth: Array,
+        folds: Sequence[tuple[Ints, Ints]],
+        error_rate: float = 0.0,
     ) -> tuple[Self | None, Bools]:
         """That of the column which holds the most text, if it has a sentence encoder and enough different texts.
 
         `folds` are pairs of training rows and held-out rows. The latter are measured against the former alone, and
-        the second result says which rows were far when they were held out.
+        the second result says which rows were far when they were held out. `error_rate` is the model's, on them.
         """
         far = np.zeros(len(truth), np.bool_)
         encoders = {k: own for k in range(len(cells)) if (own := encoder.sentences(k))}
@@ -64,7 +71,8 @@ class Novelty:
         cosines = np.concatenate(list(map(_cosines, (vectors[rows] for rows in held_out), map(_unit, by_fold))))
         if not len(final) or not len(cosines):
             return None, far
-        nearest = min(_ALWAYS_NEAR, float(np.quantile(cosines, _FAR_SHARE, method="lower")))
+        share = np.clip(_FAR_FOR_EACH_MISTAKE * error_rate, *_FAR_SHARES)
+        nearest = min(_ALWAYS_NEAR, float(np.quantile(cosines, share, method="lower")))
         far[np.concatenate(held_out)] = cosines < nearest
         return cls(position, final, nearest, (int(far.sum()), len(cosines))), far
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from seuil import losses
-from seuil.arrays import Array, Floats, Ints, Matrix
+from seuil.arrays import Array, Bools, Floats, Ints, Matrix
 from seuil.features.encoded_rows import EncodedRows
 from seuil.kernels.link_terms import link_terms
 
@@ -104,6 +104,12 @@ class Examples:
         if self.softmax:
             return losses.cross_entropy(self.targets[rows], logits)
         return np.asarray(losses.binary_cross_entropy(self.targets[rows], logits).sum(axis=1))
+
+    def are_right(self, rows: Ints, logits: Floats) -> Bools:
+        """Whether the likeliest answer of each of these rows is its target, in every output."""
+        if self.softmax:
+            return np.asarray(logits.argmax(axis=1) == self.targets[rows])
+        return np.asarray(((logits > 0) == self.targets[rows]).all(axis=1))
 
     def summed_loss(self, rows: Ints, weights: Array) -> Callable[[Array], tuple[float, Array]]:
         """From these rows' logits to the weighted sum of their losses and its gradient, in the weights' precision."""

@@ -90,12 +90,14 @@ def cross_fit(learnt: Learnt, options: ModelOptions, seed: int, warnings: Warnin
     with progress.stage_by_share(say("stage_fitting")) as report:
         found = search(examples, folds, spaces, seed, report)
     logits = found.held_out_logits[:, 0] if space.task == "binary" else found.held_out_logits
-    novelty, far = Novelty.of_rows(encoder, cells, learnt.rows.truth, folds)
+    held_out = np.concatenate([fold.held_out for fold in folds])
+    error_rate = 1 - float(examples.are_right(held_out, found.held_out_logits).mean())
+    novelty, far = Novelty.of_rows(encoder, cells, learnt.rows.truth, folds, error_rate)
     return CrossFit(
         ModelScorer(encoder, found.predictor, tuple(map(ColumnProfile.fit, encoder.parts, cells)), novelty),
         cells,
         dates,
-        OutOfFold(np.concatenate([fold.held_out for fold in folds]), logits, far),
+        OutOfFold(held_out, logits, far),
         found.algorithm,
         list(map(_summary, found.members)),
         found.held_out_losses,
