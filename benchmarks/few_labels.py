@@ -179,19 +179,15 @@ def encoding():
 def setfit():
     if not PEER:
         return
-    (pool, banking), (news, headlines) = corpora.banking77(), corpora.sib200()
-    for name, rows, texts, test in (
-        (ENGLISH, shots(5), pool, banking),
-        (MULTILINGUAL, few(news, 5, 0), news, headlines),
-    ):
-        its = peer("setfit", encoder=name, texts=list(rows["text"]), labels=list(rows["y"]), test=list(test["text"]))
-        options = {"classes": rows["y"].unique().sort().to_list(), "unlabelled": texts["text"], "embeddings": name}
-        loaded.cache_clear()
-        os.environ["SEUIL_CACHE"] = "off"
-        seconds, model = timed(lambda rows=rows, options=options: seuil.train(rows, "y", test_size=0, **options), 1)
-        theirs = (test["y"] == pl.Series(its["guesses"])).mean()
-        detail = f"in {seconds:.0f} s; SetFit {theirs:.3f} in {its['seconds']:.0f} s"
-        show(f"five labels a class, {name}", accuracy(model, test), detail=detail)
+    (pool, test), rows = corpora.banking77(), shots(5)
+    its = peer("setfit", encoder=ENGLISH, texts=list(rows["text"]), labels=list(rows["y"]), test=list(test["text"]))
+    options = {"classes": rows["y"].unique().sort().to_list(), "unlabelled": pool["text"], "embeddings": ENGLISH}
+    loaded.cache_clear()
+    os.environ["SEUIL_CACHE"] = "off"
+    seconds, model = timed(lambda: seuil.train(rows, "y", test_size=0, **options), 1)
+    theirs = (test["y"] == pl.Series(its["guesses"])).mean()
+    detail = f"in {seconds:.0f} s; SetFit {theirs:.3f} in {its['seconds']:.0f} s"
+    show("banking77, five labels a class", accuracy(model, test), detail=detail)
 
 
 def _corpora():
