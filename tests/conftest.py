@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,13 @@ settings.register_profile("quick", derandomize=True, max_examples=40, deadline=N
 settings.load_profile("quick")
 
 NO_PUBLIC_DATA = "SEUIL_DATA does not point to the public data sets"
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-gpu",
+    "--disable-quic",
+]
 
 
 def fail_skip_in_ci(report):
@@ -93,3 +101,12 @@ def cli(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def loan_model():
     return seuil.train(loans(), target="status", positive="bad", costs=seuil.Costs(fp=1, fn=5), algorithm="linear")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    api = pytest.importorskip("playwright.sync_api")
+    if not (program := shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")):
+        pytest.skip("Chromium is not installed")
+    with api.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=program, args=QUIET)

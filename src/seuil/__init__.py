@@ -10,6 +10,7 @@ from seuil.version import __version__
 if TYPE_CHECKING:
     from seuil import links, losses, metrics
     from seuil.api.accumulator import Accumulator
+    from seuil.api.audit import audit
     from seuil.api.classifier import Classifier, load
     from seuil.api.compare_models import compare_models
     from seuil.api.decide import choose_rule, fit_calibrator
@@ -39,6 +40,7 @@ __all__ = [
     "SeuilError",
     "SeuilWarning",
     "__version__",
+    "audit",
     "choose_rule",
     "compare",
     "compare_models",
@@ -65,6 +67,7 @@ _HOMES = {
     "Explanation": "api.model_results",
     "Monitoring": "api.model_results",
     "Rule": "decisions.rule",
+    "audit": "api.audit",
     "choose_rule": "api.decide",
     "compare": "api.evaluate",
     "compare_models": "api.compare_models",

@@ -1,6 +1,5 @@
 """Reports, as a real browser shows them."""
 
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -10,22 +9,6 @@ from samples import binary_scores, letters, loans, multiclass_scores, multilabel
 import seuil
 
 HOSTILE = "</script><img src=x onerror=alert(1)>"
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-gpu",
-    "--disable-quic",
-]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    api = pytest.importorskip("playwright.sync_api")
-    if not (program := shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")):
-        pytest.skip("Chromium is not installed")
-    with api.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=program, args=QUIET)
 
 
 @pytest.fixture

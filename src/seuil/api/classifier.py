@@ -16,7 +16,7 @@ from seuil.api.results import Evaluation
 from seuil.arrays import ColumnNames, Label, Task
 from seuil.calibration.calibrator import Calibrator
 from seuil.decisions.rule import Rule
-from seuil.errors import SeuilError, WarningLog, warn
+from seuil.errors import SeuilError, WarningLog, check_choice, warn
 from seuil.evaluation.binning import Period
 from seuil.evaluation.details import Origin
 from seuil.evaluation.options import EvaluationOptions
@@ -29,6 +29,7 @@ from seuil.inspection.monitoring.monitor import MonitorOptions, monitor_rows
 from seuil.inspection.test_log import TestLog
 from seuil.io.atomic import replacing
 from seuil.io.frames import Data
+from seuil.messages import LANGUAGES
 from seuil.metrics.figures import Settings
 from seuil.metrics.intervals.methods import IntervalOptions
 from seuil.persistence import model_file
@@ -36,6 +37,7 @@ from seuil.persistence.overwrite_guard import guarding, note_input
 from seuil.persistence.schema import restore, stored
 from seuil.pipeline.fitted_model import FittedModel
 from seuil.prediction.contribution_frame import contribution_frames
+from seuil.prediction.follow_up import FollowUp
 from seuil.prediction.reasons import check_reasons
 from seuil.prediction.run import PredictionRun, PredictOptions
 from seuil.prediction.single_row import Row, answer_one
@@ -138,6 +140,9 @@ class Classifier:
         top: int | str | None = None,
         explain: bool = False,
         reasons: int = 0,
+        review_sheet: str | os.PathLike[str] | None = None,
+        copy_to: str | os.PathLike[str] | None = None,
+        lang: str = "en",
         ocr: bool | None = None,
         **reading: Unpack[ReadingKeywords],
     ) -> pl.DataFrame:
@@ -153,17 +158,26 @@ class Classifier:
             Whether to add the words or columns that weighed most for each row.
         reasons
             How many reasons for each row's decision to add, as `reason_1`, `reason_1_value`, `reason_1_amount`...
+        review_sheet
+            An .xlsx file to write, with the doubtful rows for a person to answer. `seuil.train` takes it back.
+        copy_to
+            A folder, in which each document is copied to a subfolder for its class, or to `_review`.
+        lang
+            The language of the review sheet and of the column `reason`: `en` or `fr`.
         ocr
             Whether to read scanned pages and pictures by character recognition; by default, as in training.
         **reading
             How to read a file: `no_header`, `sheet`, `separator` and the others that `seuil.train` describes.
         """
-        options = PredictOptions(
-            read_options(self.predict, reading, self._fitted, ocr=ocr), top, explain, reasons=reasons
-        )
-        run = PredictionRun(self._fitted, options)
-        answers = pl.concat(answers for _, answers in run.over(data))
-        warn(run.totals.warnings(self._fitted))
+        check_choice("lang", lang, LANGUAGES)
+        how = read_options(self.predict, reading, self._fitted, ocr=ocr)
+        sheet, folder = (None if path is None else Path(path) for path in (review_sheet, copy_to))
+        with guarding():
+            follow_up, warnings = FollowUp(self._fitted, self.path, data, sheet, folder), WarningLog()
+            run = PredictionRun(self._fitted, PredictOptions(how, top, explain, lang, reasons=reasons), follow_up)
+            answers = pl.concat(answers for _, answers in run.over(data))
+            follow_up.finish(lang, warnings)
+        warn([*run.totals.warnings(self._fitted), *warnings])
         return answers
 
     def predict_one(

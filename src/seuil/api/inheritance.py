@@ -22,7 +22,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Options = TypeVar("Options", TrainOptions, TuneOptions)
 Keywords = Mapping[str, Any]  # options by name, as a call passes them and as a model keeps them
 
-_NOT_RECORDED = ("data", "validation", "like", "from_", "without", "cluster", "classes", "unlabelled")
+_NOT_RECORDED = ("data", "validation", "like", "from_", "without", "cluster", "classes", "unlabelled", "corrections")
 _OF_THE_TARGET = ("positive", "multilabel", "label_separator", "prevalence", "review_class", "capacity", "monotone")
 # An option that is given also replaces these.
 _DISPLACES = {

@@ -16,7 +16,7 @@ from seuil.persistence.schema import stored
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class _PlainResult(Result):
+class PlainResult(Result):
     """A result that is held in the shape of its JSON."""
 
     _described: dict[str, Any]
@@ -35,7 +35,7 @@ class _PlainResult(Result):
 
 @stored("explanation", _described="described")
 @dataclass(frozen=True, repr=False, eq=False)
-class Explanation(_PlainResult):
+class Explanation(PlainResult):
     """What a model goes by, as a whole.
 
     Examples
@@ -70,7 +70,7 @@ class Explanation(_PlainResult):
 
 @stored("monitoring", _described="described")
 @dataclass(frozen=True, repr=False, eq=False)
-class Monitoring(_PlainResult):
+class Monitoring(PlainResult):
     """Whether a model is still fit for some rows. Its `warnings` start with what it found.
 
     Examples

@@ -21,6 +21,7 @@ from seuil.models.interface import Effort
 from seuil.models.mlp import LayerSizes
 from seuil.pipeline.target import LabelOptions
 from seuil.training.column_plan import ColumnRoles
+from seuil.training.correction_files import CorrectionsLike
 from seuil.training.decision_stage import DecisionOptions
 from seuil.training.monotone import Directions
 from seuil.training.options import ColumnOptions, ExtraOptions, ModelOptions, SplitOptions, TrainOptions
@@ -58,6 +59,7 @@ def train(
     embeddings: str | os.PathLike[str] | None = None,
     classes: ClassesLike | None = None,
     unlabelled: Data | None = None,
+    corrections: CorrectionsLike | None = None,
     documents: str | None = None,
     ocr: bool = False,
     ignore: ColumnNames | None = None,
@@ -145,6 +147,8 @@ def train(
         description, or to a dict of `description` and `examples`; or a file of either.
     unlabelled
         More rows, texts or documents, which need no label. They are learnt from as far as that helps.
+    corrections
+        Review sheets or outputs of `label`, whose labels add to those of `data` or replace them. Later ones prevail.
     documents
         A column of paths to documents, whose text is learnt from.
     ocr
@@ -215,7 +219,7 @@ def train(
         ColumnOptions(documents, ignore, use, type, boundary),
         SplitOptions(test_size, validation, time, ordered),
         ReadOptions(bool(no_header), separator, encoding, decimal, dates, bool(exact_labels), sheet, bool(ocr)),
-        ExtraOptions(classes, unlabelled),
+        ExtraOptions(classes, unlabelled, corrections),
     )
     old = None if like is None else as_classifier(like)._fitted
     keywords = inherited_keywords(old, _given)

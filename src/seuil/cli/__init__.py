@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from seuil.cli import define, demo, model_commands, score_commands
+from seuil.cli import define, demo, label_commands, model_commands, score_commands
 from seuil.cli.application import app
 from seuil.cli.process import standard_streams, unwind_on_termination
 from seuil.cli.repeats import RepeatCheckedCommand
@@ -18,6 +18,8 @@ __all__ = ["app", "main"]
 
 app.command(cls=RepeatCheckedCommand)(guarded(demo.demo))
 for _command in (
+    label_commands.label,
+    label_commands.audit,
     model_commands.train,
     model_commands.test,
     model_commands.predict,

@@ -19,30 +19,32 @@ if TYPE_CHECKING:
     *(o.TARGET, o.MODEL_OUT, o.POSITIVE, o.COSTS),
     *panel(
         "Texts with few labels or none",
-        option("embeddings", "auto|NAME", "Add a sentence encoder's vectors: auto, a model of the hub, or a folder."),
-        option("classes", "FILE", "The classes' names, with any descriptions and examples."),
+        o.EMBEDDINGS,
+        o.CLASSES,
         option("unlabelled", "DATA", "More rows or documents, which need no label."),
     ),
-    *panel("Retraining", option("like", "MODEL", "Reuse a model's options and keep its split.", Path), o.WITHOUT),
+    *panel(
+        "Retraining",
+        option("like", "MODEL", "Reuse a model's options and keep its split.", Path),
+        o.CORRECTIONS,
+        o.WITHOUT,
+    ),
     *o.LABELS,
     *panel("Labels", o.ID),
     *o.OBJECTIVE,
     *panel(
         "Columns and model",
-        option("algorithm", "auto|linear|mlp|trees", "auto, the default, blends those that lower the validation loss."),
-        option("effort", "quick|normal|thorough", "How much work goes into the model of a table; normal by default."),
+        o.ALGORITHM,
+        o.EFFORT,
         option("monotone", "COL=up|down", "The probability only rises, or only falls, with it. Repeats.", Repeated),
         option("hidden", "256,128", "The network's hidden layers."),
-        option("documents", "COL", "A column of paths to documents, whose text is learnt from."),
-        option("ignore", "COL", "Leave a column out. Repeats.", Repeated),
-        option("use", "COL", "Learn from these columns only. Repeats.", Repeated),
-        option("type", "COL=ROLE", "text, category, number or date. Repeats.", Repeated),
+        *o.COLUMNS,
     ),
     *panel(
         "Split",
-        option("test_size", "SHARE", "The rows to seal, 0.2 by default; 0 if the test has its own file.", float),
+        o.TEST_SIZE,
         option("validation", "FILE", "Validate on the rows of this file."),
-        option("time", "COL", "Validate and test on the latest rows."),
+        o.TIME,
         option("ordered", None, "The same, for rows that run from oldest to newest."),
     ),
     *panel("Figures", *o.OUTPUT, *o.EXAMPLES, *o.FIGURES),
@@ -59,7 +61,8 @@ def train(output: Output, out: Path, **keywords: Any) -> None:
     if (split := model.validation.to_dict().get("split")) is None:
         output.tell(say("model_saved_unmeasured", path=out, target=model.options["target"], names=model.columns))
     else:
-        output.tell(say("model_saved" if split["sealed"] else "model_saved_unsealed", path=out, data=keywords["data"]))
+        data = keywords.get("data") or keywords["corrections"][0]
+        output.tell(say("model_saved" if split["sealed"] else "model_saved_unsealed", path=out, data=data))
 
 
 @takes(
@@ -105,6 +108,8 @@ def test(output: Output, model: Path, **keywords: Any) -> None:
         "A .csv, .tsv, .xlsx, .parquet or .jsonl file; else standard output. With --cluster, a folder.",
         Path,
     ),
+    option("review_sheet", "FILE.xlsx", "The doubtful rows, for a person to answer. train takes it back.", Path),
+    option("copy_to", "DIR", "Copy each document into its class's folder there, or into _review.", Path),
     option("top", "500|5%", "Flag only the batch's best rows."),
     option("explain", None, "Add the words or columns that weighed most for each row."),
     option("reasons", "N", "Add so many reasons for each decision: a column, its value and its amount.", int),
@@ -125,8 +130,8 @@ def predict(output: Output, model: Path, out: Path | None = None, **keywords: An
         output.reserve(out)
     written = write_predictions(classifier, out=out, lang=output.lang, **keywords)
     output.warn(written.warnings)
-    if written.account is not None:
-        output.tell(written.account)
+    for account in written.accounts:
+        output.tell(account)
 
 
 @takes(o.MODEL, *o.OUTPUT)

@@ -74,6 +74,25 @@ ID = option("id", "COL", "Names each row for good, so that it is known again wha
 BY = option(
     "by", "COL", "Also give the figures of each slice, and their gaps: COL, A+B, age:25,40 or date:month. Repeats."
 )
+EMBEDDINGS = option(
+    "embeddings", "auto|NAME", "Add a sentence encoder's vectors: auto, a model of the hub, or a folder."
+)
+CLASSES = option("classes", "FILE", "The classes' names, with any descriptions and examples.")
+CORRECTIONS = option(
+    "corrections", "FILE", "A review sheet or an output of label, or a folder of them. Repeats.", Repeated
+)
+ALGORITHM = option(
+    "algorithm", "auto|linear|mlp|trees", "auto, the default, blends those that lower the validation loss."
+)
+EFFORT = option("effort", "quick|normal|thorough", "How much work goes into the model of a table; normal by default.")
+TEST_SIZE = option("test_size", "SHARE", "The rows to seal, 0.2 by default; 0 if the test has its own file.", float)
+TIME = option("time", "COL", "Validate and test on the latest rows.")
+COLUMNS = [
+    option("documents", "COL", "A column of paths to documents, whose text is learnt from."),
+    option("ignore", "COL", "Leave a column out. Repeats.", Repeated),
+    option("use", "COL", "Learn from these columns only. Repeats.", Repeated),
+    option("type", "COL=ROLE", "text, category, number or date. Repeats.", Repeated),
+]
 CLUSTER = option("cluster", "local|ADDRESS", "Run on Dask: in local processes, or on the scheduler at an address.")
 LANG = option("lang", "en|fr", "The language of results and messages.")
 JSON = option("json", None, "Print JSON in place of the tables.")

@@ -104,6 +104,31 @@ class SplitSizes(TypedDict):
     validation: int
     promise: int
     sealed: int
+    picked: NotRequired[int]  # the learnt rows that only teach, if there are any
+
+
+class SpotCheck(TypedDict):
+    """The error rate on a random sample of the rows that a model decided alone, by a person's answers."""
+
+    rows: int
+    wrong: int
+    blank: int  # more rows of the sample, which got no answer
+    value: float
+    low: float
+    high: float
+
+
+class CorrectionsSummary(TypedDict):
+    """What one file of corrections changed. Each answer was `added` as a row, or `relabelled` or `confirmed` one."""
+
+    source: str
+    answered: int
+    blank: int
+    added: int
+    relabelled: int
+    confirmed: int
+    doubtful: NotRequired[dict[str, int]]  # of the `rows` in review, how many the model's best guess had `wrong`
+    spot_check: NotRequired[SpotCheck]
 
 
 class TrainingSummary(TypedDict):
@@ -116,6 +141,7 @@ class TrainingSummary(TypedDict):
         dict[str, int]
     ]  # of a model with no label: the unlabelled rows that it gives each class
     split: NotRequired[SplitSizes]
+    corrections: NotRequired[list[CorrectionsSummary]]
     model: FitSummary
 
 

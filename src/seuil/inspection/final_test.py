@@ -34,6 +34,7 @@ from seuil.inspection.test_survey import Survey
 from seuil.inspection.weak_slices import feature_bins, weak_slices
 from seuil.io.frames import Data
 from seuil.io.reader import only
+from seuil.io.selection import CHOSEN
 from seuil.io.table import ReadOptions, Table
 from seuil.messages import say
 from seuil.metrics.tallies.confusion import Counts
@@ -195,7 +196,10 @@ class _Plan:
 def _plan(model: FittedModel, tables: Tables, survey: Survey, options: TestOptions, warnings: WarningLog) -> _Plan:
     own, followers = [str(name) for name in model.space.classes], survey.counts.of_used_groups
     all_labels = tested = tables.respelt(survey.labels, own, warnings)
-    if not options.all_rows and (survey.seal.same_file or (followers and survey.unseen_labels is not None)):
+    is_of_label = tables.head.has(CHOSEN) and survey.counts.used > 0  # so rows that it shares are no coincidence
+    if not options.all_rows and (
+        survey.seal.same_file or is_of_label or (followers and survey.unseen_labels is not None)
+    ):
         if survey.unseen_labels is None:
             if survey.seal.doubtful_ids:
                 raise SeuilError("only_learnt_ids", source=tables.source, names=list(survey.seal.doubtful_ids))

@@ -10,12 +10,14 @@ import polars as pl
 from seuil.arrays import Bools
 from seuil.errors import WarningLog
 from seuil.io.label_objects import object_labels
+from seuil.io.own_output import answer_columns
+from seuil.io.selection import CHOSEN, SKIPPED, how_chosen
 from seuil.io.table import Table, as_text
 
 # Label Studio's JSON-MIN and CSV exports have a row for each annotation, with these beside the task's own columns.
 _STUDIO_MARKS = ("annotation_id", "annotator")
 _STUDIO_COLUMNS = (*_STUDIO_MARKS, "id", "created_at", "updated_at", "lead_time", "agreement", "was_cancelled")
-ANNOTATION_STATE = ("annotation_id", "was_cancelled")  # the columns that tell whether a row was labelled
+ANNOTATION_STATE = ("annotation_id", "was_cancelled", CHOSEN)  # they tell whether a row was labelled, and why
 _PANDAS_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 
 
@@ -52,7 +54,7 @@ def annotation_rows(tasks: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
 def bookkeeping_columns(table: Table) -> list[str]:
     """The columns in which a program keeps its own records. They tell nothing of a new row."""
     names = table.frame.columns
-    found = [name for name in names if _PANDAS_INDEX.fullmatch(name)]
+    found = [name for name in names if _PANDAS_INDEX.fullmatch(name)] + answer_columns(table)
     if is_studio_export(table):
         found += [name for name in names if name in _STUDIO_COLUMNS]
         # What a task was imported with under a question's name is an earlier answer to it.
@@ -80,6 +82,8 @@ def annotated(table: Table, target: str) -> Bools:
     flags = np.ones(len(table), np.bool_)
     if table.options.fasttext and table[target].dtype.is_nested():
         flags &= table[target].is_not_null().to_numpy()
+    if table.has(CHOSEN):
+        flags &= (how_chosen(table) != SKIPPED).to_numpy()
     if is_studio_export(table) and table.has("annotation_id"):
         flags &= as_text(table["annotation_id"]).is_not_null().to_numpy()
         if table.has("was_cancelled"):

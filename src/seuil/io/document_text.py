@@ -1,6 +1,7 @@
 """The text of documents, and what of each could not be read."""
 
 import hashlib
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -61,6 +62,15 @@ def read_documents(paths: Sequence[Path], ocr: bool = False) -> list[DocumentTex
         progress.notice(say("cache_at", path=cache.folder))
     cache.prune()
     return [_assembled(own, pages, ocr) for own in found]
+
+
+def text_with_lines(path: Path, text: str) -> str:
+    """A document's `text` with its own line breaks, for a person to read; or as it is, if the file has other words."""
+    found = _pieces(path, TextCache.of_user())
+    lines = "" if isinstance(found, Message) else "\n".join(piece for piece in found if isinstance(piece, str))
+    if lines.split() != text.split():
+        return text
+    return re.sub(r"\n\s*\n", "\n\n", lines.replace("\r\n", "\n")).strip()
 
 
 def first_release_text(path: Path) -> str | None:

@@ -15,6 +15,7 @@ from seuil.errors import SeuilError, WarningLog
 from seuil.io.document_text import first_release_text, is_document, read_documents
 from seuil.io.extraction.formats import PICTURE_SUFFIXES, WORKBOOK_SUFFIXES
 from seuil.io.reader import read_batches
+from seuil.io.selection import CHOSEN
 from seuil.io.sources import is_table, named_files
 from seuil.io.table import ReadOptions, Table
 from seuil.messages import Message, say
@@ -36,7 +37,7 @@ class Documents:
 
     def open(self, table: Table) -> "OpenedDocuments":
         """Read the documents that a table names."""
-        documents = read_documents(self._files(table), table.options.ocr)
+        documents = read_documents(self.files(table), table.options.ocr)
         texts = pl.Series(self.text, [document.text for document in documents], pl.String)
         problems = {row: document.problem for row, document in enumerate(documents) if document.problem}
         frame = table.frame.drop(table.find(self.text)) if table.has(self.text) else table.frame
@@ -71,16 +72,17 @@ class Documents:
         if not (reads_more and table.has(self.paths) and table.has(self.text)):
             return table
         if self.learnt_with == "first reader":
-            texts = [first_release_text(path) for path in self._files(table)]
+            texts = [first_release_text(path) for path in self.files(table)]
         else:
-            texts = [document.text for document in read_documents(self._files(table))]
+            texts = [document.text for document in read_documents(self.files(table))]
         learnt = pl.Series(table.find(self.text), texts, pl.String).fill_null(table[self.text].cast(pl.String))
         return replace(table, frame=table.frame.with_columns(learnt))
 
     def _cells(self, table: Table) -> list[str]:
         return table[self.paths].cast(pl.String).fill_null("").to_list()
 
-    def _files(self, table: Table) -> list[Path]:
+    def files(self, table: Table) -> list[Path]:
+        """The file that each row names."""
         return [_resolve_path(cell.strip(), table.folder) for cell in self._cells(table)]
 
 
@@ -132,6 +134,13 @@ def holds_documents(data: Any, *, expected: bool = False, is_wanted_table: Calla
     return may_be_documents and is_wanted_table is not None and not is_wanted_table()
 
 
+def names_documents(table: Table) -> bool:
+    """Whether a table is the output of `label` on documents, which has their paths and not their texts."""
+    if not (table.has(CHOSEN) and table.has(PATH)) or table.has(TEXT):
+        return False
+    return all(is_document(Path(cell)) for cell in table[PATH].cast(pl.String).drop_nulls())
+
+
 def has_class_folders(data: Any) -> bool:
     """Whether data are a folder with several subfolders, none of which names a column as `year=2025` does."""
     if not isinstance(data, str | os.PathLike) or not os.path.isdir(data):  # noqa: PTH112  (it never raises)
@@ -173,8 +182,8 @@ def document_table(
         if is_list or not Path(data).is_dir():
             raise SeuilError("no_class_folders", source=table.source)
         files = _in_class_folders(files, Path(data), table.source, warnings)
-        labels[label] = [_encodable(file.relative_to(data).parts[0]) for file in files]
-    columns = {paths: [_encodable(file.as_posix()) for file in files], **labels}
+        labels[label] = [encodable(file.relative_to(data).parts[0]) for file in files]
+    columns = {paths: [encodable(file.as_posix()) for file in files], **labels}
     return replace(table, frame=pl.DataFrame(columns, dict.fromkeys(columns, pl.String)))
 
 
@@ -189,7 +198,7 @@ def _in_class_folders(files: list[Path], folder: Path, source: str, warnings: Wa
     return inside
 
 
-def _encodable(name: str) -> str:
+def encodable(name: str) -> str:
     """A file's name as valid UTF-8, which the file system does not promise. A stray byte is written as `\\xe9`."""
     return os.fsencode(name).decode(errors="backslashreplace")
 

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from seuil.io.selection import CHOSEN
 from seuil.io.written_cells import each_column
 
 _FORMULA_START = r"^(?:\s*[=@＝＠+\-＋－]|[\t\r])"
@@ -17,9 +18,10 @@ def escaped(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def unescaped(frame: pl.DataFrame) -> pl.DataFrame:
-    """The frame without the apostrophes that disarm its formulas, if it has the columns that `predict` writes."""
+    """The frame without the apostrophes that disarm its formulas, if `predict` or `label` wrote it."""
     prefixes = (name.removesuffix("decision") for name in frame.columns if name.endswith("decision"))
-    if not any({f"{prefix}status", f"{prefix}reason"} <= set(frame.columns) for prefix in prefixes):
+    has_answers = any({f"{prefix}status", f"{prefix}reason"} <= set(frame.columns) for prefix in prefixes)
+    if not has_answers and CHOSEN not in frame.columns:
         return frame
     return each_column(frame, _unescaped_column)
 

@@ -14,6 +14,7 @@ from seuil.io.layout.grid import Grid, Merge
 from seuil.io.layout.header import HEAD_RECORDS, Header, find_header
 from seuil.io.layout.merges import banner_lines, filled_across, filled_down, filled_merges, rows_of_values
 from seuil.io.limits import check_columns
+from seuil.io.selection import ROWS_SHEET
 from seuil.io.sheet_cells import MOMENT, typed_column
 from seuil.io.table import Table, column_names, name_key
 from seuil.io.workbook_files import opened_workbook
@@ -127,6 +128,8 @@ def _cells(sheet: Any) -> pl.DataFrame:
 
 def _choose_sheet(book: Any, source: str, wanted: str | int | None) -> tuple[str, int, pl.DataFrame]:
     """The name of the sheet to read, its first used column, and its cells as text."""
+    if wanted is None and ROWS_SHEET in book.sheet_names:
+        raise SeuilError("review_sheet_as_table", source=source)
     names = book.sheet_names if wanted is None else [_find_sheet(book.sheet_names, wanted, source)]
     sheets = {name: _load_sheet(book, name, "string") for name in names}
     if wanted is None:

@@ -30,6 +30,8 @@ _COUNTING_PREFIXES = (
     "documents_unreadable",
     "new_classes",
     "learnt_rows_scored",
+    "picked_rows_left_out",
+    "random_rows_skipped",
     "unlabelled_rows",
     "unreadable_rows",
     "weightless_rows",

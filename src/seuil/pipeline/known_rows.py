@@ -32,6 +32,7 @@ class KnownRows:
     keys: tuple[MatchKey, ...] = ()
     training_means: ColumnMeans | None = None
     tuning_means: ColumnMeans | None = None
+    added: int = 0  # of the learnt rows: those that a test of the training file does not meet, such as corrections
 
     @classmethod
     def none(cls) -> "KnownRows":

@@ -57,6 +57,13 @@ class Pipeline:
         decisions = self.rule.decide(logits, cost_matrix).also_reviewing(outliers)
         return Outcome(cells, scores, logits, decisions, outliers)
 
+    def guessed_labels(self, outcome: Outcome) -> list[list[str]]:
+        """For each row, the labels that it gets or would get if it were decided, in the order of their names."""
+        names, guess = list(map(str, self.space.classes)), outcome.decisions.guess
+        if guess.ndim == 1:
+            return [[names[code]] for code in guess.tolist()]
+        return [sorted(names[k] for k in np.flatnonzero(flags)) for flags in guess]
+
     def review_reasons(self, outcome: Outcome, lang: str) -> list[str]:
         """For each row that goes to review, why."""
         classes, decisions = self.space.classes, outcome.decisions

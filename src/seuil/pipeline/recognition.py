@@ -93,22 +93,23 @@ class Seal:
         """Judge a whole table."""
         same_file = lost = False
         missing = 0
-        files = (known.learnt, LEARNT, known.sealed, linkage.found[SEALED]), (known.tuned, TUNED, (), 0)
+        learnt = max(0, len(known.learnt) - known.added)
+        files = (learnt, LEARNT, len(known.sealed), linkage.found[SEALED]), (len(known.tuned), TUNED, 0, 0)
         for used, part, sealed, sealed_found in files:
             found = int(linkage.found[part])
-            absent = max(0, len(used) - found)
-            most = 2 * found > len(used)
+            absent = max(0, used - found)
+            most = 2 * found > used
             # Other data may share a few rows with the file. They are not that file unless they could hold the rest.
-            partly = found + sealed_found > _SOME * (len(used) + len(sealed)) and 2 * counts.unknown > absent
+            partly = found + sealed_found > _SOME * (used + sealed) and 2 * counts.unknown > absent
             at_risk = min(absent, counts.unknown) > _NEGLIGIBLE * (counts.unknown + counts.sealed)
             if at_risk and (most or partly):
                 lost, missing = True, missing + absent
             same_file |= most
         if linkage.resembles and not (same_file or lost):
-            missing = len(known.learnt) + len(known.tuned) - int(linkage.found[[LEARNT, TUNED]].sum())
+            missing = learnt + len(known.tuned) - int(linkage.found[[LEARNT, TUNED]].sum())
             lost = min(missing, counts.unknown) > 0
         ambiguous = same_file and known.counted and known.counted_id is None and counts.unknown > 0 and not lost
-        training_file = bool(2 * linkage.found[LEARNT] > len(known.learnt))
+        training_file = bool(2 * linkage.found[LEARNT] > learnt)
         return cls(
             same_file, training_file, missing, counts.unknown, lost, linkage.suspected, ambiguous, linkage.doubtful_ids
         )

@@ -13,6 +13,7 @@ from seuil.inputs.labels import Labels, LabelSets, read_groups, read_labels
 from seuil.io.annotations import annotated, is_labelling_export, warn_of_repeated_tasks
 from seuil.io.labels import ListSizes, flag_column, has_label, label_columns, label_lists
 from seuil.io.numbers import strict_numbers
+from seuil.io.selection import CHOSEN, SKIPPED, Selection, how_chosen
 from seuil.io.table import Table, as_text
 from seuil.persistence.schema import stored
 
@@ -112,14 +113,19 @@ class Target:
         return None if self.groups is None else read_groups(as_text(table[self.groups]), table.place(self.groups))
 
     def usable(
-        self, table: Table, warnings: WarningLog, known: Iterable[Label] = ()
+        self, table: Table, warnings: WarningLog, known: Iterable[Label] = (), *, to_learn: bool = False
     ) -> tuple[Table, Labels | LabelSets, Ints]:
-        """The rows that have a label and some weight, their truth, and their numbers. The others are warned of."""
+        """The rows that have a label and some weight, their truth, and their numbers. The others are warned of.
+
+        Rows that a model picked for labelling are usable only `to_learn` from.
+        """
         (truth,) = self.read(table, warnings, known=known)
         labelled = annotated(table, self.columns[0])
         if isinstance(truth, Labels):
             labelled &= truth.codes >= 0
         rows = self.labelled_rows(table, labelled, warnings)
+        if not to_learn:
+            rows = _not_picked(table, rows, warnings)
         weights = None if self.weights is None else self.row_weights(table.take(rows))
         if weights is not None and not weights.all():
             warnings.add("weightless_rows", source=table.source, count=int((weights == 0).sum()))
@@ -129,18 +135,35 @@ class Target:
         return table.take(rows), truth.take(rows), rows
 
     def with_labels(self, table: Table, warnings: WarningLog) -> Table:
-        """The table without the rows that have no label, with a warning that counts them."""
+        """The table without the rows that have no label or that a model picked, with warnings that count them."""
         labelled = annotated(table, self.columns[0])
         filled = None if self.multilabel else has_label(table, self.columns[0])
         if filled is not None:
             labelled &= filled
-        return table if labelled.all() else table.take(self.labelled_rows(table, labelled, warnings))
+        if labelled.all() and not table.has(CHOSEN):
+            return table
+        return table.take(_not_picked(table, self.labelled_rows(table, labelled, warnings), warnings))
 
     def labelled_rows(self, table: Table, labelled: Bools, warnings: WarningLog) -> Ints:
         """The numbers of the rows that have a truth, with a warning that counts the others."""
         place = table.place(*self.columns)
         if not labelled.any():
             raise SeuilError("no_labels", place=place.whole())
-        if not labelled.all():
-            warnings.add("unlabelled_rows", place=place.at(int(labelled.argmin())), count=int((~labelled).sum()))
+        skipped = (how_chosen(table) == SKIPPED).to_numpy() if table.has(CHOSEN) else np.zeros_like(labelled)
+        if skipped.any():
+            warnings.add("random_rows_skipped", source=table.source, count=int(skipped.sum()))
+        if (empty := ~labelled & ~skipped).any():
+            warnings.add("unlabelled_rows", place=place.at(int(empty.argmax())), count=int(empty.sum()))
         return np.flatnonzero(labelled)
+
+
+def _not_picked(table: Table, rows: Ints, warnings: WarningLog) -> Ints:
+    """Those among some rows that can judge a model, with a warning that counts the others."""
+    if not table.has(CHOSEN):
+        return rows
+    picked = Selection.of(table).picked[rows]
+    if picked.all():
+        raise SeuilError("only_picked_rows", source=table.source)
+    if picked.any():
+        warnings.add("picked_rows_left_out", source=table.source, count=int(picked.sum()))
+    return rows[~picked]

@@ -7,20 +7,15 @@ import numpy as np
 import polars as pl
 
 from seuil.errors import WarningLog
-from seuil.io.documents import Documents, OpenedDocuments
+from seuil.io.documents import OpenedDocuments
 from seuil.io.table import Table
 from seuil.messages import Message, say
 
 
 def document_answers(
-    table: Table,
-    documents: Documents,
-    answer: Callable[[Table, WarningLog], pl.DataFrame],
-    lang: str,
-    warnings: WarningLog,
+    opened: OpenedDocuments, answer: Callable[[Table, WarningLog], pl.DataFrame], lang: str, warnings: WarningLog
 ) -> pl.DataFrame:
     """A row for each document, from a function that answers for the rows that have a text."""
-    opened = documents.open(table)
     answers = in_place_of_unreadable(opened, lambda rows: answer(rows, warnings), warnings)
     if opened.unreadable:
         answers = _undecided(answers, "unreadable", opened.unreadable, lang)

@@ -19,6 +19,7 @@ from seuil.pipeline.fitted_model import FittedModel
 from seuil.pipeline.new_rows import new_rows
 from seuil.prediction.answer_frame import answer_frame, beside_input, flag_best
 from seuil.prediction.document_answers import document_answers
+from seuil.prediction.follow_up import FollowUp
 from seuil.prediction.reasons import check_reasons, reason_columns
 from seuil.prediction.unknown_values import with_unknown_values
 
@@ -66,8 +67,9 @@ class PredictionTotals:
 class PredictionRun:
     """One run of `predict`. Its `totals` grow as its batches are taken."""
 
-    def __init__(self, model: FittedModel, options: PredictOptions) -> None:
+    def __init__(self, model: FittedModel, options: PredictOptions, follow_up: FollowUp | None = None) -> None:
         self.model = model
+        self.follow_up = follow_up
         self.options = options
         self.totals = PredictionTotals()
 
@@ -83,10 +85,13 @@ class PredictionRun:
         """Give each batch with its answers. `warnings` is the log that the batches are read into."""
         for table, documents in batches:
             for part in self._parts(table, documents):
-                if documents is None:
+                opened = None if documents is None else documents.open(part)
+                if opened is None:
                     answers = self._answers(part, warnings)
                 else:
-                    answers = document_answers(part, documents, self._answers, self.options.lang, warnings)
+                    answers = document_answers(opened, self._answers, self.options.lang, warnings)
+                if self.follow_up is not None:
+                    self.follow_up.add(part if opened is None else opened.table, documents, answers)
                 self.totals += PredictionTotals(len(part), int((answers["status"] == "review").sum()))
                 if self.options.with_input:
                     answers = beside_input(part, answers, self.options.prefix, warnings)

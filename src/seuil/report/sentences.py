@@ -108,6 +108,22 @@ def rows(result: Json) -> list[Message]:
     lines = [task(result), sizes, say("split_sizes", **split), method]
     if split["promise"]:
         lines.append(say("split_promise", rows=split["promise"]))
+    if split.get("picked"):
+        lines.append(say("split_picked", rows=split["picked"]))
+    return lines
+
+
+def corrections(result: Json) -> list[Message]:
+    """What each file of corrections changed, and the error rate that it shows."""
+    lines = []
+    for file in result.get("corrections", ()):
+        lines.append(say("corrections_changed", **file))
+        if "doubtful" in file:
+            lines.append(say("corrections_doubtful", **file["doubtful"]))
+        if check := file.get("spot_check"):
+            lines.append(say("corrections_spot_check", confidence=100 * result["confidence"], **check))
+            if check["blank"]:
+                lines.append(say("corrections_spot_check_blank", count=check["blank"]))
     return lines
 
 

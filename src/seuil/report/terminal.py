@@ -7,6 +7,7 @@ from rich.console import Console
 
 from seuil.messages import AVERAGES, say, split_figure
 from seuil.report import model_terminal, sentences, slice_sentences, tables
+from seuil.report.audit_terminal import show_audit
 from seuil.report.console import Page
 from seuil.report.sentences import Json
 
@@ -34,6 +35,8 @@ def show(page: Page, result: Json) -> None:
         model_terminal.show_explanation(page, result)
     elif result.get("result") == "monitoring":
         model_terminal.show_monitoring(page, result)
+    elif result.get("result") == "audit":
+        show_audit(page, result)
     elif "differences" in result:
         _show_comparison(page, result)
     else:
@@ -112,6 +115,8 @@ def _show_comparison(page: Page, result: Json) -> None:
 def _show_understanding(page: Page, result: Json) -> None:
     page.section(say("title_columns"))
     page.table(["", ""], sentences.columns(result), left=2)
+    if corrections := sentences.corrections(result):
+        page.section(say("title_corrections"), corrections)
     if "split" in result:
         page.section(say("title_rows"), sentences.rows(result))
     page.section(say("title_model"), [*sentences.model(result), *sentences.calibration(result)])

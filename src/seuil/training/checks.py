@@ -9,10 +9,12 @@ from scipy.special import chdtrc
 from seuil.arrays import Array, Floats, Ints
 from seuil.errors import SeuilError
 from seuil.features.columns import Column, Values
+from seuil.features.fingerprints import cell_hashes, distinctive, occurrences, row_hashes
 from seuil.inputs.labels import Labels
 from seuil.inputs.space import LabelSpace
 from seuil.io.numbers import number_share
 from seuil.io.table import Table
+from seuil.kernels.hashing import mix
 from seuil.messages import Message, say
 
 _RARE = 10
@@ -68,6 +70,38 @@ def data_warnings(
             if moved := class_drift(truth[dated], own[dated], space):
                 return [*warnings, say("drift_along", name=column.name, drift=moved[0])]
     return warnings
+
+
+def conflicts(columns: Sequence[Column], cells: Sequence[Values], truth: Array) -> Ints:
+    """For each row, a number that it shares with the identical rows that have another label; or else −1.
+
+    In a table whose columns take few values, rows are identical by chance, and none conflicts.
+    """
+    hashes = [cell_hashes(column.name, own) for column, own in zip(columns, cells, strict=True)]
+    texts = [(own != "").to_numpy() for column, own in zip(columns, cells, strict=True) if column.role == "text"]
+    if not texts and not distinctive(hashes):
+        return np.full(len(truth), -1)
+    rows = row_hashes(hashes)
+    labels = (
+        truth.astype(np.uint64) if truth.ndim == 1 else truth @ mix(np.arange(1, truth.shape[1] + 1, dtype=np.uint64))
+    )
+    differs = occurrences(rows) > occurrences(mix(rows + labels))
+    if texts and not distinctive(hashes):  # rows that have no text are again identical by chance
+        differs &= np.any(texts, axis=0)
+    sets = np.full(len(truth), -1)
+    sets[differs] = np.unique(rows[differs], return_inverse=True)[1]
+    return sets
+
+
+def conflicting_labels(columns: Sequence[Column], cells: Sequence[Values], truth: Array, table: Table) -> list[Message]:
+    """A warning of identical rows that have different labels."""
+    sets = conflicts(columns, cells, truth)
+    rows = np.flatnonzero(sets >= 0)
+    if not len(rows):
+        return []
+    numbers = np.array([table.number(row) for row in rows.tolist()])
+    first = sorted(numbers[sets[rows] == sets[rows[numbers.argmin()]]].tolist())
+    return [say("conflicting_labels", count=len(rows), rows=list(map(str, first)))]
 
 
 def class_counts(truth: Array, space: LabelSpace) -> Ints:

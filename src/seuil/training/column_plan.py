@@ -13,6 +13,7 @@ from seuil.features.roles import infer_column
 from seuil.inputs.options import listed
 from seuil.io.annotations import bookkeeping_columns
 from seuil.io.documents import Documents
+from seuil.io.selection import OWN_COLUMNS
 from seuil.io.table import Table
 from seuil.training.monotone import Directions, named_directions
 
@@ -74,6 +75,7 @@ def plan_columns(
     )
     wanted = {*used, *roles, *directions}
     aside = {name: "bookkeeping" for name in bookkeeping_columns(table) if name not in wanted}
+    aside |= {table.find(name): "selection" for name in OWN_COLUMNS if table.has(name)}
     aside |= dict.fromkeys([*unused, *ignored], "ignored") | dict(reserved)
     # An enum, such as a nominal attribute of ARFF, is declared a category, even if its values look like numbers.
     roles = {name: "category" for name, kind in table.frame.schema.items() if kind == pl.Enum} | roles

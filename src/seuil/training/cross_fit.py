@@ -38,6 +38,10 @@ class OutOfFold:
     logits: Floats
     far: Bools  # of all the learnt rows: those whose text was far from all those of the other folds
 
+    def among(self, kept: Bools) -> "OutOfFold":
+        """Those of the learnt rows that are marked."""
+        return OutOfFold(self.rows[kept[self.rows]], self.logits[kept[self.rows]], self.far)
+
 
 @dataclass(frozen=True)
 class Learnt:

@@ -1,7 +1,7 @@
 """The classes that a user lists, matched with those of the labels and turned into texts that describe them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,12 +12,14 @@ from seuil.errors import SeuilError, WarningLog
 from seuil.inputs.labels import Labels
 from seuil.inputs.space import LabelSpace
 from seuil.io.class_lists import ListedClass, class_key
+from seuil.io.table import Table, as_text
 from seuil.messages import Message, say
 from seuil.models.examples import ClassTexts
 from seuil.training.labelled_rows import LabelledRows
 
 _BETWEEN_WORDS = re.compile(r"[_/|]+|(?<=[a-z])(?=[A-Z][a-z])")
 _WORD = re.compile(r"[^\W\d_]{3}|[\u3040-\ud7af]")
+_LOOKED_AT = 1_000
 _WEIGHT_OF_A_NAME = 2.0  # and of a description, where an example has 1
 
 
@@ -48,6 +50,16 @@ def with_listed_classes(rows: LabelledRows, listed: Sequence[ListedClass], warni
         return rows
     warnings.add("classes_without_rows", names=absent)
     return replace(rows, labels=replace(rows.labels, names=[*rows.labels.names, *absent]))
+
+
+def forgotten_target(table: Table, names: Iterable[str], listed: Sequence[ListedClass], code: str) -> list[Message]:
+    """A warning, of that code, if one of these columns has mostly the classes' names."""
+    keys = {class_key(entry.name) for entry in listed}
+    for name in filter(table.has, names):
+        cells = as_text(table[name][:_LOOKED_AT]).drop_nulls().to_list()
+        if 2 * sum(class_key(cell) in keys for cell in cells) > sum(map(bool, cells)):
+            return [say(code, name=name)]
+    return []
 
 
 def describing_texts(entry: ListedClass) -> dict[str, float]:

@@ -13,6 +13,7 @@ from seuil.inputs.gather import scaled_weights
 from seuil.inputs.labels import Labels, LabelSets, sorted_labels
 from seuil.inputs.predictions import Predictions
 from seuil.inputs.space import LabelSpace, obvious_positive
+from seuil.io.selection import CORRECTED, read_lists
 from seuil.io.table import Table
 from seuil.pipeline.target import Target
 from seuil.training.checks import check_target, suspect_lists
@@ -29,9 +30,11 @@ class LabelledRows:
     groups: Ints | None
 
     @classmethod
-    def read(cls, table: Table, target: Target, warnings: WarningLog, known: Sequence[Label] = ()) -> tuple[Self, Ints]:
+    def read(
+        cls, table: Table, target: Target, warnings: WarningLog, known: Sequence[Label] = (), *, to_learn: bool = False
+    ) -> tuple[Self, Ints]:
         """Read and check a table's truth, spelt as `known` labels are. Also give the numbers of the usable rows."""
-        table, labels, rows = target.usable(table, warnings, known)
+        table, labels, rows = target.usable(table, warnings, known, to_learn=to_learn)
         if isinstance(labels, Labels):
             check_target(labels, table, target.columns[0])
             warnings.extend(suspect_lists(labels, table, target.columns[0]))
@@ -66,6 +69,26 @@ class LabelledRows:
     def without_empty_classes(self) -> Self:
         """The rows, without the classes that none of them has."""
         return replace(self, labels=self.labels.without_unused())
+
+    def with_classes(self, names: Sequence[Label]) -> Self:
+        """The rows, with more classes, which none of them has."""
+        labels, every = self.labels, list(dict.fromkeys([*self.labels.names, *names]))
+        if isinstance(labels, Labels):
+            return replace(self, labels=Labels(every, labels.codes.astype(np.int32)))
+        return replace(
+            self, labels=LabelSets(every, np.pad(labels.flags, ((0, 0), (0, len(every) - len(labels.names)))))
+        )
+
+    def as_corrected(self) -> Self:
+        """The rows with the labels to learn: those that a person put in place of their own, where there are such."""
+        corrected = {row: own for row, own in enumerate(read_lists(self.table, CORRECTED)) if own is not None}
+        if not corrected:
+            return self
+        rows = self.with_classes([name for own in corrected.values() for name in own])
+        names, truth = rows.labels.names, rows.truth.copy()
+        for row, own in corrected.items():
+            truth[row] = names.index(own[0]) if truth.ndim == 1 else [name in own for name in names]
+        return replace(rows, labels=Labels(names, truth) if truth.ndim == 1 else LabelSets(names, truth))
 
     def in_order_of(self, space: LabelSpace) -> Self:
         """The rows, with the classes numbered as a space numbers them."""

@@ -15,6 +15,7 @@ from seuil.models.interface import EFFORTS, Effort
 from seuil.models.mlp import LayerSizes, layer_sizes
 from seuil.pipeline.target import LabelOptions
 from seuil.training.column_plan import ColumnRoles
+from seuil.training.correction_files import CorrectionsLike
 from seuil.training.decision_stage import DecisionOptions
 from seuil.training.monotone import Directions, named_directions
 
@@ -37,10 +38,11 @@ class ModelOptions:
 
 @dataclass(frozen=True)
 class ExtraOptions:
-    """What to learn from beside the labels."""
+    """What to learn from beside the labelled rows."""
 
     classes: ClassesLike | None = None
     unlabelled: Data | None = None
+    corrections: CorrectionsLike | None = None
 
 
 @dataclass(frozen=True)
@@ -105,8 +107,8 @@ class TrainOptions:
         check_choice("effort", self.model.effort, EFFORTS)
         if named_directions(self.model.monotone) and (self.model.algorithm == "mlp" or self.model.hidden is not None):
             raise SeuilError("network_not_monotone")
-        for name, value in vars(self.extras).items():
-            if value is not None and named_directions(self.model.monotone):
+        for name in ("classes", "unlabelled"):
+            if getattr(self.extras, name) is not None and named_directions(self.model.monotone):
                 raise SeuilError("options_clash", one=name, other="monotone")
         if self.split.time is not None and self.split.ordered:
             raise SeuilError("options_clash", one="time", other="ordered")

@@ -1,7 +1,7 @@
 """Which rows are sealed, which are set aside to certify promises, and how the rest take turns as validation rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,12 +13,14 @@ from seuil.errors import SeuilError
 from seuil.features.columns import Column, Flaw, Values
 from seuil.features.fingerprints import distinctive, numbered, row_hashes
 from seuil.inputs.folds import positions, strata
+from seuil.io.selection import Selection
 from seuil.kernels.hashing import mix
 from seuil.models.examples import Fold
 from seuil.pipeline.recognition import Recognised
 
 _MOST_HELD_OUT = 50_000
 _PROMISE_SHARE = 0.25
+MOST_SEALED_OF_HELD_BACK = 0.3  # where the others are needed for a promise
 
 
 class FoldPlan(NamedTuple):
@@ -35,6 +37,14 @@ FOLD_PLANS = {
     "normal": FoldPlan(5, 20_000, 50_000),
     "thorough": FoldPlan(8, 200_000, 200_000),
 }
+
+
+class SplitRequest(NamedTuple):
+    """What the options ask of the split."""
+
+    test_size: float
+    promised: bool
+    plan: FoldPlan = FoldPlan()
 
 
 @dataclass(frozen=True)
@@ -94,26 +104,42 @@ def identify(
 def split_rows(
     identity: Identity,
     truth: Array,
-    test_size: float,
-    promised: bool,
+    request: SplitRequest,
     validation: Bools | None,
     old: Recognised | None,
-    plan: FoldPlan,
+    selection: Selection,
 ) -> Split:
-    """`validation` marks rows that came in a file of their own. Rows stay on the side that an `old` model gave them."""
-    classes = strata(truth)
+    """`validation` marks rows that came in a file of their own. Rows stay on the side that an `old` model gave them.
+
+    Of rows whose `selection` is recorded, only those that were held back test and certify.
+    """
+    classes, (test_size, promised, plan) = strata(truth), request
     rows = np.argsort(identity.keys) if identity.times is None else np.lexsort((identity.keys, identity.times))
     given = rows[:0]
     if validation is not None:
         rows, given = rows[~validation[rows]], rows[validation[rows]]
-    if old is None:
-        rows, sealed = _set_aside(identity, classes, rows, test_size)
-    else:
-        rows, sealed = _seal_new(identity, classes, rows, test_size, old)
+    if not selection.held_back.any():  # then seuil showed no figure of the random rows
+        selection = replace(selection, shown=selection.held_back)
+    ordinary, sealed = _seal(identity, classes, rows[selection.ordinary[rows]], test_size, old)
+    held_back = rows[selection.held_back[rows]]
+    share = test_size * (1 + selection.shown.sum() / max(1, len(held_back)))
+    share = min(share, MOST_SEALED_OF_HELD_BACK) if promised else share
+    # They are too few to be dealt by class, and so stay a plain random sample.
+    held_back, also_sealed = _seal(identity, np.zeros_like(classes), held_back, share, old)
+    sealed = np.concatenate([sealed, also_sealed])
     too_few = SeuilError("cannot_split", rows=len(classes), units=int(identity.units.max()) + 1)
+    if selection.picked.any() and not selection.ordinary.any():
+        too_few = SeuilError("too_few_random_rows", count=int((~selection.picked).sum()))
     if test_size and not len(sealed):
         raise SeuilError("nothing_to_seal") if old is not None and old.seen.any() else too_few
-    rows, promise = _set_aside(identity, classes, rows, _PROMISE_SHARE if promised else 0.0)
+    _, promise = _set_aside(identity, classes, ordinary, _PROMISE_SHARE if promised else 0.0)
+    promise = np.concatenate([promise, held_back]) if promised else promise
+    if not selection.ordinary.all():
+        promise = promise[~np.isin(identity.units[promise], identity.units[sealed])]
+        rows = rows[
+            selection.ordinary[rows] | ~np.isin(identity.units[rows], identity.units[np.append(sealed, promise)])
+        ]
+    rows = rows[~np.isin(rows, np.append(sealed, promise))]
     if validation is None:
         folds, method = _folds(identity, classes, rows, plan)
     else:
@@ -144,8 +170,13 @@ def _folds(identity: Identity, classes: Ints, rows: Ints, plan: FoldPlan) -> tup
     return [fold(eighth_from_end > k, eighth_from_end == k) for k in (4, 3, 2, 1)], "forward in time"
 
 
-def _seal_new(identity: Identity, classes: Ints, rows: Ints, share: float, old: Recognised) -> tuple[Ints, Ints]:
-    """A new row follows the old ones of its unit; only the others are split. A share of 0 opens the old seal too."""
+def _seal(identity: Identity, classes: Ints, rows: Ints, share: float, old: Recognised | None) -> tuple[Ints, Ints]:
+    """The rows that remain, and those to seal. A share of 0 opens an older model's seal too.
+
+    A new row follows the old ones of its unit; only the others are split.
+    """
+    if old is None:
+        return _set_aside(identity, classes, rows, share)
     unsealed = np.isin(identity.units, identity.units[old.seen]) & ~old.sealed
     sealed = np.isin(identity.units, identity.units[old.sealed]) & ~unsealed
     new_rows = rows[~(unsealed | sealed)[rows]]
@@ -159,6 +190,8 @@ def _set_aside(identity: Identity, classes: Ints, rows: Ints, share: float) -> t
     """The rows that remain, and a share of them: of each class alike, or else the latest."""
     if not share or not len(rows):
         return rows, rows[:0]
+    if share >= 1:
+        return rows[:0], rows
     aside = _line_up(identity, classes, rows)[0] > 1 - share
     if identity.times is None:  # every class keeps a row to learn from
         lost = np.setdiff1d(classes[rows], classes[rows[~aside]])

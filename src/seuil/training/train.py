@@ -1,43 +1,36 @@
 """Training, stage by stage: read, split, cross-fit, calibrate and choose the rule, summarise."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from seuil import progress
-from seuil.arrays import Floats, Ints
-from seuil.decisions.cost_matrix import CostMatrix
 from seuil.decisions.refusal import counted_in
 from seuil.errors import SeuilError, WarningLog
 from seuil.evaluation.details import Explained, TrainingSummary
 from seuil.evaluation.evaluation_result import EvaluationResult
-from seuil.features.columns import Column
-from seuil.inputs.space import LabelSpace
-from seuil.inspection.boundary import boundary_plane, named_axes
+from seuil.inspection.boundary import boundary_plane
 from seuil.inspection.explaining.column_summaries import ExplainedRows, column_summaries
 from seuil.inspection.explaining.strongest_terms import StrongestTerms, strongest_terms
 from seuil.inspection.explaining.survey import ContributionSurvey
 from seuil.inspection.mistakes import with_mistakes
 from seuil.io.class_lists import ListedClass, read_classes
 from seuil.io.frames import Data
-from seuil.io.limits import TRAINED_CLASSES
 from seuil.io.numbers import decimal_mark
+from seuil.io.selection import CORRECTED, read_lists
 from seuil.io.table import name_key
-from seuil.messages import say
-from seuil.pipeline.fitted_model import FittedModel, table_cost_matrix
+from seuil.messages import Message, say
+from seuil.pipeline.fitted_model import FittedModel
 from seuil.pipeline.pipeline import Pipeline
+from seuil.pipeline.recognition import recognise
 from seuil.pipeline.reference import Reference
-from seuil.pipeline.scorers import Cells
-from seuil.training.checks import class_counts, data_warnings
-from seuil.training.column_plan import find_roles
-from seuil.training.costed_rows import CostedRows
+from seuil.training.checks import class_counts, conflicting_labels, data_warnings
+from seuil.training.corrections import corrected_source
 from seuil.training.cross_fit import CrossFit, Learnt, cross_fit
 from seuil.training.date_features import Timeline
-from seuil.training.decision_stage import DecisionStage
 from seuil.training.decision_validation import Validation, fit_out_of_fold
-from seuil.training.described_classes import as_recorded, class_texts, spelt_as_labels, with_listed_classes
+from seuil.training.described_classes import as_recorded, class_texts, spelt_as_labels
 from seuil.training.extras import Extras, empty_labels, extras_not_given_again
-from seuil.training.label_roles import settle_by_labels
 from seuil.training.labelled_rows import LabelledRows
 from seuil.training.monotone import flat_columns, signs_by_position
 from seuil.training.options import TrainOptions
@@ -45,8 +38,16 @@ from seuil.training.provenance import data_digest, now
 from seuil.training.row_identity import known_training_rows
 from seuil.training.row_times import time_column
 from seuil.training.split import Split
-from seuil.training.training_data import Survey, TrainingData, read_source, read_training_data, split_training_data
+from seuil.training.training_data import (
+    Source,
+    Survey,
+    TrainingData,
+    read_source,
+    read_training_data,
+    split_training_data,
+)
 from seuil.training.unlabelled import LEAST_ROWS, MOST_ROWS, Unlabelled, unlabelled_batches
+from seuil.training.unsealed import Unsealed, settle
 from seuil.training.without_labels import can_validate, train_without_labels
 
 _CURVE_POINTS = 100
@@ -62,14 +63,27 @@ def train_model(given: Data | None, options: TrainOptions, like: FittedModel | N
         warnings.extend(extras_not_given_again(like, options))
     classes = options.extras.classes
     listed = [] if classes is None else read_classes(classes, warnings)
-    if given is None and not listed:
+    if given is None and not listed and options.extras.corrections is None:
         raise SeuilError("nothing_to_learn_from")
     source = None if given is None else read_source(given, reading, warnings)
+    if options.extras.corrections is not None:
+        source = corrected_source(source, reading, like, warnings)
+    if given is None and like is not None:
+        _check_holds_old_rows(source, like, options)
     may_go_without = bool(listed) or (options.extras.unlabelled is not None and bool(options.model.embeddings))
     keeps_a_seal = like is not None and len(like.known_rows.sealed) > 0
     if source is None or (may_go_without and not keeps_a_seal and not can_validate(source, options)):
         return train_without_labels(source, listed, options, warnings)
     return _train_on_labels(read_training_data(source, reading, like, warnings), listed, options, like, warnings)
+
+
+def _check_holds_old_rows(source: Source | None, like: FittedModel, options: TrainOptions) -> None:
+    """Corrections alone would make a model that has forgotten what the older one learnt."""
+    if source is None or not like.is_measured:
+        return
+    rows = read_training_data(source, options, like, WarningLog()).rows
+    if not recognise(like, rows.table, rows.labels)[1].same_file:
+        raise SeuilError("corrections_need_data", count=len(like.known_rows.learnt))
 
 
 def _train_on_labels(
@@ -79,20 +93,27 @@ def _train_on_labels(
         listed = spelt_as_labels(listed, data.rows.labels.names, warnings)
     survey = Survey(data)
     split = split_training_data(data, survey, options, like, warnings)
-    unsealed = _unsealed(data, survey, split, listed, options, like, warnings)
+    unsealed = settle(data, survey, split, listed, options, like, warnings)
     known_rows = known_training_rows(data.rows, survey.reader, split, unsealed.features, unsealed.left_out)
-    digest = data_digest(data.rows, survey.hashes.values())
-    del survey  # it holds every cell several times over
+    picked = data.selection.picked[split.learnt]
+    known_rows = replace(known_rows, added=_added_rows(data, split))
+    warnings.extend(_unused_answers(data, split))
+    cells = list(map(survey.reader.values, unsealed.features))
+    warnings.extend(conflicting_labels(unsealed.features, cells, data.rows.as_corrected().truth, data.rows.table))
+    digest = data_digest(data.rows.as_corrected(), survey.hashes.values())
+    del survey, cells  # they hold every cell several times over
     rows, features, space = unsealed.learnt, unsealed.features, unsealed.space
 
     monotone = signs_by_position(data.plan.monotone, features, space)
     extras = _extras(data, unsealed, listed, options, warnings)
     learnt = Learnt(rows, space, features, unsealed.cells, split, _timeline(data, split, rows), monotone, extras)
     fitted = cross_fit(learnt, options.model, options.decisions.seed, warnings)
+    fitted = replace(fitted, out_of_fold=fitted.out_of_fold.among(~picked))
     with progress.stage(say("stage_deciding")), counted_in(len(data.rows)):
         validation = _fit_decision_stage(fitted, unsealed, warnings)
         pipeline = Pipeline(fitted.scorer, validation.calibrator, validation.rule)
-        reference = Reference.fit(fitted.scorer, fitted.cells, rows.truth, space)
+        usual = np.flatnonzero(~picked) if picked.any() else slice(None)
+        reference = Reference.fit(fitted.scorer, [own[usual] for own in fitted.cells], rows.truth[usual], space)
         explained, strongest = _explain(pipeline, fitted, learnt, reference, validation.result.confidence)
         result = replace(validation.result, explained=explained)
         result = result.with_warnings(*flat_columns(data.plan.monotone, explained, space))
@@ -121,69 +142,8 @@ def _train_on_labels(
     return replace(model, documents=data.documents) if reads_documents else model
 
 
-@dataclass(frozen=True)
-class _Unsealed:
-    """The rows that may choose something, and what they settle before any fit. Of sealed rows, it holds nothing."""
-
-    rows: LabelledRows  # the learnt rows, then those that only certify promises
-    learnt: LabelledRows
-    space: LabelSpace
-    stage: DecisionStage
-    cost_matrix: CostMatrix | None
-    features: list[Column]
-    cells: Cells  # of the features, in the learnt rows
-    left_out: dict[str, str]  # the other columns, each with its reason
-
-    def costed(self, rows: Ints, scores: Floats, outliers: Ints | None = None) -> CostedRows:
-        """Some of the rows, beside a model's scores of them."""
-        cost_matrix = None if self.cost_matrix is None else self.cost_matrix.take(rows)
-        return CostedRows(self.rows.take(rows).beside(scores, self.space), cost_matrix, outliers)
-
-
-def _unsealed(
-    data: TrainingData,
-    survey: Survey,
-    split: Split,
-    listed: list[ListedClass],
-    options: TrainOptions,
-    like: FittedModel | None,
-    warnings: WarningLog,
-) -> _Unsealed:
-    """Settle the classes and the columns' roles, and check the options against them."""
-    positive = options.labels.positive
-    labelled = data.rows.take(split.unsealed).without_empty_classes()
-    rows, decisions = with_listed_classes(labelled, listed, warnings), options.decisions
-    if rows is not labelled and decisions.calibration == "auto":  # a class's own term would silence one with no row
-        decisions = replace(decisions, calibration="temperature")
-    classes = max(len(data.rows.labels.names), len(rows.labels.names))
-    if like is not None and positive == like.space.positive_class and classes > 2:
-        positive = None  # new classes have come
-    space = rows.label_space(positive, options.decisions.needs_positive or bool(data.plan.monotone), warnings)
-    if space.size > TRAINED_CLASSES:
-        place = rows.table.place(*rows.target.columns).whole()
-        raise SeuilError("too_many_labels", place=place, count=space.size, most=TRAINED_CLASSES)
-    rows = rows.in_order_of(space)
-    stage = DecisionStage.of(decisions, space, weighted=rows.weighted, grouped=rows.groups is not None)
-    cost_matrix = table_cost_matrix(stage.objective.costs, space, rows.table)
-
-    learnt = rows.take(np.arange(len(split.learnt)))
-    roles = survey.roles if len(learnt) == len(data.rows) else find_roles(learnt.table, data.plan)
-    features = [column for column, flaw in roles if flaw is None]
-    if not features:
-        raise SeuilError("no_features", source=rows.table.source)
-    cells = [column.read_checked(learnt.table, warnings) for column in features]
-    axes = [features[k].name for k in named_axes(features, options.columns.boundary) or ()]
-    settled = [*data.plan.roles, *data.plan.monotone, *axes]
-    for k, column in enumerate(settle_by_labels(features, cells, learnt.truth, split, settled)):
-        if column.role != features[k].role:
-            cells[k] = column.read(learnt.table)
-        features[k] = column
-    left_out = {column.name: flaw for column, flaw in roles if flaw} | data.plan.set_aside
-    return _Unsealed(rows, learnt, space, stage, cost_matrix, features, cells, left_out)
-
-
 def _extras(
-    data: TrainingData, unsealed: _Unsealed, listed: list[ListedClass], options: TrainOptions, warnings: WarningLog
+    data: TrainingData, unsealed: Unsealed, listed: list[ListedClass], options: TrainOptions, warnings: WarningLog
 ) -> Extras:
     """Describe the listed classes, and read the unlabelled rows. None of those is a labelled row, sealed or not."""
     features, unlabelled = unsealed.features, None
@@ -197,6 +157,23 @@ def _extras(
     return Extras(options.model.encoder_name, listed, described, unlabelled, may_help)
 
 
+def _added_rows(data: TrainingData, split: Split) -> int:
+    """The unsealed rows that a test of the training file would not meet: the picked ones, and any other corrections."""
+    selection = data.selection.take(split.unsealed)
+    has_own_rows = bool(data.corrections) and selection.ordinary.any()
+    return int((~selection.ordinary if has_own_rows else selection.picked).sum())
+
+
+def _unused_answers(data: TrainingData, split: Split) -> list[Message]:
+    """Warnings of the answers that the model does not learn, to keep its test and its promises honest."""
+    aside, warnings = np.append(split.sealed, split.promise), []
+    if corrected := sum(own is not None for own in read_lists(data.rows.table.take(aside), CORRECTED)):
+        warnings.append(say("corrections_of_sealed_rows", count=corrected))
+    if twins := len(data.rows) - len(aside) - len(split.learnt):
+        warnings.append(say("twins_of_sealed_rows", count=twins))
+    return warnings
+
+
 def _timeline(data: TrainingData, split: Split, learnt: LabelledRows) -> Timeline | None:
     """When the learnt rows happened, if that is known."""
     if data.times is None:
@@ -204,7 +181,7 @@ def _timeline(data: TrainingData, split: Split, learnt: LabelledRows) -> Timelin
     return Timeline(data.times[split.learnt], split.folds, time_column(learnt.table, data.plan.time))
 
 
-def _fit_decision_stage(fitted: CrossFit, unsealed: _Unsealed, warnings: WarningLog) -> Validation:
+def _fit_decision_stage(fitted: CrossFit, unsealed: Unsealed, warnings: WarningLog) -> Validation:
     """Calibrate and choose the rule out of fold. Rows set aside for promises certify them."""
     stage, scorer, space, held_out = unsealed.stage, fitted.scorer, unsealed.space, fitted.out_of_fold
     if not stage.objective.promises:
@@ -238,7 +215,7 @@ def _summarise(
     result: EvaluationResult,
     pipeline: Pipeline,
     fitted: CrossFit,
-    unsealed: _Unsealed,
+    unsealed: Unsealed,
     data: TrainingData,
     stages: Learnt,
     strongest: StrongestTerms,
@@ -246,17 +223,16 @@ def _summarise(
 ) -> EvaluationResult:
     """Add to the figures what was trained on, what the model goes by, where it errs, and what to beware of."""
     split = stages.split
-    learnt, space, held_out = unsealed.learnt, unsealed.space, unsealed.learnt.take(fitted.out_of_fold.rows)
+    learnt, space, held_out = unsealed.learnt, unsealed.space, unsealed.rows.take(fitted.out_of_fold.rows)
     calibrated = unsealed.stage.as_seen_by_rule(held_out.beside(fitted.out_of_fold.logits, space), pipeline.calibrator)
     result = with_mistakes(result, calibrated, held_out.table, [*data.plan.paths, *fitted.scorer.column_names])
     plane = boundary_plane(pipeline, learnt.table, learnt.truth, options.columns.boundary, strongest.number_effects)
     roles: dict[str, str] = {column.name: column.role for column in fitted.scorer.features}
+    truth = np.concatenate([learnt.truth, unsealed.rows.truth[len(learnt) :]])
     training: TrainingSummary = {
         "columns": roles,
-        "left_out": {name: why for name, why in unsealed.left_out.items() if name not in roles},
-        "class_counts": dict(
-            zip(map(str, space.classes), class_counts(unsealed.rows.truth, space).tolist(), strict=True)
-        ),
+        "left_out": {name: why for name, why in unsealed.left_out.items() if name not in roles and why != "selection"},
+        "class_counts": dict(zip(map(str, space.classes), class_counts(truth, space).tolist(), strict=True)),
         "split": {
             "method": split.method,
             "learnt": len(split.learnt),
@@ -276,6 +252,10 @@ def _summarise(
             "dates": fitted.dates,
         },
     }
+    if picked := int(data.selection.picked[split.learnt].sum()):
+        training["split"]["picked"] = picked
+    if data.corrections:
+        training["corrections"] = list(data.corrections)
     if extras := stages.extras.summary(fitted.scorer):
         training["model"]["extras"] = extras
     times = None if data.times is None else data.times[split.learnt]

@@ -1,10 +1,14 @@
 """The first stage of training: from the user's data to labelled rows, a plan for their columns, and a split."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import polars as pl
+
 from seuil.arrays import Bools, ColumnNames, Floats
 from seuil.errors import SeuilError, WarningLog
+from seuil.evaluation.details import CorrectionsSummary
 from seuil.features.fingerprints import cell_hashes
 from seuil.features.tolerant_cells import CellReader
 from seuil.inputs.options import listed
@@ -17,9 +21,12 @@ from seuil.io.documents import (
     has_class_folders,
     has_column,
     holds_documents,
+    names_documents,
 )
 from seuil.io.frames import Data
+from seuil.io.own_output import answer_prefixes
 from seuil.io.reader import read_table, stack_tables
+from seuil.io.selection import CHOSEN, OWN_COLUMNS, Selection
 from seuil.io.table import Table, name_key
 from seuil.pipeline.fitted_model import FittedModel
 from seuil.pipeline.recognition import Recognised, recognise
@@ -29,7 +36,7 @@ from seuil.training.labelled_rows import LabelledRows
 from seuil.training.options import TrainOptions
 from seuil.training.row_identity import check_model_columns, row_ids, warn_of_ids
 from seuil.training.row_times import row_times
-from seuil.training.split import FOLD_PLANS, FoldPlan, Split, identify, split_rows
+from seuil.training.split import FOLD_PLANS, FoldPlan, Split, SplitRequest, identify, split_rows
 from seuil.training.unlabelled import are_texts, as_column
 
 
@@ -39,6 +46,7 @@ class Source(NamedTuple):
     table: Table
     documents: Documents | None
     target: ColumnNames | None
+    corrections: Sequence[CorrectionsSummary] = ()  # that the table has had
 
 
 @dataclass(frozen=True)
@@ -50,6 +58,8 @@ class TrainingData:
     documents: Documents | None
     times: Floats | None  # when each row happened, if validation runs forward in time
     from_validation_file: Bools | None
+    selection: Selection
+    corrections: Sequence[CorrectionsSummary]
 
 
 class Survey:
@@ -62,11 +72,11 @@ class Survey:
         self.hashes = {column.name: cell_hashes(column.name, self.reader.values(column)) for column in readable}
 
 
-def read_training_data(
+def plan_source(
     source: Source, options: TrainOptions, like: FittedModel | None, warnings: WarningLog
-) -> TrainingData:
-    """Read any validation file, find the truth, and plan the other columns."""
-    table, documents, target_name = source
+) -> tuple[Target, ColumnPlan]:
+    """Find the truth, and plan the other columns."""
+    table, documents, target_name, _ = source
     ignore = options.columns.ignore if like is None else _still_ignored(like, table, options.columns.ignore)
     known = () if like is None else like.space.classes
     labels = replace(options.labels, target=target_name)
@@ -78,16 +88,32 @@ def read_training_data(
     plan = plan_columns(table, reserved, ignore, columns.use, columns.type, documents, options.model.monotone)
     if plan.bookkeeping:
         warnings.add("bookkeeping_left_out", source=table.source, names=plan.bookkeeping)
+    if target.columns[0] in [f"{prefix}decision" for prefix in answer_prefixes(table)]:
+        warnings.add("target_is_own_decision", source=table.source, name=target.columns[0])
+    return target, plan
 
-    own_rows = len(table)
+
+def read_training_data(
+    source: Source, options: TrainOptions, like: FittedModel | None, warnings: WarningLog
+) -> TrainingData:
+    """The rows that have a label, with those of any validation file, and a plan for their columns."""
+    target, plan = plan_source(source, options, like, warnings)
+    table, own_rows = source.table, len(source.table)
     if options.split.validation is not None:
         costs = options.decisions.objective.costs
-        needed = [*plan.candidates, *reserved, *(costs.columns if costs else ())]
-        table = stack_tables([table, read_source(options.split.validation, options, warnings).table], needed)
-    rows, numbers = LabelledRows.read(table, target, warnings, known)
+        reserved = [target.id, target.weights, target.groups, options.split.time, *target.columns]
+        own = list(filter(table.has, OWN_COLUMNS))
+        needed = [*plan.candidates, *filter(None, reserved), *(costs.columns if costs else ()), *own]
+        other = read_source(options.split.validation, options, warnings).table
+        blank = [pl.lit(None, pl.String).alias(name) for name in own if not other.has(name)]
+        table = stack_tables([table, replace(other, frame=other.frame.with_columns(blank))], needed)
+    rows, numbers = LabelledRows.read(
+        table, target, warnings, () if like is None else like.space.classes, to_learn=True
+    )
     from_validation_file = None if options.split.validation is None else numbers >= own_rows
     times = row_times(rows.table, options.split.time, options.split.ordered)
-    return TrainingData(rows, plan, documents, times, from_validation_file)
+    selection = Selection.of(rows.table)
+    return TrainingData(rows, plan, source.documents, times, from_validation_file, selection, source.corrections)
 
 
 def split_training_data(
@@ -105,8 +131,9 @@ def split_training_data(
     # More folds pay only where their fits make the final model, and are quick: not with a text, nor in time.
     bags = times is None and options.model.algorithm != "linear" and all(c.role != "text" for c, _, _ in columns)
     plan = FOLD_PLANS[options.model.effort] if bags else FoldPlan()
-    split = split_rows(identity, rows.truth, options.split.sealed_share, promised, data.from_validation_file, old, plan)
-    if old is not None and times is not None:
+    request = SplitRequest(options.split.sealed_share, promised, plan)
+    split = split_rows(identity, rows.truth, request, data.from_validation_file, old, data.selection)
+    if (old is not None or data.selection.picked.any()) and times is not None:
         earlier = int((times[split.sealed] < times[split.learnt].max()).sum())
         if earlier:
             warnings.add("sealed_in_the_past", count=earlier)
@@ -117,6 +144,8 @@ def _old_parts(old: FittedModel, rows: LabelledRows, warnings: WarningLog) -> Re
     """The part that each row played in an older model, with a warning if some of its rows cannot be told."""
     recognised, seal = recognise(old, rows.table, rows.labels)
     source = rows.table.source
+    if lost := old.known_rows.added and len(old.known_rows.learnt) - int(recognised.learnt.sum()):
+        warnings.add("earlier_corrections_missing", count=min(lost, old.known_rows.added))
     if not seal.holds:
         warnings.add("old_split_lost", source=source, unknown=seal.unknown)
     elif not seal.same_file and (absent := old.known_rows.absent(rows.table)):
@@ -126,17 +155,20 @@ def _old_parts(old: FittedModel, rows: LabelledRows, warnings: WarningLog) -> Re
 
 
 def read_source(data: Data, options: TrainOptions, warnings: WarningLog) -> Source:
-    """Read a table, or a folder of documents. Beside a list of classes, a folder needs no subfolders."""
+    """Read a table, or a folder of documents. Beside classes or corrections, a folder needs no subfolders."""
     target, paths = options.labels.target, options.columns.documents
-    if options.extras.classes is not None and are_texts(data):
+    may_lack_labels = options.extras.classes is not None or options.extras.corrections is not None
+    if may_lack_labels and are_texts(data):
         data = as_column(data, TEXT)
     if _are_documents(data, options):
         target, paths = listed(target)[0] if target else LABEL, PATH
-        if options.extras.classes is not None and not has_class_folders(data):
+        if may_lack_labels and not has_class_folders(data):
             target = None
         table = document_table(data, options.reading, warnings, PATH, target)
     else:
         table = read_table(data, warnings, options.reading)
+        paths = paths or (PATH if names_documents(table) else None)
+        target = target or (LABEL if table.has(CHOSEN) and table.has(LABEL) else target)
     if paths is None:
         return Source(table, None, target)
     paths = table.find(paths)

@@ -1,6 +1,6 @@
 """A model from a list of classes, where there is no label or too few to validate on. Nothing in it is measured."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
 
@@ -28,11 +28,12 @@ from seuil.inputs.space import LabelSpace, obvious_positive
 from seuil.inspection.explaining.strongest_terms import strongest_terms
 from seuil.inspection.explaining.survey import ContributionSurvey
 from seuil.io.annotations import annotated
-from seuil.io.class_lists import ListedClass, class_key
+from seuil.io.class_lists import ListedClass
 from seuil.io.documents import LABEL, PATH, TEXT, Documents, holds_documents
-from seuil.io.table import Table, as_text
+from seuil.io.selection import Selection
+from seuil.io.table import Table
 from seuil.kernels.threads import serial_blas
-from seuil.messages import Message, say
+from seuil.messages import say
 from seuil.metrics.figures import Settings
 from seuil.models.examples import Examples
 from seuil.models.text_learning.candidates import extra_spaces
@@ -46,7 +47,7 @@ from seuil.training.checks import class_counts
 from seuil.training.column_plan import find_roles, plan_columns
 from seuil.training.costed_rows import CostedRows
 from seuil.training.decision_stage import DecisionStage
-from seuil.training.described_classes import as_recorded, class_texts, spelt_as_labels, vague_names
+from seuil.training.described_classes import as_recorded, class_texts, forgotten_target, spelt_as_labels, vague_names
 from seuil.training.extras import Extras
 from seuil.training.labelled_rows import LabelledRows
 from seuil.training.options import TrainOptions
@@ -56,9 +57,8 @@ from seuil.training.split import Split
 from seuil.training.training_data import Source
 from seuil.training.unlabelled import LEAST_ROWS, Unlabelled, main_text, unlabelled_batches
 
-_LEAST_LABELS, _LEAST_LABELS_A_CLASS = 10, 3  # to validate on
+LEAST_LABELS, _LEAST_LABELS_A_CLASS = 10, 3  # to validate on
 _NEED_LABELS = ("require", "costs", "gains", "maximize", "review_cost", "capacity", "prevalence")
-_LOOKED_AT = 1_000
 _PARTS = 5  # in turn held out, to tell how far a text may be from the others
 
 
@@ -70,7 +70,9 @@ def can_validate(source: Source | None, options: TrainOptions) -> bool:
     classes = len(rows.labels.without_unused().names)
     labels = len(rows) if rows.truth.ndim == 1 else int(rows.truth.sum())
     is_varied = classes > 1 or rows.target.multilabel
-    return is_varied and len(rows) >= _LEAST_LABELS and labels >= _LEAST_LABELS_A_CLASS * classes
+    selection = Selection.of(rows.table)
+    judging = int((selection.ordinary | selection.shown).sum())
+    return is_varied and judging >= LEAST_LABELS and labels >= _LEAST_LABELS_A_CLASS * classes
 
 
 def train_without_labels(
@@ -89,7 +91,7 @@ def train_without_labels(
     described = listed if labelled is None else _with_examples(listed, labelled, columns)
     warnings.extend(vague_names(described))
     if source is not None and source.target is None:
-        warnings.extend(_forgotten_target(source.table, left_out, listed))
+        warnings.extend(forgotten_target(source.table, left_out, listed, "looks_like_target"))
     target = _target(labelled, options)
     space = _space(listed, target.multilabel, options, warnings)
     is_enough = unlabelled is not None and len(unlabelled.table) >= LEAST_ROWS
@@ -120,6 +122,8 @@ def train_without_labels(
             "extras": extras.summary(final),
         },
     }
+    if source is not None and source.corrections:
+        training["corrections"] = list(source.corrections)
     if is_enough:
         training["guessed_counts"] = dict(
             zip(map(str, space.classes), class_counts(guesses, space).tolist(), strict=True)
@@ -151,7 +155,11 @@ def _labelled_rows(source: Source, options: TrainOptions, warnings: WarningLog) 
     (truth,) = target.read(source.table, warnings)
     has_label = truth.codes >= 0 if isinstance(truth, Labels) else truth.flags.any(axis=1)
     rows = np.flatnonzero(has_label & annotated(source.table, target.columns[0]))
-    return LabelledRows(source.table.take(rows), target, truth.take(rows), None, None) if len(rows) else None
+    return (
+        LabelledRows(source.table.take(rows), target, truth.take(rows), None, None).as_corrected()
+        if len(rows)
+        else None
+    )
 
 
 def _check_options(options: TrainOptions, labelled: LabelledRows | None, classes: int) -> None:
@@ -162,20 +170,10 @@ def _check_options(options: TrainOptions, labelled: LabelledRows | None, classes
     stated["algorithm"] = None if options.model.algorithm in ("auto", "linear") else True
     for name, value in stated.items():
         if value is not None:
-            least = max(_LEAST_LABELS, _LEAST_LABELS_A_CLASS * classes)
+            least = max(LEAST_LABELS, _LEAST_LABELS_A_CLASS * classes)
             raise SeuilError(
                 "option_needs_labels", option=name.replace("_", "-"), count=len(labelled or ()), least=least
             )
-
-
-def _forgotten_target(table: Table, left_out: Iterable[str], listed: Sequence[ListedClass]) -> list[Message]:
-    """A warning of a column that is left out, and whose cells are mostly the classes' names."""
-    keys = {class_key(entry.name) for entry in listed}
-    for name in filter(table.has, left_out):
-        cells = as_text(table[name][:_LOOKED_AT]).drop_nulls().to_list()
-        if 2 * sum(class_key(cell) in keys for cell in cells) > sum(map(bool, cells)):
-            return [say("looks_like_target", name=name)]
-    return []
 
 
 def _texts(

@@ -42,7 +42,11 @@ def extra_spaces(examples: Examples) -> dict[str, SearchSpace[Network]]:
         spaces[DESCRIPTIONS] = SearchSpace(DescriptionLearner(), combine=compact_average, work=0.01)
     if examples.unlabelled is not None:
         Neighbours.of(examples)  # now, while every thread is free to help
-        first = default_svm(examples)
-        final = SvmLearner(round(first.cost * _TRUST_IN_A_GUESS, 3), epochs=4)
-        spaces[UNLABELLED] = SearchSpace(SpreadingLearner(first, final), combine=compact_average)
+        spaces[UNLABELLED] = SearchSpace(spreading_learner(examples), combine=compact_average)
     return spaces
+
+
+def spreading_learner(examples: Examples) -> SpreadingLearner:
+    """The learner of unlabelled rows that suits some examples."""
+    first = default_svm(examples)
+    return SpreadingLearner(first, SvmLearner(round(first.cost * _TRUST_IN_A_GUESS, 3), epochs=4))

@@ -13,6 +13,7 @@ from seuil.kernels.threads import blocks, serial_blas, spread
 from seuil.models.examples import Examples
 
 _NEIGHBOURS = 10
+_SHARED_AS = "neighbours"
 _STEPS = 20
 _COMPARED_AT_ONCE = 4_000_000  # pairs of rows
 _LATENT_DIMENSIONS = 200
@@ -33,11 +34,24 @@ class Neighbours:
         def work() -> "Neighbours":
             assert examples.unlabelled is not None
             features = vstack([csr_array(examples.features), csr_array(examples.unlabelled.matrix)], "csr")
-            with serial_blas():
-                vectors = _vectors(examples.inputs.encoder, features)
-                return cls(features, vectors, _links(unit_length(vectors - vectors.mean(axis=0))))
+            return cls.among(examples.inputs.encoder, features)
 
-        return examples.shared("neighbours", work)
+        return examples.shared(_SHARED_AS, work)
+
+    @classmethod
+    def among(cls, encoder: Encoder, features: Matrix) -> Self:
+        """Link some encoded rows."""
+        with serial_blas():
+            vectors = _vectors(encoder, csr_array(features))
+            return cls(features, vectors, _links(unit_length(vectors - vectors.mean(axis=0))))
+
+    def reordered(self, rows: Ints) -> Self:
+        """The same rows in another order."""
+        return type(self)(self.features[rows], self.vectors[rows], self.links[rows][:, rows])
+
+    def serve(self, examples: Examples) -> None:
+        """Spare some examples the work of linking these rows, which are their labelled and unlabelled ones."""
+        examples.shared(_SHARED_AS, lambda: self)
 
     def take(self, rows: Ints) -> Self:
         """Some rows and the links among them, without their features."""

@@ -44,7 +44,7 @@ class SpreadingLearner:
         trust = np.zeros(count)
         if examples.softmax or examples.outputs == 1:
             by_class = [own[nodes] if examples.softmax else np.hstack([-own, own])[nodes] for own in logits]
-            classes, trust[unlabelled] = guess.classes(np.average(list(map(_standardised, by_class)), 0, weights))
+            classes, trust[unlabelled] = guess.classes(np.average(list(map(standardised, by_class)), 0, weights))
             targets[unlabelled] = classes if examples.softmax else classes[:, None] == 1
         else:
             targets[unlabelled], trust[unlabelled] = guess.labels(np.average(logits, 0, weights)[nodes]), 1
@@ -83,12 +83,12 @@ class _Guess:
 
         The first round shows where each class lies. The second starts from each row's likeness to that as well.
         """
-        first, vectors = _standardised(logits), self.neighbours.vectors
+        first, vectors = standardised(logits), self.neighbours.vectors
         vectors = unit_length(vectors - vectors[typical_rows(first)].mean(axis=0))
         classes, clearness = self._round(first, *_FIRST_ROUND)
         members = (classes[:, None] == np.arange(len(self.shares))) * clearness[:, None]
         centres = unit_length(np.vstack([self.known, members]).T @ vectors)
-        second = _standardised(first + _standardised(np.asarray(vectors @ centres.T, np.float64)))
+        second = standardised(first + standardised(np.asarray(vectors @ centres.T, np.float64)))
         classes, clearness = self._round(second, *_SECOND_ROUND)
         weights = (
             clearness
@@ -118,7 +118,8 @@ class _Guess:
         return np.asarray(spread[:, :-1] / spread[:, -1:])
 
 
-def _standardised(logits: Floats) -> Floats:
+def standardised(logits: Floats) -> Floats:
+    """Logits whose rows have a mean of 0, and whose standard deviation is 1."""
     centred = logits - logits.mean(axis=1, keepdims=True)
     return np.asarray(centred / (centred.std() or 1.0))
 
