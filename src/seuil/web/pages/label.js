@@ -21,7 +21,8 @@ function element(tag, properties = {}, ...children) {
   return made;
 }
 
-function tell(id, text) {
+function tell(id, written) {
+  const text = written?.replace(/ ([:;%])/g, "\u00a0$1"); // French sets these apart, and no line may start with one
   if ($(id).textContent !== (text ?? "")) $(id).textContent = text ?? "";
   $(id).hidden = !text;
 }
@@ -167,8 +168,8 @@ function showChoices() {
         "button",
         { className: isSuggested ? "suggested" : "", title: own.about ?? "", tabIndex: position < KEYED ? 0 : -1, onclick: () => choose(own) },
         ...(position < KEYED && !isSearch ? [element("kbd", {}, position + 1)] : []),
-        element("bdi", { className: "name" }, own.name),
-        element("small", {}, own.isNew ? words.add_class : isSuggested ? words.suggested : ""),
+        element("bdi", { className: "name" }, ...own.name.split(/(?<=[_/])/).flatMap((part) => [part, element("wbr")])),
+        element("small", isSuggested ? { title: words.suggested, ariaLabel: words.suggested } : {}, own.isNew ? words.add_class : isSuggested ? "★" : ""),
       );
       if (page.multilabel || ticked.size) button.ariaPressed = ticked.has(own.name);
       return button;
@@ -279,7 +280,7 @@ function finish() {
   return exchange(async () => {
     const ending = await call("ending");
     $("ending-saved").textContent = ending.saved.message;
-    $("command").textContent = ending.command;
+    $("command").replaceChildren(...ending.command.split(/(?<= )/).map((word) => element("span", {}, word)));
     $("ending-dialog").showModal();
   });
 }
