@@ -70,7 +70,7 @@ def _show_gain(title, found, **target):
 def texts():
     for title, embeddings in (("banking77", ENGLISH), ("banking77, no encoder", None)):
         found = [
-            picked_against_random(*corpora.banking77(), seed, 600, embeddings) for seed in range(3 if embeddings else 1)
+            picked_against_random(*corpora.banking77(), seed, 600, embeddings) for seed in range(2 if embeddings else 1)
         ]
         _show_gain(title, found, at_least=0)
 

@@ -12,6 +12,7 @@ from sittings import sitting
 import seuil
 from seuil.labelling import views
 from seuil.labelling.outlook import Outlook
+from seuil.persistence.overwrite_guard import guarding
 
 HEAP = letters(600)
 TEXTS, TRUTH, CLASSES = HEAP.select("text"), HEAP["kind"].to_list(), list(TOPICS)
@@ -184,7 +185,7 @@ def test_edits_to_the_output_are_kept_and_a_lost_journal_is_rebuilt(out):
     assert before["label"].to_list().count("memo") == edited["label"].to_list().count("memo") > 0
     assert before["text"].str.starts_with("'=").all()
     Path(f"{out}.journal").unlink()
-    with sitting(texts, out, CLASSES):
+    with guarding(), sitting(texts, out, CLASSES):  # as the command line runs it
         assert pl.read_csv(out).sort("seuil_item").equals(before)
 
 
@@ -250,6 +251,17 @@ def test_tables_and_sets_of_labels_go_from_the_page_to_a_model(out, task):
     model = seuil.train(out, target, algorithm="linear")
     assert model.task == task
     assert min(measure.right / measure.items, model.test(rows, all_rows=True)["accuracy"].value) > 0.75
+
+
+def test_the_ending_says_when_train_can_start(out):
+    rows = loans()
+    with sitting(rows.drop("status"), out, ["good", "bad"]) as own:
+        own.label(rows["status"], 30)
+        caution = views.readiness(own.session)
+        assert (caution.code, refused(lambda: seuil.train(out))) == ("too_early_to_train", "too_few_random_rows")
+        own.label(rows["status"], caution.values["count"])
+        tested = views.readiness(own.session).values["count"]
+    assert seuil.train(out, algorithm="linear").test(out).rows == tested
 
 
 def test_rows_that_have_a_label_are_kept_and_not_asked(out):

@@ -66,7 +66,7 @@ def test_it_has_a_drop_down_in_the_readers_language_and_keeps_text_as_text(tmp_p
     seuil.train(rows, "kind").predict(texts, review_sheet=tmp_path / "r.xlsx", lang="fr")
     book = openpyxl.load_workbook(tmp_path / "r.xlsx")
     assert [own.sheet_state for own in book] == ["visible", "hidden", "hidden"]
-    assert [cell.value for cell in book.active[2]] == ["Code", "Extrait", "Votre réponse", "Classes probables", "Ligne"]
+    assert [cell.value for cell in book.active[2]] == ["Code", "Extrait", "Votre réponse", "Classes probables", "Rang"]
     (drop_down,) = book.active.data_validations.dataValidation
     assert (str(drop_down.sqref), drop_down.formula1) == ("C3:C5", "'seuil-classes'!$A$1:$A$3")
     assert [cell.value for (cell,) in book["seuil-classes"]] == ["01", "=1+1", "contract"]
@@ -110,6 +110,26 @@ def test_an_answer_that_cannot_be_placed_is_refused(sheet, change, code):
         for (row, heading), value in change.items():
             rows[row][heading].value = value
     assert refusal(sheet) == code
+
+
+def test_a_slip_is_no_class_but_a_name_that_recurs_is(model, sheet):
+    with in_excel(sheet) as rows:
+        for row, answer in zip(rows, ["invoise", "ok", "memo", "Memo", "memo", "report"], strict=False):
+            row["Your answer"].value = answer
+    result = seuil.train(ROWS, like=model, corrections=sheet).validation
+    assert (result.to_dict()["classes"], result.to_dict()["split"]["picked"]) == (
+        ["contract", "invoice", "memo", "report"],
+        4,
+    )
+    assert [own.values["line"] for own in result.warnings if own.code == "answer_is_no_class"] == [3, 4]
+    assert "ok" in seuil.train(ROWS, like=model, corrections=sheet, classes=["ok", "report"]).classes
+
+
+def test_the_excerpt_has_the_rows_identifier(tmp_path):
+    rows = loans().with_columns(ref=pl.format("L{}", pl.int_range(pl.len())))
+    seuil.train(rows, "status", algorithm="linear").predict(rows, review_sheet=tmp_path / "r.xlsx")
+    with in_excel(tmp_path / "r.xlsx") as listed:
+        assert all(row["Excerpt"].value.startswith(f"ref: L{row['Row'].value - 1} ") for row in listed)
 
 
 def test_a_sheet_that_is_misused_says_so_and_is_never_overwritten(model, sheet, tmp_path):

@@ -30,12 +30,12 @@ def test_picked_rows_teach_and_neither_validate_nor_test():
     rows = chosen(ROWS, ["model"] * 7 + ["random"] * 2 + ["held_back"])
     model = seuil.train(rows, "kind")
     assert model.columns == ["text"]
-    split = {"method": "out of fold", "learnt": 376, "validation": 96, "promise": 0, "sealed": 24, "picked": 280}
+    split = {"method": "out of fold", "learnt": 360, "validation": 80, "promise": 0, "sealed": 40, "picked": 280}
     assert model.validation.to_dict()["split"] == split
     grown = pl.concat([rows, chosen(letters(50, seed=1).select("text", "kind"), ["model"])])
     test = model.test(grown)
-    assert (test.rows, test.to_dict()["sample"], codes(test)[-1]) == (24, "sealed test", "picked_rows_left_out")
-    assert model.test(rows.drop("seuil_chosen")).rows == 24
+    assert (test.rows, test.to_dict()["sample"], codes(test)[-1]) == (40, "sealed test", "picked_rows_left_out")
+    assert model.test(rows.drop("seuil_chosen")).rows == 40
 
 
 def test_a_promise_and_the_test_rest_on_rows_held_back_alone():
@@ -50,7 +50,7 @@ def test_a_promise_and_the_test_rest_on_rows_held_back_alone():
 def test_a_picked_twin_of_a_sealed_row_is_not_learnt():
     rows = chosen(ROWS, ["random", "held_back"])
     model = seuil.train(pl.concat([rows, chosen(rows.filter(seuil_chosen="held_back"), ["model"])]), "kind")
-    assert [model.validation.to_dict()["split"][part] for part in ("sealed", "picked")] == [80, 120]
+    assert [model.validation.to_dict()["split"][part] for part in ("sealed", "picked")] == [120, 80]
     assert "twins_of_sealed_rows" in codes(model.validation)
 
 
@@ -61,6 +61,13 @@ def test_picked_rows_alone_give_no_figure():
     assert refused(chosen(ROWS, ["randon"]), "kind") == "bad_chosen"
     with pytest.raises(seuil.SeuilError, match="picked every"):
         seuil.train(ROWS[:100], "kind").test(rows[100:])
+
+
+def test_a_model_of_too_few_labels_to_measure_still_leaves_its_test_alone(cli):
+    chosen(ROWS[:30], ["model"] * 8 + ["random", "held_back"]).write_csv("labels.csv")
+    Path("classes.txt").write_text("invoice\ncontract\nreport")
+    assert "27" in cli("train", "labels.csv", "--target", "kind", "--classes", "classes.txt", "--out", "m.seuil").stdout
+    assert cli("test", "m.seuil", "labels.csv", "--json")["rows"] == 3
 
 
 def test_corrections_that_outnumber_the_rows_leave_the_seal_whole():

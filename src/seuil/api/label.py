@@ -108,7 +108,8 @@ class Labelling:
             code = "labels_saved" if self.session.heap.queue is None else "review_labels_saved"
             saved = say(code, count=self.session.counts().total(), path=self.session.file.path)
             command = train_command(self.session, self._data, self._options)
-            return {"saved": self.session.problems.get("output", saved), "command": command}
+            saved = self.session.problems.get("output", saved)
+            return {"caution": views.readiness(self.session), "saved": saved, "command": command}
 
 
 @contextmanager

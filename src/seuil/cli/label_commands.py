@@ -61,6 +61,7 @@ def label(output: Output, port: int | None = None, no_browser: bool = False, **k
                 serve(lambda stop: label_app(sitting, output.lang, stop), listener)
         finally:
             ending = sitting.ending()
+            output.warn(filter(None, [ending["caution"]]))
             output.tell(ending["saved"])
             typer.echo(printable(ending["command"]))
 

@@ -41,6 +41,7 @@ class AnsweredSheet:
 
     queue: ReviewQueue
     answers: list[list[str] | None]
+    lines: dict[int, int]  # by row of the queue: where its answer stands in the sheet
 
 
 def check_destination(path: Path) -> None:
@@ -203,6 +204,7 @@ def _answered(sheets: dict[str, pl.DataFrame], source: str) -> AnsweredSheet:
     excerpts = [_letters(excerpt(queue, row)) for row in range(len(queue))]
     all_excerpts = set(excerpts)
     answers: list[list[str] | None] = [None] * len(queue)
+    lines = {}
     questions = [own for cells in sheets.values() if (own := _question_rows(cells))]
     if not questions:
         raise SeuilError("review_sheet_headings", source=source, names=[say("sheet_code"), say("sheet_answer")])
@@ -217,8 +219,8 @@ def _answered(sheets: dict[str, pl.DataFrame], source: str) -> AnsweredSheet:
             raise SeuilError("review_sheet_half_sorted", source=source, line=line)
         if answers[row] not in (None, answer):
             raise SeuilError("review_answered_twice", source=source, line=line, value=code)
-        answers[row] = answer
-    return AnsweredSheet(queue, answers)
+        answers[row], lines[row] = answer, line
+    return AnsweredSheet(queue, answers, lines)
 
 
 def _question_rows(cells: pl.DataFrame) -> list[tuple[int, str, str, list[str]]]:

@@ -17,6 +17,7 @@ from seuil.io.table import as_text
 from seuil.io.writer import write_table
 from seuil.labelling.answers import Answer, Answers
 from seuil.labelling.heap import Heap
+from seuil.persistence.overwrite_guard import guarding
 from seuil.pipeline.target import Target
 from seuil.training.correction_files import answers_of
 
@@ -63,7 +64,8 @@ class LabelsFile:
     def read(self, answers: Answers, warnings: WarningLog) -> dict[str, Answer]:
         """The answers that the file holds now, by key."""
         try:
-            table = read_table(self.path, warnings)
+            with guarding():  # it is no input of the work, which is to replace it
+                table = read_table(self.path, warnings)
         except SeuilError as error:
             if error.message.code not in ("header_only", "empty_file"):
                 raise

@@ -130,6 +130,8 @@ class Tutor:
         # What is identical to a labelled item teaches nothing more.
         doubts[np.isin(self.contents[pool.rows], self.contents[pool.rows[lesson.items]])] = 0
         picks = queries.most_instructive(doubts, pool.vectors, links, free, urgent, _QUESTIONS)
+        if logits is not None and self.sentences is None:  # a name's few words alone make no suggestion
+            logits = np.where(sizes > 0, logits, -np.inf)
         return [
             Question(int(pool.rows[item]), self._likeliest(logits, item, names), self._group(pool, item, free))
             for item in picks
@@ -210,7 +212,7 @@ class Tutor:
         if logits is None:
             return ()
         count = max(1, int((logits[item] > 0).sum())) if self.multilabel else min(_SUGGESTIONS, len(names) - 1)
-        return tuple(names[k] for k in np.argsort(-logits[item], kind="stable")[:count])
+        return tuple(names[k] for k in np.argsort(-logits[item], kind="stable")[:count] if logits[item, k] > -np.inf)
 
     def _group(self, pool: Pool, item: int, free: Bools) -> tuple[int, ...]:
         """Rows of a table must be identical, since one cell can change the answer."""

@@ -16,11 +16,12 @@ from seuil.labelling.session import Session
 from seuil.labelling.tutor import Question
 from seuil.messages import Message, say
 from seuil.metrics.intervals.closed_form import wilson, z_score
-from seuil.training.split import MOST_SEALED_OF_HELD_BACK
+from seuil.training.split import LEAST_CALIBRATING, MOST_SEALED_OF_HELD_BACK
 
 _SHOWN_CHARACTERS = 30_000
 _EXCERPT = 140
 _LEAST_MEASURED = 5
+_SMALL_TEST = 100
 
 View = dict[str, Any]
 
@@ -75,6 +76,19 @@ def figures_view(session: Session, confidence: float) -> View:
     return view | {"notes": notes, "promise": _promise(session)}
 
 
+def readiness(session: Session) -> Message | None:
+    """What `train` will be able to do with the labels so far."""
+    if session.heap.queue is not None:
+        return None
+    counts, pace = session.counts(), session.pace
+    if (lacking := LEAST_CALIBRATING - counts[RANDOM] - counts[""]) > 0:
+        more = _rounded(lacking / (1 - pace.held_back) / pace.random)
+        return say("too_early_for_figures" if session.heap.has_text else "too_early_to_train", count=more)
+    if not counts[""] and counts[HELD_BACK] < _SMALL_TEST:
+        return say("final_test_is_small", count=counts[HELD_BACK])
+    return None
+
+
 def item_view(session: Session, key: str) -> View:
     """An item of the history, to correct."""
     if key not in session.row_of:
@@ -87,7 +101,10 @@ def history_view(session: Session, search: str, count: int) -> View:
     words, found = _folded(search).split(), list[View]()
     for key, answer in reversed(session.answers.by_key.items()):
         if key in session.row_of:
-            cells = _cells(session, session.row_of[key])
+            row = session.row_of[key]
+            cells = ({"": encodable(session.heap.files[row].name)} if session.heap.documents else {}) | _cells(
+                session, row
+            )
             if all(word in _folded(" ".join([*(answer.labels or ()), *cells.values()])) for word in words):
                 if len(found) == count:
                     return {"items": found, "more": True}

@@ -104,11 +104,17 @@ class ReviewRows:
 
     def _header_of(self, table: Table, documents: Documents | None) -> QueueHeader:
         model, options = self._model, table.options
+        left_out = model.validation.training["left_out"] if model.validation.training else {}
+        identifiers = [name for name, why in left_out.items() if why == "identifier"]
         return QueueHeader(
             list(map(str, model.space.classes)),
             model.space.task == "multilabel",
             model.target.columns[0] if len(model.target.columns) == 1 else "label",
-            [table.find(name) for name in dict.fromkeys([model.target.id, *model.inputs]) if name and table.has(name)],
+            [
+                table.find(name)
+                for name in dict.fromkeys([model.target.id, *identifiers, *model.inputs])
+                if name and table.has(name)
+            ],
             None if documents is None else table.find(documents.paths),
             None if documents is None else documents.text,
             None if self._path is None else str(self._path),

@@ -1,7 +1,8 @@
 """The files that `--corrections` names, each as rows with a person's answers."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -9,10 +10,11 @@ from typing import Any, TypeAlias
 import numpy as np
 import polars as pl
 
-from seuil.errors import SeuilError, WarningLog
+from seuil.errors import SeuilError, WarningLog, suggest
 from seuil.inputs.labels import Labels
 from seuil.inputs.options import listed
 from seuil.io.annotations import annotated
+from seuil.io.class_lists import class_key
 from seuil.io.documents import LABEL, PATH, Documents
 from seuil.io.frames import Data
 from seuil.io.own_output import answer_prefixes
@@ -26,6 +28,7 @@ from seuil.pipeline.target import LabelOptions, Target
 
 CorrectionsLike: TypeAlias = Data | Sequence[Data]  # a file, a folder, a glob or a frame; or a list of those
 Answers: TypeAlias = list[list[str] | None]  # each row's labels, or None where it has no answer
+_LEAST_FOR_A_NEW_CLASS = 3
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ class Corrections:
     multilabel: bool
     documents: Documents | None = None  # if the table holds their texts already
     classes: Sequence[str] = ()  # that the person chose among, if known
+    lines: Mapping[int, int] | None = None  # of each answer, if they were typed in a review sheet
 
 
 def read_corrections(
@@ -56,8 +60,28 @@ def read_corrections(
         else:
             own = sheet.queue.header
             table = sheet.queue.table(str(data))
-            found.append(Corrections(table, sheet.answers, own.target, own.multilabel, own.documents, own.classes))
+            found.append(
+                Corrections(table, sheet.answers, own.target, own.multilabel, own.documents, own.classes, sheet.lines)
+            )
     return found
+
+
+def without_slips(files: Sequence[Corrections], listed: Iterable[str], warnings: WarningLog) -> list[Corrections]:
+    """A name that was typed in a sheet, and is no class, is a slip or a remark unless it recurs or is `listed`."""
+    uses = Counter(class_key(name) for file in files for answer in file.answers for name in answer or ())
+    known = {class_key(name) for name in (*listed, *(name for file in files for name in file.classes))}
+    kept = []
+    for file in files:
+        answers = list(file.answers)
+        for row, line in (file.lines or {}).items():
+            new = [name for name in answers[row] or () if class_key(name) not in known]
+            if slips := [name for name in new if uses[class_key(name)] < _LEAST_FOR_A_NEW_CLASS]:
+                hint = suggest(slips[0], file.classes)
+                place = {"source": file.table.source, "line": line, "hint": hint if hint.code == "did_you_mean" else ""}
+                warnings.add("answer_is_no_class", name=slips[0], least=_LEAST_FOR_A_NEW_CLASS, **place)
+                answers[row] = None
+        kept.append(replace(file, answers=answers))
+    return kept
 
 
 def answers_of(target: Target, table: Table, warnings: WarningLog, known: Sequence[str] = ()) -> Answers:

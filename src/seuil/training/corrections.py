@@ -18,7 +18,7 @@ from seuil.features.fingerprints import distinctive, row_hashes
 from seuil.features.roles import infer_column
 from seuil.features.tolerant_cells import CellReader
 from seuil.inputs.options import listed
-from seuil.io.class_lists import class_key
+from seuil.io.class_lists import class_key, read_classes
 from seuil.io.documents import PATH, TEXT, Documents, names_documents
 from seuil.io.selection import (
     CHOSEN,
@@ -38,7 +38,7 @@ from seuil.pipeline.fitted_model import FittedModel
 from seuil.pipeline.known_rows import column_hashes
 from seuil.pipeline.target import Target
 from seuil.training.column_plan import find_roles
-from seuil.training.correction_files import Answers, Corrections, answers_of, read_corrections
+from seuil.training.correction_files import Answers, Corrections, answers_of, read_corrections, without_slips
 from seuil.training.options import TrainOptions
 from seuil.training.respelling import stacked, with_labels
 from seuil.training.training_data import Source, plan_source
@@ -50,7 +50,8 @@ def corrected_source(
     """The training rows after each file of corrections in turn. With no other rows, the first file gives them."""
     assert options.extras.corrections is not None
     files = read_corrections(options.extras.corrections, options.labels, options.reading, like, warnings)
-    summaries = []
+    named = [] if options.extras.classes is None else read_classes(options.extras.classes, WarningLog())
+    files, summaries = without_slips(files, [entry.name for entry in named], warnings), []
     for file in files:
         if source is None or not _has_labels(source, options):
             if any(answer is not None for answer in file.answers):

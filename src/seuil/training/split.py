@@ -20,6 +20,7 @@ from seuil.pipeline.recognition import Recognised
 
 _MOST_HELD_OUT = 50_000
 _PROMISE_SHARE = 0.25
+LEAST_CALIBRATING = 10  # rows that no model picked
 MOST_SEALED_OF_HELD_BACK = 0.3  # where the others are needed for a promise
 
 
@@ -122,14 +123,14 @@ def split_rows(
         selection = replace(selection, shown=selection.held_back)
     ordinary, sealed = _seal(identity, classes, rows[selection.ordinary[rows]], test_size, old)
     held_back = rows[selection.held_back[rows]]
-    share = test_size * (1 + selection.shown.sum() / max(1, len(held_back)))
+    share = test_size * (~selection.ordinary).sum() / max(1, len(held_back))
     share = min(share, MOST_SEALED_OF_HELD_BACK) if promised else share
     # They are too few to be dealt by class, and so stay a plain random sample.
     held_back, also_sealed = _seal(identity, np.zeros_like(classes), held_back, share, old)
     sealed = np.concatenate([sealed, also_sealed])
     too_few = SeuilError("cannot_split", rows=len(classes), units=int(identity.units.max()) + 1)
     if selection.picked.any() and not selection.ordinary.any():
-        too_few = SeuilError("too_few_random_rows", count=int((~selection.picked).sum()))
+        too_few = SeuilError("too_few_random_rows", count=int(selection.shown.sum()), least=LEAST_CALIBRATING)
     if test_size and not len(sealed):
         raise SeuilError("nothing_to_seal") if old is not None and old.seen.any() else too_few
     _, promise = _set_aside(identity, classes, ordinary, _PROMISE_SHARE if promised else 0.0)

@@ -21,12 +21,11 @@ from seuil.training.described_classes import with_listed_classes
 from seuil.training.label_roles import settle_by_labels
 from seuil.training.labelled_rows import LabelledRows
 from seuil.training.options import TrainOptions
-from seuil.training.split import Split
+from seuil.training.split import LEAST_CALIBRATING, Split
 from seuil.training.training_data import (
     Survey,
     TrainingData,
 )
-from seuil.training.without_labels import LEAST_LABELS
 
 
 @dataclass(frozen=True)
@@ -63,8 +62,8 @@ def settle(
     labelled = labelled.with_classes(labelled.take(np.arange(len(split.learnt))).as_corrected().labels.names)
     judging = np.concatenate([fold.held_out for fold in split.folds])
     judging = judging[~data.selection.picked[split.learnt[judging]]]
-    if data.selection.picked.any() and len(judging) < LEAST_LABELS:
-        raise SeuilError("too_few_random_rows", count=int((~data.selection.picked).sum()))
+    if data.selection.picked.any() and len(judging) < LEAST_CALIBRATING:
+        raise SeuilError("too_few_random_rows", count=len(judging), least=LEAST_CALIBRATING)
     rows, decisions = with_listed_classes(labelled, listed, warnings), options.decisions
     is_judged_in_part = data.corrections or data.selection.picked.any()
     lacks_classes = is_judged_in_part and len(rows.take(judging).without_empty_classes().labels.names) < len(

@@ -53,11 +53,11 @@ from seuil.training.labelled_rows import LabelledRows
 from seuil.training.options import TrainOptions
 from seuil.training.provenance import now
 from seuil.training.row_identity import known_training_rows
-from seuil.training.split import Split
+from seuil.training.split import LEAST_CALIBRATING, Split
 from seuil.training.training_data import Source
 from seuil.training.unlabelled import LEAST_ROWS, Unlabelled, main_text, unlabelled_batches
 
-LEAST_LABELS, _LEAST_LABELS_A_CLASS = 10, 3  # to validate on
+_LEAST_LABELS_A_CLASS = 3  # to validate on
 _NEED_LABELS = ("require", "costs", "gains", "maximize", "review_cost", "capacity", "prevalence")
 _PARTS = 5  # in turn held out, to tell how far a text may be from the others
 
@@ -72,7 +72,7 @@ def can_validate(source: Source | None, options: TrainOptions) -> bool:
     is_varied = classes > 1 or rows.target.multilabel
     selection = Selection.of(rows.table)
     judging = int((selection.ordinary | selection.shown).sum())
-    return is_varied and judging >= LEAST_LABELS and labels >= _LEAST_LABELS_A_CLASS * classes
+    return is_varied and judging >= LEAST_CALIBRATING and labels >= _LEAST_LABELS_A_CLASS * classes
 
 
 def train_without_labels(
@@ -88,7 +88,9 @@ def train_without_labels(
         raise SeuilError("nothing_to_learn_from")
     _check_options(options, labelled, len(listed))
     columns, documents, unlabelled, left_out = _texts(source, labelled, options, warnings)
-    described = listed if labelled is None else _with_examples(listed, labelled, columns)
+    split = None if labelled is None else _examples_and_sealed(labelled, options)
+    examples = None if labelled is None or split is None else labelled.take(split.learnt)
+    described = listed if examples is None else _with_examples(listed, examples, columns)
     warnings.extend(vague_names(described))
     if source is not None and source.target is None:
         warnings.extend(forgotten_target(source.table, left_out, listed, "looks_like_target"))
@@ -128,7 +130,7 @@ def train_without_labels(
         training["guessed_counts"] = dict(
             zip(map(str, space.classes), class_counts(guesses, space).tolist(), strict=True)
         )
-    why = say("made_without_labels") if labelled is None else say("made_with_examples", count=len(labelled))
+    why = say("made_without_labels") if examples is None else say("made_with_examples", count=len(examples))
     advice = [] if extras.embeddings else [say("names_need_encoder")]
     result = _unmeasured(training, calibrator, rule, stage.objective.confidence)
     return FittedModel(
@@ -136,7 +138,7 @@ def train_without_labels(
         stage.objective,
         target,
         options.reading,
-        _known_rows(labelled, columns),
+        _known_rows(labelled, split, columns),
         None,
         result.with_warnings(why, *advice, *warnings),
         counts if is_enough else np.zeros_like(counts),
@@ -170,7 +172,7 @@ def _check_options(options: TrainOptions, labelled: LabelledRows | None, classes
     stated["algorithm"] = None if options.model.algorithm in ("auto", "linear") else True
     for name, value in stated.items():
         if value is not None:
-            least = max(LEAST_LABELS, _LEAST_LABELS_A_CLASS * classes)
+            least = max(LEAST_CALIBRATING, _LEAST_LABELS_A_CLASS * classes)
             raise SeuilError(
                 "option_needs_labels", option=name.replace("_", "-"), count=len(labelled or ()), least=least
             )
@@ -215,7 +217,8 @@ def _text_columns(
     if not texts:
         raise SeuilError("classes_need_text")
     others = [name for name in plan.candidates if name not in {column.name for column in texts}]
-    return texts, plan.set_aside | dict.fromkeys(others, "not_text")
+    set_aside = {name: why for name, why in plan.set_aside.items() if why != "selection"}
+    return texts, set_aside | dict.fromkeys(others, "not_text")
 
 
 def _only(table: Table, columns: Sequence[Column]) -> Table:
@@ -294,13 +297,19 @@ def _strongest_words(scorer: ModelScorer, cells: Cells, guesses: Array, space: L
     return strongest_terms(scorer, cells, guesses, space, survey).by_class
 
 
-def _known_rows(labelled: LabelledRows | None, columns: Sequence[Column]) -> KnownRows:
+def _examples_and_sealed(labelled: LabelledRows, options: TrainOptions) -> Split:
+    """Only rows that `label` held back are sealed."""
+    is_sealed = Selection.of(labelled.table).held_back & bool(options.split.sealed_share)
+    rows = np.flatnonzero(~is_sealed)
+    return Split(rows, [], rows[:0], np.flatnonzero(is_sealed), "none", rows)
+
+
+def _known_rows(labelled: LabelledRows | None, split: Split | None, columns: Sequence[Column]) -> KnownRows:
     """`test` leaves out the rows whose labels served as examples."""
-    if labelled is None:
+    if labelled is None or split is None:
         return replace(KnownRows.none(), columns=tuple(columns))
-    rows = np.arange(len(labelled))
-    split = Split(rows, [], rows[:0], rows[:0], "none", rows)
-    return known_training_rows(labelled, CellReader(labelled.table), split, columns, {})
+    known = known_training_rows(labelled, CellReader(labelled.table), split, columns, {})
+    return replace(known, added=int(Selection.of(labelled.table).picked.sum()))
 
 
 def _unmeasured(training: TrainingSummary, calibrator: Calibrator, rule: Rule, confidence: float) -> EvaluationResult:

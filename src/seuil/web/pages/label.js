@@ -169,7 +169,7 @@ function showChoices() {
         { className: isSuggested ? "suggested" : "", title: own.about ?? "", tabIndex: position < KEYED ? 0 : -1, onclick: () => choose(own) },
         ...(position < KEYED && !isSearch ? [element("kbd", {}, position + 1)] : []),
         element("bdi", { className: "name" }, ...own.name.split(/(?<=[_/])/).flatMap((part) => [part, element("wbr")])),
-        element("small", isSuggested ? { title: words.suggested, ariaLabel: words.suggested } : {}, own.isNew ? words.add_class : isSuggested ? "★" : ""),
+        element("small", isSuggested ? { title: words.suggested, ariaLabel: words.suggested } : {}, own.isNew ? words.add_class + (active < 0 ? ` (↓ ${words.key_enter})` : "") : isSuggested ? "★" : ""),
       );
       if (page.multilabel || ticked.size) button.ariaPressed = ticked.has(own.name);
       return button;
@@ -272,13 +272,17 @@ function onKey(event) {
 function onSubmit(id, request) {
   $(id).onsubmit = async (event) => {
     event.preventDefault();
-    if (await send(request(), { alert: "classes-refusal", keepItem: true })) $(id).reset();
+    const { name, to } = request();
+    const isDone = await send(request(), { alert: "classes-refusal", keepItem: true });
+    tell("classes-done", isDone ? `✓ ${name}${to ? ` → ${to}` : ""}` : "");
+    if (isDone) $(id).reset();
   };
 }
 
 function finish() {
   return exchange(async () => {
     const ending = await call("ending");
+    tell("caution", ending.caution?.message);
     $("ending-saved").textContent = ending.saved.message;
     $("command").replaceChildren(...ending.command.split(/(?<= )/).map((word) => element("span", {}, word)));
     $("ending-dialog").showModal();
