@@ -2,10 +2,7 @@
 
 import http.client
 import json
-import re
 import shlex
-import subprocess
-import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -22,45 +19,11 @@ KIND_OF = dict(HEAP.select("text", "kind").rows())
 
 
 @pytest.fixture
-def start(tmp_path, monkeypatch):
-    """Run `seuil label` until the test ends, and give its process and its port."""
-    pytest.importorskip("uvicorn")
-    monkeypatch.chdir(tmp_path)
+def start(server):
+    """Run `seuil label`, and give its process and its port."""
     Path("classes.txt").write_text("\n".join(TOPICS))
     HEAP.select("text").write_csv("heap.csv")
-    processes = []
-
-    def run(*arguments, port=0):
-        command = [sys.executable, "-m", "seuil", "label", *arguments, "--out", "labels.csv", "--port", str(port)]
-        processes.append(subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True))
-        for line in processes[-1].stderr:
-            if found := re.search(r"127\.0\.0\.1:(\d+)", line):
-                return processes[-1], int(found[1])
-        pytest.fail("The command gave no address.")
-
-    yield run
-    for process in processes:
-        with process:
-            process.kill()
-
-
-@pytest.fixture
-def visit(browser):
-    """Open the page in a narrow, dark window. Any error, dialog or request to another server fails the test."""
-    context, trouble = browser.new_context(viewport={"width": 380, "height": 800}, color_scheme="dark"), []
-
-    def open_page(port, query=""):
-        page = context.new_page()
-        for event in ("pageerror", "dialog"):
-            page.on(event, lambda what: trouble.append(what))
-        page.on("request", lambda own: own.url.startswith(f"http://127.0.0.1:{port}/") or trouble.append(own.url))
-        page.goto(f"http://127.0.0.1:{port}/{query}")
-        settle(page)
-        return page
-
-    yield open_page
-    context.close()
-    assert trouble == []
+    return lambda *arguments, port=0: server("label", *arguments, "--out", "labels.csv", port=port)[:2]
 
 
 def settle(page):

@@ -344,6 +344,43 @@ class Classifier:
                 note_input(self.path)
             return Evaluation(final_test(self._fitted, data, options))
 
+    def export(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        dialect: str | None = None,
+        table: str | None = None,
+        keep: ColumnNames | None = None,
+        check: Data | None = None,
+        **reading: Unpack[ReadingKeywords],
+    ) -> None:
+        """Write the whole decision for another runtime: raw cells in; probabilities, decision and status out.
+
+        It is first tried on rows that sit on the model's edges, and is written only if it answers as `predict` does.
+        It needs the extra `[export]`, and a model that reads no text.
+
+        Parameters
+        ----------
+        path
+            A file that ends in `.onnx`, for an ONNX graph, or in `.sql`, for a query.
+        dialect
+            The query's engine: `duckdb` (the default), `postgres` or `sqlite`; or, untested, any other of SQLGlot's.
+        table
+            The table that the query reads, `input` by default. `schema.table` names its schema.
+        keep
+            Columns of that table for the query to give too, such as an id.
+        check
+            More rows to try it on. It also takes their spellings of categories.
+        **reading
+            How to read a file: `no_header`, `sheet`, `separator` and the others that `seuil.train` describes.
+        """
+        from seuil.api.export import write_export
+
+        how = read_options(self.export, reading, self._fitted)
+        with guarding():
+            done = write_export(self._fitted, Path(path), how, dialect=dialect, table=table, keep=keep, check=check)
+        warn(done.warnings)
+
     def info(self) -> Evaluation:
         """The validation figures, with what the model needs and how it was made."""
         return self._with_origin(self._fitted.created)

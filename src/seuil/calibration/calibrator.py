@@ -16,7 +16,7 @@ from seuil.messages import Message
 from seuil.persistence.schema import stored
 
 _SMALLEST_PROBABILITY = 1e-300
-_LARGEST_PROBABILITY = 1 - 2.0**-53  # the last float under 1
+LARGEST_PROBABILITY = 1 - 2.0**-53  # the last float under 1
 
 
 @stored("bend")
@@ -153,7 +153,7 @@ def as_logits(scores: Floats, space: LabelSpace, scale: Scale) -> Floats:
 def probabilities(logits: Floats, space: LabelSpace) -> Floats:
     """The softmax of multiclass logits, or the sigmoid of any others, held off 0 and 1."""
     link = softmax if space.task == "multiclass" else sigmoid
-    return link(logits).clip(_SMALLEST_PROBABILITY, _LARGEST_PROBABILITY)
+    return link(logits).clip(_SMALLEST_PROBABILITY, LARGEST_PROBABILITY)
 
 
 def by_class(logits: Floats, space: LabelSpace) -> Floats:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from seuil.cli import define, demo, label_commands, model_commands, score_commands
+from seuil.cli import define, demo, label_commands, model_commands, score_commands, ship_commands
 from seuil.cli.application import app
 from seuil.cli.process import standard_streams, unwind_on_termination
 from seuil.cli.repeats import RepeatCheckedCommand
@@ -26,6 +26,8 @@ for _command in (
     model_commands.info,
     model_commands.explain,
     model_commands.monitor,
+    ship_commands.export,
+    ship_commands.serve,
     score_commands.evaluate,
     score_commands.compare,
     model_commands.tune,

@@ -24,7 +24,7 @@ from seuil.persistence.schema import stored
 NEVER = float(np.nextafter(1.0, 2.0))
 
 _BLOCK_ROWS = 1 << 17  # what one thread takes at a time
-_TIE_TOLERANCE = 1e-12  # a review must be cheaper than deciding by more than rounding explains
+TIE_TOLERANCE = 1e-12  # a review must be cheaper than deciding by more than rounding explains
 
 
 @stored("threshold_rule")
@@ -256,5 +256,5 @@ def _cheapest_actions(probabilities: Floats, likeliest: Ints, cost_matrix: Actio
         action = expected.argmin(axis=1)
     if cost_matrix.review is None:
         return action, np.zeros(len(action), np.bool_)
-    tolerance = _TIE_TOLERANCE * np.abs(expected).max(axis=1)
+    tolerance = TIE_TOLERANCE * np.abs(expected).max(axis=1)
     return action, probabilities @ cost_matrix.review < expected.min(axis=1) - tolerance

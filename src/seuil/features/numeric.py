@@ -14,7 +14,7 @@ from seuil.kernels.threads import blocks
 from seuil.persistence.schema import stored
 
 _DAY = 86_400
-_FARTHEST = 4.0
+FARTHEST = 4.0
 _HUGE = 1e150
 _CACHED_NUMBERS = 50_000  # as many as a processor's cache holds
 
@@ -110,7 +110,7 @@ class NumberColumns:
             values = np.array([own[span] for own in cells], np.float64).T.clip(-_HUGE, _HUGE)
             missing, ramps = np.isnan(values), values.take(self._ramp_owners, axis=1)
             with np.errstate(over="ignore"):
-                standardised = _FARTHEST * np.tanh((values - self._centres) / self._spreads / _FARTHEST)
+                standardised = FARTHEST * np.tanh((values - self._centres) / self._spreads / FARTHEST)
                 ramps -= self._lows
                 ramps /= self._lengths
             ramps.clip(0, 1, out=ramps)

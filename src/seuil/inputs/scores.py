@@ -12,7 +12,7 @@ from seuil.inputs.space import LabelSpace, index_of
 from seuil.messages import Message, say
 
 SCALES = ("probability", "logit", "rank")
-_CLAMP_TOLERANCE = 1e-4  # how far outside [0, 1] rounding may push a probability
+CLAMP_TOLERANCE = 1e-4  # how far outside [0, 1] rounding may push a probability
 _SUM_TOLERANCE = 1e-3  # how far from 1 any row of probabilities may sum
 _MAX_ROUNDING_ERROR = 0.1  # how far from 1 a row of rounded probabilities may sum, however many they are
 _EPSILON = 1e-7  # covers the error of a decimal that was held in single precision
@@ -26,7 +26,7 @@ def checked_scores(scores: Floats, scale: Scale, place: Place, warnings: list[Me
         raise SeuilError("nan_score", place=place.at(*np.argwhere(np.isnan(scores))[0]))
     if scale != "probability" or (least >= 0 and scores.max(initial=0.0) <= 1):
         return scores
-    far_outside = np.argwhere((scores < -_CLAMP_TOLERANCE) | (scores > 1 + _CLAMP_TOLERANCE))
+    far_outside = np.argwhere((scores < -CLAMP_TOLERANCE) | (scores > 1 + CLAMP_TOLERANCE))
     if len(far_outside):
         first = tuple(far_outside[0])
         raise SeuilError("not_a_probability", place=place.at(*first), value=repr(float(scores[first])))
@@ -47,6 +47,11 @@ def check_sums(probabilities: Floats, place: Place) -> None:
         suspects = suspects[~is_rounded | (np.abs(sums[suspects] - 1) > tolerance)]
     if len(suspects):
         raise SeuilError("bad_sum", place=place.at(suspects[0]), value=float(sums[suspects[0]]))
+
+
+def loosest_sum_tolerance(classes: int) -> float:
+    """How far from 1 `check_sums` lets a row sum that was rounded to two decimals."""
+    return min(_MAX_ROUNDING_ERROR, classes * 0.005) + _EPSILON
 
 
 def positive_score(scores: Floats, positive: int, scale: Scale) -> Floats:

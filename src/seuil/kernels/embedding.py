@@ -12,7 +12,7 @@ from seuil.kernels.jit import kernel
 from seuil.kernels.link_terms import link_terms
 from seuil.kernels.lookup import first_above
 
-_STEPS_BETWEEN_KNOTS = 256
+STEPS_BETWEEN_KNOTS = 256
 _MEMORY = 0.99  # the share of the running average that a step keeps
 
 
@@ -28,7 +28,7 @@ def places_among_knots(x: Singles, bounds: Ints, knots: Singles) -> Array:
                 at = max(first_above(knots, first, last + 1, value) - 1, first)
                 if at < last and value > knots[at]:
                     way = (np.float64(value) - knots[at]) / (np.float64(knots[at + 1]) - knots[at])
-            places[row, j] = at * _STEPS_BETWEEN_KNOTS + min(int(way * _STEPS_BETWEEN_KNOTS), _STEPS_BETWEEN_KNOTS - 1)
+            places[row, j] = at * STEPS_BETWEEN_KNOTS + min(int(way * STEPS_BETWEEN_KNOTS), STEPS_BETWEEN_KNOTS - 1)
     return places
 
 
@@ -47,7 +47,7 @@ def embed(places: Array, table: Singles) -> Singles:
 
 @kernel()
 def _row_and_way(place: np.uint32) -> tuple[int, np.float32]:
-    return int(place // _STEPS_BETWEEN_KNOTS), np.float32(place % _STEPS_BETWEEN_KNOTS / _STEPS_BETWEEN_KNOTS)
+    return int(place // STEPS_BETWEEN_KNOTS), np.float32(place % STEPS_BETWEEN_KNOTS / STEPS_BETWEEN_KNOTS)
 
 
 @kernel(reorder=True)

@@ -219,16 +219,17 @@ class ColumnScorer(Scorer):
 
     def read(self, table: Table, space: LabelSpace, warnings: WarningLog) -> Cells:
         values = np.column_stack([strict_numbers(table, name) for name in self.columns])
-        return [self._checked(values, space, table.place(*self.columns), warnings)]
+        return [self.checked(values, space, table.place(*self.columns), warnings)]
 
     def read_row(self, cell_of: Callable[[str], Any], space: LabelSpace, options: ReadOptions) -> Cells:
         values = np.column_stack([read_number(name, cell_of(name), options) for name in self.columns])
-        return [self._checked(values, space, Place("row", tuple(self.columns)), WarningLog())]
+        return [self.checked(values, space, Place("row", tuple(self.columns)), WarningLog())]
 
     def scores(self, cells: Cells, space: LabelSpace) -> Floats:
         return np.asarray(cells[0])
 
-    def _checked(self, values: Floats, space: LabelSpace, place: Place, warnings: WarningLog) -> Floats:
+    def checked(self, values: Floats, space: LabelSpace, place: Place, warnings: WarningLog) -> Floats:
+        """Its cells, from the values of its columns. Those that are no scores of its kind are refused."""
         try:
             values = checked_scores(values, self.scale, place, warnings)
         except SeuilError as error:

@@ -38,9 +38,9 @@ def in_place_of_unreadable(
     return answer(opened.table.take(read)).select(pl.all().gather(origins))
 
 
-def sent_to_review(answer: dict[str, Any], problem: Message) -> dict[str, Any]:
+def sent_to_review(answer: dict[str, Any], problem: Message, lang: str) -> dict[str, Any]:
     """One row's answer, as it stands once its document is known to be partly read."""
-    return answer | {"decision": None, "status": "review", "reason": _reason(problem, answer["reason"], "en")}
+    return answer | {"decision": None, "status": "review", "reason": _reason(problem, answer["reason"], lang)}
 
 
 def _undecided(answers: pl.DataFrame, status: str, problems: dict[int, Message], lang: str) -> pl.DataFrame:

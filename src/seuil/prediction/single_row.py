@@ -29,16 +29,27 @@ _Cells: TypeAlias = tuple[Mapping[str, object] | None, Message | None]
 
 def answer_one(model: FittedModel, given: Row, ocr: bool, explain: bool = False, reasons: int = 0) -> dict[str, Any]:
     """The row of `predict`, as a dict."""
-    row, problem = _cells(model, given, ocr)
+    return answer_cells(model, *row_cells(model, given, ocr), explain, reasons, "en")
+
+
+def answer_cells(
+    model: FittedModel,
+    row: Mapping[str, object] | None,
+    problem: Message | None,
+    explain: bool,
+    reasons: int,
+    lang: str,
+) -> dict[str, Any]:
+    """The answer for what `row_cells` gives."""
     if row is None:
         no_probabilities = dict.fromkeys(f"p_{name}" for name in model.space.classes)
-        unreadable = {"decision": None, "status": "unreadable", "reason": str(problem)}
+        unreadable = {"decision": None, "status": "unreadable", "reason": problem and problem.text(lang)}
         return unreadable | no_probabilities | no_reasons(explain, reasons)
-    answer = _answer(model, row, explain, reasons)
-    return answer if problem is None else sent_to_review(answer, problem)
+    answer = _answer(model, row, explain, reasons, lang)
+    return answer if problem is None else sent_to_review(answer, problem, lang)
 
 
-def _answer(model: FittedModel, row: Mapping[str, object], explain: bool, reasons: int) -> dict[str, Any]:
+def _answer(model: FittedModel, row: Mapping[str, object], explain: bool, reasons: int, lang: str) -> dict[str, Any]:
     pipeline, space = model.pipeline, model.space
     probability_keys = [f"p_{name}" for name in space.classes]
     options, cell_of = model.reading.for_later_data(), partial(_cell, row)
@@ -52,12 +63,12 @@ def _answer(model: FittedModel, row: Mapping[str, object], explain: bool, reason
     decisions = outcome.decisions
     answer: dict[str, Any] = {"decision": None, "status": "decided", "reason": None}
     if decisions.review is not None and decisions.review[0]:
-        answer |= {"status": "review", "reason": pipeline.review_reasons(outcome, "en")[0]}
+        answer |= {"status": "review", "reason": pipeline.review_reasons(outcome, lang)[0]}
     elif space.task == "multilabel":
         answer["decision"] = [space.classes[k] for k in np.flatnonzero(decisions.guess[0])]
     else:
         answer["decision"] = pipeline.rule.actions[pipeline.rule.decision_codes(decisions)[0]]
-    answer["reason"] = with_unknown_values_of_row(answer["reason"], pipeline.scorer, cell_of, cells)
+    answer["reason"] = with_unknown_values_of_row(answer["reason"], pipeline.scorer, cell_of, cells, lang)
     answer |= dict(zip(probability_keys, by_class(outcome.logits, space)[0].tolist(), strict=True))
     if explain or reasons:
         answer |= reasons_of_row(model, partial(_as_written, row), outcome, explain, reasons)
@@ -75,7 +86,7 @@ def _as_written(row: Mapping[str, object], name: str) -> str:
     return "" if is_missing(cell) else cell_text(cell)
 
 
-def _cells(model: FittedModel, row: Row, ocr: bool) -> _Cells:
+def row_cells(model: FittedModel, row: Row, ocr: bool) -> _Cells:
     """A row's cells, unless its document has no text; and why that document was not read whole.
 
     Only a `Path` is ever opened, so that a service's callers cannot name its files.

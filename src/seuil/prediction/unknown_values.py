@@ -35,17 +35,17 @@ def with_unknown_values(reasons: pl.Series, scorer: Scorer, table: Table, cells:
 
 
 def with_unknown_values_of_row(
-    reason: str | None, scorer: Scorer, cell_of: Callable[[str], object], cells: Cells
+    reason: str | None, scorer: Scorer, cell_of: Callable[[str], object], cells: Cells, lang: str
 ) -> str | None:
     """One row's reason, followed by those of its unknown cells; without Polars."""
     notes = [reason] if reason else []
     for column, own, unknown in zip(scorer.features, cells, scorer.unknown_cells(cells), strict=False):
         if unknown[0] and not column.is_quantity:
-            notes.append(_note(column, own[0], "en"))
+            notes.append(_note(column, own[0], lang))
         elif unknown[0]:
             with suppress(SeuilError):  # a row may lack the time column
                 if not is_blank(cell := cell_of(column.name)):
-                    notes.append(_note(column, cell_text(cell), "en"))
+                    notes.append(_note(column, cell_text(cell), lang))
     return SEPARATOR.join(notes) or None
 
 

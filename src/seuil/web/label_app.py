@@ -1,27 +1,22 @@
 """The routes of the labelling page."""
 
 import json
-from collections.abc import Awaitable, Callable
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any
 
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
+from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.responses import FileResponse, Response
 from starlette.routing import Route
 
 from seuil.api.label import Labelling
 from seuil.errors import SeuilError
-from seuil.messages import LANGUAGES, catalog, say
+from seuil.messages import LANGUAGES, say
+from seuil.web.loopback import OwnPagesOnly
+from seuil.web.static_pages import page_routes, page_words
 
-_PAGES = Path(__file__).with_name("pages")
-_FILES = {
-    "/": ("label.html", "text/html"),
-    "/label.js": ("label.js", "text/javascript"),
-    "/label.css": ("label.css", "text/css"),
-}
-_WORDS = "ui_"  # starts the codes of the page's fixed words
 _MOST_BYTES = 1_000_000
 # A browser shows these without running anything of theirs as this site. Any other document is downloaded.
 _SHOWN = {
@@ -32,8 +27,6 @@ _SHOWN = {
     ".webp": "image/webp",
 }
 _SHOWN |= dict.fromkeys((".txt", ".md"), "text/plain")
-
-Handler = Callable[[Request], Awaitable[Response]]
 
 
 def label_app(labelling: Labelling, lang: str, stop: Callable[[], None]) -> Starlette:
@@ -53,10 +46,6 @@ def label_app(labelling: Labelling, lang: str, stop: Callable[[], None]) -> Star
 
         return Route(path, handle, methods=[method])
 
-    async def page(request: Request) -> Response:
-        name, kind = _FILES[request.url.path]
-        return Response((_PAGES / name).read_bytes(), media_type=kind)
-
     async def original(request: Request) -> Response:
         file = labelling.original(request.path_params["key"])
         if file is None:
@@ -72,19 +61,16 @@ def label_app(labelling: Labelling, lang: str, stop: Callable[[], None]) -> Star
             content_disposition_type="inline" if kind else "attachment",
         )
 
-    def words(values: dict[str, Any]) -> dict[str, str]:
-        codes = (code for code in catalog(values["lang"]) if code.startswith(_WORDS))
-        return {code.removeprefix(_WORDS): say(code).text(values["lang"]) for code in codes} | {"lang": values["lang"]}
-
     def end(_: dict[str, Any]) -> dict[str, str]:
         stop()
         return {}
 
     return Starlette(
+        middleware=[Middleware(OwnPagesOnly)],
         routes=[
-            *(Route(path, page) for path in _FILES),
+            *page_routes("label"),
             Route("/original/{key}", original),
-            json_route("/api/words", words),
+            json_route("/api/words", lambda values: page_words("ui_", values["lang"])),
             json_route("/api/page", lambda _: labelling.page()),
             json_route("/api/figures", lambda _: labelling.figures()),
             json_route("/api/item", lambda values: labelling.item(values.get("key", ""))),
@@ -92,7 +78,7 @@ def label_app(labelling: Labelling, lang: str, stop: Callable[[], None]) -> Star
             json_route("/api/ending", lambda _: labelling.ending()),
             json_route("/api/do", labelling.do, "POST"),
             json_route("/api/stop", end, "POST"),
-        ]
+        ],
     )
 
 

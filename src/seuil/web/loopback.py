@@ -1,8 +1,10 @@
-"""A server on this machine's own address, which other web pages can neither read from nor post to."""
+"""A server, by default on this machine's own address, and what keeps other web pages away from it."""
 
 import errno
+import re
 import socket
 from collections.abc import Callable
+from typing import Any
 
 import uvicorn
 from starlette.datastructures import Headers, MutableHeaders
@@ -12,10 +14,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from seuil.errors import SeuilError
 
 ADDRESS = "127.0.0.1"
-_OWN_NAMES = (ADDRESS, "localhost")
-_POLICY = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self' data:"
+_OWN_NAME = re.compile(r"(?i)(localhost|127(\.\d+){3}|\[::1\])(:\d+)?")
+_WAITING_CONNECTIONS = 2_048
+_GRACE = 30  # seconds, for the requests in hand
 _HEADERS = {
-    "content-security-policy": f"{_POLICY}; frame-ancestors 'none'; base-uri 'none'; form-action 'none'",
     "cross-origin-resource-policy": "same-origin",
     "cross-origin-opener-policy": "same-origin",
     "x-content-type-options": "nosniff",
@@ -44,10 +46,7 @@ class OwnPagesOnly:
 
 def _is_from_own_page(scope: Scope) -> bool:
     headers = Headers(scope=scope)
-    host = headers.get("host", "")
-    if host.partition(":")[0] not in _OWN_NAMES:  # another site can point its own name at this address
-        return False
-    if headers.get("origin", f"http://{host}") != f"http://{host}":
+    if not is_to_own_name(headers) or is_from_other_site(headers):
         return False
     if scope["method"] not in ("GET", "HEAD") and headers.get("content-type") != "application/json":
         return False  # a form of another site can send only other types
@@ -55,28 +54,43 @@ def _is_from_own_page(scope: Scope) -> bool:
     return is_link_to_page or headers.get("sec-fetch-site", "none") in ("none", "same-origin")
 
 
-def listen(port: int | None, usual: int) -> socket.socket:
+def is_to_own_name(headers: Headers) -> bool:
+    """Whether a request names this machine. Another site can point a name of its own at the loopback address."""
+    return bool(_OWN_NAME.fullmatch(headers.get("host", "")))
+
+
+def is_from_other_site(headers: Headers) -> bool:
+    """Whether a browser sent a request for a page that this server did not give."""
+    return "origin" in headers and headers["origin"].partition("://")[2] != headers.get("host")
+
+
+def listen(port: int | None, usual: int, host: str = ADDRESS) -> socket.socket:
     """A socket on that port. With none, the `usual` one, or any other if it is taken."""
     try:
-        return socket.create_server((ADDRESS, usual if port is None else port))
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server(
+            (host, usual if port is None else port), family=family, backlog=_WAITING_CONNECTIONS
+        )
     except (OSError, OverflowError) as error:
         if port is None and getattr(error, "errno", None) == errno.EADDRINUSE:
-            return listen(0, usual)
-        raise SeuilError(
-            "cannot_listen", port=str(port or usual), why=getattr(error, "strerror", None) or str(error)
-        ) from None
+            return listen(0, usual, host)
+        why = getattr(error, "strerror", None) or str(error)
+        raise SeuilError("cannot_listen", host=host, port=str(port or usual), why=why) from None
 
 
 def serve(make_app: Callable[[Callable[[], None]], ASGIApp], listener: socket.socket) -> None:
-    """Serve until a signal, or until the application calls the function that it is made with."""
+    """Serve until a signal, or until the application calls the function that it is made with.
+
+    The requests in hand are then finished.
+    """
 
     def stop() -> None:
         server.should_exit = True
 
     # Small answers must leave at once, and not wait to be joined to others.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    config = uvicorn.Config(
-        OwnPagesOnly(make_app(stop)), lifespan="off", ws="none", log_level="error", timeout_graceful_shutdown=3
+    settings: dict[str, Any] = {"lifespan": "off", "ws": "none", "log_level": "error", "access_log": False}
+    server = uvicorn.Server(
+        uvicorn.Config(make_app(stop), timeout_graceful_shutdown=_GRACE, proxy_headers=False, **settings)
     )
-    server = uvicorn.Server(config)
     server.run([listener])

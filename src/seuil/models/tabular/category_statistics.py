@@ -23,7 +23,7 @@ _SURVEYED_ROWS = 50_000
 _LEAST_REPEATED = 0.2  # the share of the rows whose pair of values occurs again
 _LEAST_REFINED = 1.1  # a pair has so many times the values of either column, or it only repeats that column
 _LESSON_ROWS = 50  # with a value of their own: so many teach a model what an unseen value means
-_CODE_BITS = 15  # a category has fewer than 2¹⁵ values
+CODE_BITS = 15  # a category has fewer than 2¹⁵ values
 
 
 @stored("category_statistics")
@@ -149,7 +149,7 @@ def _numbers(sums: Floats, row_count: Floats | int, unseen_share: float) -> Sing
 
 def _keys(codes: Array, sources: Ints) -> Array:
     """Rows × sources: one number for each pair of codes."""
-    return np.asarray((codes[:, sources[:, 0]] + 1) << _CODE_BITS | (codes[:, sources[:, 1]] + 1), np.int32, order="C")
+    return np.asarray((codes[:, sources[:, 0]] + 1) << CODE_BITS | (codes[:, sources[:, 1]] + 1), np.int32, order="C")
 
 
 def _pairs(codes: Array, sizes: Mapping[int, int], large: list[int], most: int) -> list[tuple[int, int]]:

@@ -23,8 +23,8 @@ SMALL_CATEGORY = 15  # values; a category with more is read through its statisti
 
 _SURVEYED_ROWS = 20_000
 _MOST_DELAYS = 10
-_WHOLE_IN_SINGLES = 2**24
-_FARTHEST = 1e30  # fits single precision
+WHOLE_IN_SINGLES = 2**24
+FARTHEST = 1e30  # fits single precision
 
 
 @stored("table_inputs")
@@ -97,7 +97,7 @@ class TableInputs:
             with np.errstate(over="ignore"):
                 quantities -= self.centres
                 quantities /= self.spreads
-            blocks.append(quantities.clip(-_FARTHEST, _FARTHEST, out=quantities))
+            blocks.append(quantities.clip(-FARTHEST, FARTHEST, out=quantities))
         for position, k in self._cycles(rows.encoder):
             blocks.append(_phases(rows.encoder.parts[position], k, rows.cells[position])[:, None])
         if self._coded:
@@ -158,7 +158,7 @@ def _quantities(rows: EncodedRows, numbers: Sequence[int], delays: Sequence[tupl
     cells = rows.cells
     exact = [*(cells[position] for position in numbers), *(cells[end] - cells[start] for start, end in delays)]
     values = np.array(exact, np.float64).reshape(len(exact), len(cells[0]))
-    return np.where(np.abs(values) < _WHOLE_IN_SINGLES, as_singles(values), values)
+    return np.where(np.abs(values) < WHOLE_IN_SINGLES, as_singles(values), values)
 
 
 def _scale(values: Floats) -> tuple[float, float]:
@@ -171,7 +171,7 @@ def _scale(values: Floats) -> tuple[float, float]:
 
 def as_singles(numbers: Floats) -> Singles:
     """Exact values are matched in single precision, since a file may have been saved in it."""
-    return numbers.clip(-_FARTHEST, _FARTHEST).astype(np.float32)
+    return numbers.clip(-FARTHEST, FARTHEST).astype(np.float32)
 
 
 def _codes(rows: EncodedRows, exact: Mapping[int, Singles]) -> Array:
