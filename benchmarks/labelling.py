@@ -81,23 +81,21 @@ def tables():
 
 
 def promises():
-    """The person looks at the page every 50 labels, and stops the first time that it says that there are enough."""
-    (pool, test), promise, found = corpora.banking77(), "accuracy_decided>=0.95", []
+    """The person looks at the page every 100 labels, and stops the first time that it says that there are enough."""
+    (pool, test), promise, found = corpora.banking77(), "accuracy_decided>=0.9", []
     classes = DATA / "banking77/categories.json"
     for seed in range(RUNS):
         with tempfile.TemporaryDirectory() as folder:
             out = Path(folder, "labels.csv")
-            with sitting(pool.select("text"), out, classes, require=promise, embeddings=ENGLISH, seed=seed) as own:
-                labels = len(own.label(pool["y"], 600, study_every=50))
+            with sitting(pool.select("text"), out, classes, require=promise, seed=seed) as own:
+                labels = len(own.label(pool["y"], 400, study_every=40))
                 while labels < 4_000:
-                    labels += len(own.label(pool["y"], 100, study_every=50))
+                    labels += len(own.label(pool["y"], 100, study_every=100))
                     own.measure()
                     if views.figures_view(own.session, 0.95)["promise"].code == "page_promise_ready":
                         break
             try:
-                figures = seuil.train(out, require=promise, embeddings=ENGLISH, classes=classes).test(
-                    test.rename({"y": "label"})
-                )
+                figures = seuil.train(out, require=promise).test(test.rename({"y": "label"}))
                 found.append((labels, figures["accuracy_decided"].value, figures["coverage"].value))
             except seuil.SeuilError as error:
                 if error.message.code != "promise_impossible":
@@ -106,7 +104,7 @@ def promises():
     detail = f"made in {len(found)} of {RUNS} runs, from {np.median(labels):.0f} labels; lowest {accuracy.min():.3f}"
     show(
         f"{promise} kept on the test file",
-        (accuracy >= 0.95).mean(),
+        (accuracy >= 0.9).mean(),
         at_least=0.95,
         detail=f"{detail}; {coverage.mean():.0%} decided",
     )

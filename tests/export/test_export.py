@@ -174,6 +174,29 @@ def test_missing_unseen_and_far_cells_go_as_in_predict_and_a_misspelt_date_is_un
     assert found["p_bad"].fill_nan(None)[5] is None
 
 
+@pytest.mark.parametrize("date", ["24/10/23", "2024-01-31 10:00:00+02:00", "2024-01-31T10:00:00-05:00", "45000"])
+def test_no_engine_guesses_at_a_date(exported, date):
+    model, rows = job("linear with review")
+    assert exported(model, rows[:1].with_columns(opened=pl.lit(date)))["status"].to_list() == ["unreadable"]
+
+
+@pytest.mark.parametrize("engine", ["sqlite"], indirect=True)
+def test_sqlite_takes_a_text_for_a_number_only_if_all_of_it_is_one(exported):
+    model, rows = job("linear with review")
+    rows = rows[:8].with_columns(amount=pl.Series(["764.5", " 1e3 ", "", "6 764", "1,5", "12-15", "1.234.567", "abc"]))
+    found = exported(model, rows)
+    assert_as_predict(found[:3], model, rows[:3])
+    assert set(found["status"][3:]) == {"unreadable"}
+
+
+def test_a_code_is_known_without_its_leading_zeros(exported):
+    rows = loans().with_columns(
+        pl.col("job").replace({"clerk": "06", "farmer": "007", "nurse": "13", "ingénieur": "00"})
+    )
+    model = seuil.train(rows, **BINARY, **LINEAR, type="job=category")
+    assert_as_predict(exported(model, rows.with_columns(pl.col("job").cast(int))), model, rows)
+
+
 def test_a_row_that_predict_would_refuse_is_unreadable(exported):
     rows = pl.DataFrame({"s_0": [0.5, None, 1.7, 0.5, 0.0], "amount": [1.0, 1, 1, None, 1]})
     assert exported(job("spline")[0], rows)["status"].to_list() == ["decided", *["unreadable"] * 3, "decided"]
@@ -223,6 +246,7 @@ def test_the_graph_is_standard_and_describes_itself(cli):
     rows.write_csv("rows.csv", separator=";", decimal_comma=True)
     told = cli("export", "m.seuil", "--out", "m.onnx", "--check", "rows.csv").stderr
     assert all(words in told for words in ("rows.csv (300 rows)", "2025-01-31", "Not carried over"))
+    assert [line for line in told.splitlines() if "converted" in line and line.count('"') == 4 and "été" in line]
     graph = onnx.load("m.onnx")
     onnx.checker.check_model(graph, full_check=True)
     assert {node.domain for node in graph.graph.node} == {"", "ai.onnx.ml"}

@@ -84,3 +84,9 @@ def test_a_guess_about_the_layout_is_told(tmp_path, name, content, code):
 def test_names_match_whatever_their_spelling_but_signs_count():
     assert len(set(map(class_key, ["Carte perdue/volée", "carte_perdue_volee", "CARTE-PERDUE / VOLÉE"]))) == 1
     assert len(set(map(class_key, ["C", "C++", "C#", "<50", ">50", "1/2", "12"]))) == 7
+
+
+def test_lines_above_the_headings_never_become_classes(tmp_path):
+    (path := tmp_path / "classes.csv").write_text("# Exported: today\n# Source: mail\nname,description\na,one\nb,two\n")
+    with pytest.raises(seuil.SeuilError, match="Start it with headings"):
+        read_classes(path, WarningLog())

@@ -83,6 +83,8 @@ def test_a_bad_row_names_its_cell_and_spares_the_others(port):
     status, answers = call(port, body=[ROWS[1], *odd])
     assert (status, answers[0]) == (207, call(port, body=ROWS[1])[1])
     assert [own["error"]["column"] for own in answers[1:5]] == ["age", None, "opened", "amount"]
+    assert [call(port, body=ROWS[1] | {"amount": cell})[0] for cell in (True, [1])] == [422, 422]
+    assert '"age", "job", "opened"' in answers[1]["error"]["message"]
     for body in (b"{", b"\xff", b"[" * 50_000, b'{"job": "\\ud800"}', b""):
         assert call(port, body=body)[0] == 400
     assert [call(port, f"/predict?{query}", ROWS[1])[0] for query in ("reasons=x", "reasons=999", "explain=2")] == [

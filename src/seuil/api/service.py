@@ -90,7 +90,7 @@ def as_error(message: Message, lang: str, status: int) -> Json:
     columns = [place.values.get("column")] if isinstance(place, Message) else []
     if isinstance(place, Message) and isinstance(whole := place.values.get("whole"), Message):
         columns.append(whole.values.get("column"))
-    columns.append(message.values.get("name") if message.code in ("missing_column", "send_the_document") else None)
+    columns.append(message.values.get("name") if message.code in ("row_lacks_columns", "send_the_document") else None)
     return {
         "status": status,
         "code": message.code,

@@ -9,6 +9,7 @@ import polars as pl
 
 from seuil.errors import Place, SeuilError, WarningLog, needing
 from seuil.export import runtimes
+from seuil.export.blocks import in_order
 from seuil.export.check import Checked, compare_answers
 from seuil.export.decision_blocks import Program, program_of
 from seuil.export.edge_rows import edge_rows
@@ -59,6 +60,10 @@ def export_model(
                 if own.kind == "category"
             },
         )
+    if data is not None and cells is not None:
+        converted = [own.name for own in inputs.all if not runtimes.is_as_expected(own, data, cells[own.name])]
+        if converted:
+            warnings.add("check_was_converted", source=data.source, names=converted)
     program = program_of(model, inputs)
     notes = _notes(model, program)
     content, engine, run = (
@@ -93,6 +98,12 @@ def _read(model: FittedModel, table: Table, warnings: WarningLog) -> dict[str, A
 def _notes(model: FittedModel, program: Program) -> list[Message]:
     """What an export says of itself."""
     notes = [say("export_made_by", version=__version__, digest=model.pipeline.digest()), say("export_leaves_out")]
+    if (
+        model.space.task == "binary"
+        and not model.row_costs
+        and (threshold := model.pipeline.rule.threshold) is not None
+    ):
+        notes.append(say("export_threshold", name=model.space.positive_class, threshold=threshold))
     return notes + [say("export_input", name=own.name, expects=own.expects) for own in program.inputs.all]
 
 
@@ -128,6 +139,11 @@ def _as_sql(
     if dialect.name == "postgres":
         notes = [*notes, say("postgres_without_jit")]
     query = sql_query(program, dialect, table, options.keep)
+    if any(
+        block.operation == "named" and block.settings["names"][0].startswith("points")
+        for block in in_order(program.outputs)
+    ):
+        notes = [*notes, say("export_points"), say("export_points_of_numbers")]
     comments = "".join(f"-- {printable(note.text(lang, command_line=True))}\n" for note in notes)
 
     # SQLite and DuckDB need no server. Any other engine's query is checked as it is written for DuckDB.

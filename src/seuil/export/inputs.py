@@ -11,7 +11,7 @@ from seuil.errors import SeuilError
 from seuil.export.blocks import Block, join
 from seuil.features.categories import CategoryEncoder
 from seuil.features.columns import BOOLEANS, Column
-from seuil.features.spellings import NULLS
+from seuil.features.spellings import NULLS, category_key
 from seuil.inputs.plain_text import TRUTHS
 from seuil.io.dates import DateFormat
 from seuil.io.numbers import NumberFormat
@@ -23,6 +23,8 @@ from seuil.pipeline.scorers import ModelScorer
 Kind = Literal["number", "category", "date"]
 # A category's codes: these two, then each value that has a feature.
 UNSEEN, BLANK, FIRST_VALUE = 0, 1, 2
+_DAY = r"(0[1-9]|1[0-2])-(0[1-9]|[12]\d)|(0[13-9]|1[0-2])-30|(0[13578]|1[02])-31"
+ISO_DATE = rf"\d{{4}}-({_DAY})([T ]([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d+)?)?Z?)?"
 _RESPELT_UP_TO = 100  # values of a category
 
 
@@ -111,11 +113,18 @@ def feature_of_code(part: CategoryEncoder) -> np.ndarray[tuple[int], np.dtype[np
 
 
 def _codes(column: Column, part: CategoryEncoder, met: Iterable[str]) -> dict[str, int]:
-    spellings = [*part.values, *met]
+    # A spreadsheet or a column of integers drops the leading zeros of a code.
+    spellings = [*part.values, *met, *(value.lstrip("0") or "0" for value in part.values if value.isdecimal())]
     if part.width <= _RESPELT_UP_TO:
-        usual = [*part.values, *(word for word in NULLS if len(word) <= 4), *TRUTHS, *BOOLEANS]
+        usual = [
+            *part.values,
+            *map(category_key, part.values),
+            *(word for word in NULLS if len(word) <= 4),
+            *TRUTHS,
+            *BOOLEANS,
+        ]
         spellings += [form for text in usual for form in (text.lower(), text.upper(), text.capitalize())]
-        spellings += ["NaN", *(f"{value}.0" for value in part.values)]
+        spellings += ["NaN", *(f"{value}.0" for value in spellings if value.isdecimal())]
     spellings = [text for text in dict.fromkeys(spellings) if text.strip()]
     features = part.codes([str(column.read_cell(text, ReadOptions())) for text in spellings]).tolist()
     return {"": BLANK} | {text: FIRST_VALUE + k for text, k in zip(spellings, features, strict=True) if k >= 0}

@@ -10,7 +10,7 @@ from onnx import TensorProto, helper, numpy_helper
 from seuil.arrays import Array, Floats
 from seuil.export.blocks import CONSTANT, Block, in_order
 from seuil.export.decision_blocks import STATUSES, Program
-from seuil.export.inputs import UNSEEN, Input
+from seuil.export.inputs import ISO_DATE, UNSEEN, Input
 from seuil.export.onnx_trees import forest_attributes, ranking_attributes
 from seuil.models.tabular.forest import Forest
 from seuil.version import __version__
@@ -24,8 +24,6 @@ _OPERATORS = {
     **{"less": "Less", "at_most": "LessOrEqual", "equal": "Equal", "and": "And", "or": "Or", "not": "Not"},
     "choose": "Where",
 }
-_DAY = r"(0[1-9]|1[0-2])-(0[1-9]|[12]\d)|(0[13-9]|1[0-2])-30|(0[13578]|1[02])-31"
-_ISO_DATE = rf"\d{{4}}-({_DAY})([T ]([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d+)?)?Z?)?"
 
 
 def input_names(inputs: Sequence[Input]) -> dict[str, str]:
@@ -45,8 +43,9 @@ def onnx_model(program: Program, metadata: Mapping[str, str], description: str) 
     inputs = [helper.make_tensor_value_info(graph.names[name], kind, ["N"]) for name, kind in kinds.items()]
     outputs = [helper.make_tensor_value_info(OUTPUTS[0], TensorProto.DOUBLE, ["N", len(program.classes)])]
     outputs += [helper.make_tensor_value_info(name, TensorProto.STRING, ["N"]) for name in OUTPUTS[1:]]
+    used = {name for node in graph.nodes for name in node.input}
     model = helper.make_model(
-        helper.make_graph(graph.nodes, "seuil", inputs, outputs, graph.constants),
+        helper.make_graph(graph.nodes, "seuil", inputs, outputs, [own for own in graph.constants if own.name in used]),
         opset_imports=[helper.make_opsetid(domain, version) for domain, version in _OPSETS.items()],
         ir_version=10,
         producer_name="seuil",
@@ -146,7 +145,7 @@ class _Graph:
             return self.node("Gather", self.node("StringSplit", filled, delimiter=mark), np.array(wanted), axis=-1)
 
         given = self.names[input.name]
-        is_date = self.node("RegexFullMatch", given, pattern=_ISO_DATE)
+        is_date = self.node("RegexFullMatch", given, pattern=ISO_DATE)
         self._malformed.append(
             self.node("Not", self.node("Or", is_date, self.node("Equal", given, np.array("", object))))
         )

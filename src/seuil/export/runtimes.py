@@ -11,7 +11,8 @@ import polars as pl
 
 from seuil.arrays import Floats
 from seuil.errors import SeuilError, needing
-from seuil.export.inputs import Input
+from seuil.export.inputs import ISO_DATE, Input
+from seuil.io.table import Table, as_text
 
 TABLE = "input"
 
@@ -43,6 +44,19 @@ def as_expected(inputs: Sequence[Input], cells: Mapping[str, Any]) -> list[pl.Se
             column = moments.dt.to_string("%Y-%m-%d %H:%M:%S%.f").str.strip_suffix(" 00:00:00")
         columns.append(column.alias(own.name))
     return columns
+
+
+def is_as_expected(own: Input, table: Table, values: Any) -> bool:
+    """Whether a table's column could be given to an export as it stands. `values` are what a model reads in it."""
+    if own.kind == "category" or not table.has(own.name):
+        return True
+    if own.kind == "date":
+        return bool(as_text(table[own.name]).str.contains(f"^(?:{ISO_DATE})$").all())
+    cells = as_text(table[own.name])
+    numbers = (table[own.name] if table[own.name].dtype == pl.Boolean else cells).cast(pl.Float64, strict=False)
+    return numbers.null_count() == cells.null_count() and np.allclose(
+        numbers.to_numpy(), values, 1e-6, 0, equal_nan=True
+    )
 
 
 def run_onnx(graph: bytes, names: Mapping[str, str], columns: Sequence[pl.Series]) -> Answers:

@@ -36,26 +36,31 @@ class Dialect:
         return parsed.transform(lambda node: cell.copy() if isinstance(node, exp.Column) else node)
 
 
+# Engines would take 24/10/23 for a day of the year 24, and each treats an offset in its own way.
+_IS_ISO = (
+    "{0} LIKE '____-__-__%' AND (NOT ({0} LIKE '%+%' OR {0} LIKE '%:%-%') OR {0} LIKE '%+00' OR {0} LIKE '%+00:00')"
+)
+_IF_ISO = f"CASE WHEN {_IS_ISO.format('CAST(x AS TEXT)')} THEN {{}} END"
 _TESTED = {
-    "duckdb": Dialect("duckdb", True, most_columns=100_000, byte_order="x"),
+    "duckdb": Dialect(
+        "duckdb", True, most_columns=100_000, seconds=_IF_ISO.format("EPOCH(TRY_CAST(x AS TIMESTAMP))"), byte_order="x"
+    ),
     "postgres": Dialect(
         "postgres",
         True,
         most_columns=1_664,
         number="CAST(x AS DOUBLE PRECISION)",
-        seconds="CASE WHEN CAST(x AS TEXT) LIKE '____-__-__%' THEN"
-        " CAST(EXTRACT(EPOCH FROM CAST(CAST(x AS TEXT) AS TIMESTAMP)) AS DOUBLE PRECISION) END",
+        seconds=_IF_ISO.format("CAST(EXTRACT(EPOCH FROM CAST(CAST(x AS TEXT) AS TIMESTAMP)) AS DOUBLE PRECISION)"),
         fence=True,
         byte_order='x COLLATE "C"',
     ),
-    # SQLite would take any text for a number, and a number for a date.
+    # SQLite casts "6 764" to 6. A comparison makes a text a number only if all of it is one.
     "sqlite": Dialect(
         "sqlite",
         True,
         most_columns=2_000,
-        number="CASE WHEN TYPEOF(x) <> 'text' OR (x GLOB '*[0-9]*' AND NOT x GLOB '*[^0-9.eE+ -]*')"
-        " THEN CAST(x AS REAL) END",
-        seconds="CASE WHEN x LIKE '____-__-__%' THEN ROUND((JULIANDAY(x) - 2440587.5) * 86400000) / 1000 END",
+        number="CASE WHEN CAST(x AS REAL) = x OR TYPEOF(x) = 'integer' THEN CAST(x AS REAL) END",
+        seconds=_IF_ISO.format("ROUND((JULIANDAY(x) - 2440587.5) * 86400000) / 1000"),
         fence=True,
         byte_order="x",
     ),

@@ -101,7 +101,7 @@ def _in_order(outputs: Sequence[Term]) -> Iterator[Term]:
 def _distinct_names(terms: Sequence[Term]) -> dict[Term, str]:
     """Names that stay distinct in an engine that cuts them, or that ignores their case."""
     names, taken = {}, Counter[str]()
-    for term in terms:
+    for term in sorted(terms, key=lambda term: not term.operands):  # "score" is the model's, before any input's
         name = base = (term.name or "v").encode()[:_NAME_BYTES].decode(errors="ignore")
         while name.casefold() in taken or name == "v":
             taken[base.casefold()] += 1

@@ -119,6 +119,9 @@ def _of_table(data: Any, warnings: WarningLog) -> Iterator[ListedClass]:
     headings = table.frame.columns
     fields = list(map(_field, headings))
     if len(headings) == 1 and fields != ["name"] and not table.in_memory:
+        rows = (re.split("[,;\t]", cell) for cell in as_text(table[headings[0]]).drop_nulls())
+        if any(len(cells) > 1 and all(map(_field, cells)) for cells in rows):  # the headings, under other lines
+            raise SeuilError("class_headings", source=table.source, names=headings)
         table = read_table(data, warnings, ReadOptions(no_header=True))
         warnings.add("first_row_is_a_class", source=table.source, name=headings[0])
     if "name" not in fields and fields[0] is None and (len(fields) == 1 or any(fields)):

@@ -1,7 +1,7 @@
 """The part of a heap that the tutor works on, encoded once, and the models that it fits there."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -46,6 +46,7 @@ class Pool:
     inputs: EncodedRows
     neighbours: Neighbours
     vectors: Singles  # centred, and of unit length
+    _likeness: dict[object, Floats] = field(default_factory=dict)  # to the latest descriptions
 
     @classmethod
     def of(
@@ -69,8 +70,13 @@ class Pool:
 
     def likeness(self, lesson: Lesson) -> Floats:
         """Items × classes: how like each item is to each class's description."""
-        fit = DescriptionLearner().fit(self._examples(lesson), lesson.items[:0], 0)
-        return fit.predictor.forward(self.inputs.matrix)
+        assert lesson.class_texts is not None
+        key = tuple(lesson.class_texts.texts), lesson.classes
+        if key not in self._likeness:
+            fit = DescriptionLearner().fit(self._examples(lesson), lesson.items[:0], 0)
+            self._likeness.clear()
+            self._likeness[key] = fit.predictor.forward(self.inputs.matrix)
+        return self._likeness[key]
 
     def quick_logits(self, lesson: Lesson) -> Floats:
         """Items × classes, from a linear model of the labels."""

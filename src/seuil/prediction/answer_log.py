@@ -4,11 +4,12 @@ import json
 import math
 import os
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from seuil.errors import write_error
+from seuil.errors import SeuilError, write_error
 from seuil.io.table import cell_text, name_key
 from seuil.messages import Message, say
 from seuil.prediction.served_model import ServedModel
@@ -32,10 +33,14 @@ class AnswerLog:
         """Answers with their cells. If they cannot be written, that is told once, and callers are still answered."""
         now, model = datetime.now(UTC), served.model
         names = {name: name_key(name) for name in (*served.roles, model.target.id) if name}
-        lines = []
+        numbers = [column for column in model.pipeline.scorer.features if column.quantity == "number"]
+        lines, reading = [], model.reading.for_later_data()
         for answer, cells in rows:
             given = {name_key(str(name)): cell for name, cell in cells.items()}
             line = {name: _plain(cells.get(name, given.get(key))) for name, key in names.items()}
+            for column in numbers:  # as they were read, since callers may each spell them in their own way
+                with suppress(SeuilError):
+                    line[column.name] = _plain(column.read_cell(line[column.name], reading))
             decision = answer["decision"]
             line |= {
                 TIME: now.strftime("%Y-%m-%dT%H:%M:%SZ"),

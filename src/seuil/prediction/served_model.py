@@ -1,8 +1,9 @@
 """A model file that may be replaced while it is in use, and the answers that a service gives from it."""
 
+import json
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any, Self
 from seuil.errors import SeuilError
 from seuil.io.document_text import read_document
 from seuil.io.nested import unnested_row
+from seuil.io.table import name_key
 from seuil.messages import Message, say
 from seuil.pipeline.fitted_model import FittedModel
 from seuil.prediction.single_row import answer_cells, row_cells
@@ -57,6 +59,10 @@ class ServedModel:
         for column, profile in zip(scorer.features, scorer.feature_profiles, strict=True):
             usual = {"text": "…", "date": "2025-01-31", "category": next(iter(self.values(column.name)), "")}
             row[column.name] = usual.get(column.role, float(profile.below[-1]) if len(profile.below) else 0.0)
+            if column.quantity == "duration":  # with its unit, so that whoever edits it sees what a number means
+                row[column.name] = f"{row[column.name]:.0f} s"
+            elif "%" in getattr(column.format, "signs", ()):
+                row[column.name] = f"{100 * row[column.name]:.0f} %"
         return row
 
     def values(self, name: str) -> list[str]:
@@ -81,6 +87,8 @@ class ServedModel:
             documents = self.model.documents
             if documents and isinstance(row, dict) and documents.text not in row:
                 raise SeuilError("send_the_document", name=documents.text)
+            if isinstance(row, dict):
+                self._check(unnested_row(row, self.model.columns), self.model.inputs)
             cells, problem = row_cells(self.model, row, ocr=False)
         else:
             if self.text_column is None:
@@ -88,8 +96,23 @@ class ServedModel:
             with _reading_documents:
                 read = read_document(document, self.model.reading.ocr)
             given = unnested_row(row, self.model.columns) if isinstance(row, dict) else {}
+            self._check(given, [name for name in self.model.inputs if name != self.text_column])
             cells, problem = None if read.text is None else {**given, self.text_column: read.text}, read.problem
         return answer_cells(self.model, cells, problem, explain, reasons, lang) | {"digest": self.digest}, cells
+
+    def _check(self, row: Mapping[str, object], needed: Sequence[str]) -> None:
+        """Refuse a row that lacks columns, or that has a list or a boolean for an amount."""
+        cells = row if all(name in row for name in needed) else {name_key(name): cell for name, cell in row.items()}
+        keys = {name: name if cells is row else name_key(name) for name in needed}
+        if absent := [name for name in needed if keys[name] not in cells]:
+            raise SeuilError("row_lacks_columns", names=absent, name=absent[0])
+        for column in self.model.pipeline.scorer.features:
+            cell = cells.get(keys.get(column.name, column.name))
+            if type(cell) in (bool, list, dict) and column.is_quantity:
+                takes_booleans = column.format is None or getattr(column.format, "flags", False)
+                if not (isinstance(cell, bool) and takes_booleans):
+                    place = say("place_cell", column=column.name)
+                    raise SeuilError(f"cell_not_a_{column.quantity}", place=place, value=json.dumps(cell))
 
 
 class WatchedFile:

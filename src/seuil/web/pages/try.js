@@ -52,8 +52,8 @@ async function decide() {
   if (!answer) return;
   $("decision").textContent = answer.status === "decided" ? [answer.decision].flat().join(", ") || "∅" : words[answer.status];
   $("reason").textContent = answer.reason ?? "";
-  $("explanation").textContent = answer.explanation ?? "";
-  const percent = new Intl.NumberFormat(words.lang, { style: "percent", maximumFractionDigits: 1 });
+  $("explanation").textContent = answer.explanation?.replaceAll("); ", ")\n") ?? "";
+  const percent = new Intl.NumberFormat(words.lang, { style: "percent", minimumFractionDigits: 1 });
   const chances = Object.entries(answer).filter(([name, value]) => name.startsWith("p_") && value !== null);
   chances.sort((one, other) => other[1] - one[1]);
   $("probabilities").replaceChildren(
