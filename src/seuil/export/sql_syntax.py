@@ -23,7 +23,7 @@ class Dialect:
 
     name: str
     tested: bool = False
-    most_size: int = 400_000  # of a query, in comparisons and products
+    most_size: int = 250_000  # of a query, in comparisons and products: it then takes about a minute to prepare
     most_columns: int = 1_000  # of one SELECT
     number: str = "CAST(x AS DOUBLE)"
     seconds: str = "EPOCH(TRY_CAST(x AS TIMESTAMP))"
@@ -58,6 +58,7 @@ _TESTED = {
     "sqlite": Dialect(
         "sqlite",
         True,
+        most_size=60_000,
         most_columns=2_000,
         number="CASE WHEN CAST(x AS REAL) = x OR TYPEOF(x) = 'integer' THEN CAST(x AS REAL) END",
         seconds=_IF_ISO.format("ROUND((JULIANDAY(x) - 2440587.5) * 86400000) / 1000"),
