@@ -81,7 +81,7 @@ def one_row():
             session = onnxruntime.InferenceSession(Path(folder, "m.onnx"))
         kinds = {own.name: str if "string" in own.type else float for own in session.get_inputs()}
         feeds = {name: row[name].cast(kind).to_numpy() for name, kind in kinds.items()}
-        seconds = timed(lambda s=session, f=feeds: [s.run(None, f) for _ in range(2_000)], 5)[0] / 2_000
+        seconds = timed(lambda s=session, f=feeds: [s.run(None, f) for _ in range(500)], 20)[0] / 500
         cells = row.row(0, named=True)
         own = timed(lambda m=model, c=cells: [m.predict_one(c) for _ in range(200)])[0] / 200
         show(

@@ -239,6 +239,12 @@ def test_an_export_that_differs_on_an_edge_is_not_written(
     assert (error.value.message.code, list(tmp_path.iterdir())) == (code, [])
 
 
+@pytest.mark.parametrize("name", ["linear with review", "trees"])
+def test_no_row_gets_no_answer(exported, name):
+    model, rows = job(name)
+    assert exported(model, rows[:0]).is_empty()
+
+
 def test_the_graph_is_standard_and_describes_itself(cli):
     onnx = pytest.importorskip("onnx")
     model, rows = job("odd names")

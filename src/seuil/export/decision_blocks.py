@@ -11,7 +11,7 @@ from seuil.calibration.calibrator import LARGEST_PROBABILITY, Bend, Calibrator
 from seuil.decisions.costs import OUTCOMES, Costs
 from seuil.decisions.rules import TIE_TOLERANCE, ActionRule, ThresholdRule
 from seuil.export.blocks import LOWEST_EXPONENT, Block, Operand, as_block, join
-from seuil.export.inputs import BLANK, UNSEEN, Inputs
+from seuil.export.inputs import BLANK, UNSEEN, Inputs, Kind
 from seuil.export.predictor_blocks import Reading, logits_of
 from seuil.features.categories import CategoryEncoder
 from seuil.features.level import LevelEncoder
@@ -33,7 +33,7 @@ class Program:
     probabilities: Block  # of each class
     decision: Block
     words: list[list[str]]  # for each column of `decision`
-    status: Block  # a position in `STATUSES`
+    status: Block  # a position in `STATUSES`; a constant if every row is decided
 
     @property
     def outputs(self) -> list[Block]:
@@ -41,10 +41,10 @@ class Program:
         return [self.probabilities, self.decision, self.status]
 
 
-def program_of(model: FittedModel, inputs: Inputs) -> Program:
-    """A row is `unreadable` where `predict` would refuse it, or where a cell is not spelt as the export expects."""
+def program_of(model: FittedModel, inputs: Inputs, as_text: Sequence[Kind]) -> Program:
+    """A row is `unreadable` where `predict` would refuse it, or where a cell that may come `as_text` is misspelt."""
     pipeline, space, scorer = model.pipeline, model.space, model.pipeline.scorer
-    classes, unreadable = list(map(str, space.classes)), [inputs.malformed()]
+    classes, unreadable = list(map(str, space.classes)), [inputs.malformed(as_text)]
     titles = [""] if space.task == "binary" else [f" {name}" for name in classes]
     if isinstance(scorer, ModelScorer):
         scores = logits_of(scorer.predictor, Reading(scorer.encoder, inputs, [f"points{own}:" for own in titles]))
@@ -73,9 +73,9 @@ def program_of(model: FittedModel, inputs: Inputs) -> Program:
         words = [list(map(str, rule.actions))]
     if review is not None and isinstance(scorer, ModelScorer):
         review = review | _outliers(scorer, inputs)
-    status: Operand = 0 * scores[0] if review is None else review.where(1, 0)
+    status: Operand = 0 if review is None else review.where(1, 0)
     if refusals := [own for own in unreadable if own is not None]:
-        status = reduce(or_, refusals).where(2, 0 if review is None else status)
+        status = reduce(or_, refusals).where(2, status)
     return Program(inputs, classes, probabilities.at_most(LARGEST_PROBABILITY), decision, words, as_block(status))
 
 

@@ -64,7 +64,7 @@ def export_model(
         converted = [own.name for own in inputs.all if not runtimes.is_as_expected(own, data, cells[own.name])]
         if converted:
             warnings.add("check_was_converted", source=data.source, names=converted)
-    program = program_of(model, inputs)
+    program = program_of(model, inputs, ["date", "number"] if sql and sql.dialect.lower() == "sqlite" else ["date"])
     notes = _notes(model, program)
     content, engine, run = (
         _as_onnx(model, program, notes, lang) if sql is None else _as_sql(program, sql, notes, lang, warnings)

@@ -82,9 +82,9 @@ class Inputs:
         """Those of categories."""
         return self._codes[list(map(self._categories.index, names))]
 
-    def malformed(self) -> Block | None:
-        """The rows in which a number or a date is filled in, and not spelt as expected."""
-        inputs = [own for name in self._quantities for own in self.all if own.name == name]
+    def malformed(self, kinds: Sequence[Kind]) -> Block | None:
+        """The rows in which a cell of those kinds is filled in, and not spelt as expected."""
+        inputs = [own for own in self.all if own.kind in kinds]
         return Block("malformed", 1, (self._raw,), {"inputs": inputs}) if inputs else None
 
     @cached_property

@@ -43,9 +43,8 @@ def onnx_model(program: Program, metadata: Mapping[str, str], description: str) 
     inputs = [helper.make_tensor_value_info(graph.names[name], kind, ["N"]) for name, kind in kinds.items()]
     outputs = [helper.make_tensor_value_info(OUTPUTS[0], TensorProto.DOUBLE, ["N", len(program.classes)])]
     outputs += [helper.make_tensor_value_info(name, TensorProto.STRING, ["N"]) for name in OUTPUTS[1:]]
-    used = {name for node in graph.nodes for name in node.input}
     model = helper.make_model(
-        helper.make_graph(graph.nodes, "seuil", inputs, outputs, [own for own in graph.constants if own.name in used]),
+        helper.make_graph(graph.nodes, "seuil", inputs, outputs, graph.constants),
         opset_imports=[helper.make_opsetid(domain, version) for domain, version in _OPSETS.items()],
         ir_version=10,
         producer_name="seuil",
@@ -65,6 +64,7 @@ class _Graph:
         self.constants: list[TensorProto] = []
         self._prefix = "/" * (1 + max(len(name) - len(name.lstrip("/")) for name in names))  # which no column has
         self._malformed: list[str] = []
+        self._as_integers: dict[str, str] = {}
 
     def finish(self, program: Program) -> None:
         """Add every block, then the three outputs."""
@@ -72,17 +72,33 @@ class _Graph:
         for block in in_order(program.outputs):
             values[block] = self._block(block, [values[own] for own in block.operands])
         probabilities, decision, status = (values[block] for block in program.outputs)
-        unreadable = self.node("Equal", status, np.array(2.0))
-        self.node("Where", unreadable, np.array(np.nan), probabilities, output=OUTPUTS[0])
-        codes = self._integers(self.node("Where", self.node("Equal", status, np.array(0.0)), decision, np.array(-1.0)))
-        text = None
-        for position, words in enumerate(program.words):
-            word = self.node(
-                "Gather", np.array([*words, ""], object), self.node("Gather", codes, np.array(position), axis=1)
+        is_always_decided = program.status.operation == CONSTANT
+        if is_always_decided:
+            self.node("Identity", probabilities, output=OUTPUTS[0])
+        else:
+            self.node(
+                "Where", self.node("Equal", status, np.array(2.0)), np.array(np.nan), probabilities, output=OUTPUTS[0]
             )
+            decision = self.node("Where", self.node("Equal", status, np.array(0.0)), decision, np.array(-1.0))
+        codes, text = self._integers(decision), None
+        for position, words in enumerate(program.words):
+            own = self.node("Gather", codes, np.array(position), axis=1)
+            word = self.node("Gather", np.array([*words, ""], object), own)
             text = word if text is None else self.node("StringConcat", text, word)
         self.nodes[-1].output[0] = OUTPUTS[1]
-        self.node("Gather", np.array(STATUSES, object), self._integers(self._flat(status)), output=OUTPUTS[2])
+        if is_always_decided:  # the last codes only give the number of rows
+            self.node("Gather", np.array([STATUSES[0]] * len(words), object), own, output=OUTPUTS[2])
+        else:
+            self.node("Gather", np.array(STATUSES, object), self._integers(self._flat(status)), output=OUTPUTS[2])
+        self._drop_unused()
+
+    def _drop_unused(self) -> None:
+        used, kept = set(OUTPUTS), []
+        for node in reversed(self.nodes):
+            if node.output[0] in used:
+                used.update(node.input)
+                kept.append(node)
+        self.nodes, self.constants = kept[::-1], [own for own in self.constants if own.name in used]
 
     def node(self, operator: str, *inputs: str | Array, output: str | None = None, **attributes: Any) -> str:
         """Add an operator, and give the name of its output. Arrays among its inputs become constants."""
@@ -111,7 +127,7 @@ class _Graph:
         return written
 
     def _integers(self, values: str) -> str:
-        return self.node("Cast", values, to=TensorProto.INT64)
+        return self._as_integers.get(values) or self.node("Cast", values, to=TensorProto.INT64)
 
     def _doubles(self, values: str) -> str:
         return self.node("Cast", values, to=TensorProto.DOUBLE)
@@ -136,7 +152,10 @@ class _Graph:
             settings: dict[str, Any] = {"keys_strings": keys, "values_int64s": values, "default_int64": UNSEEN}
             return self.node("LabelEncoder", self.names[own.name], domain=_ML, **settings)
 
-        return self._doubles(self._side_by_side(list(map(codes, inputs))))
+        integers = self._side_by_side(list(map(codes, inputs)))
+        doubles = self._doubles(integers)
+        self._as_integers[doubles] = integers
+        return doubles
 
     def _date_block(self, input: Input) -> str:
         def pieces(text: str, filler: str, mark: str, wanted: int | list[int]) -> str:
@@ -172,8 +191,6 @@ class _Graph:
         return self._side_by_side([self.node("Where", is_date, seconds, np.array(np.nan))])
 
     def _malformed_block(self, raw: str, inputs: list[Input]) -> str:
-        if not self._malformed:  # a double is always well formed
-            return self.node("Greater", self._take_block(raw, np.array([0])), np.array(np.inf))
         return self._any_block(self._side_by_side(self._malformed))
 
     def _value_block(self, raw: str) -> str:

@@ -148,9 +148,6 @@ class _Writer:
         ]
 
     def _malformed_block(self, raw: Terms, inputs: list[Input]) -> Terms:
-        """An engine that has types refuses a text for a number by itself."""
-        doubted = [own for own in inputs if own.kind == "date" or self._dialect.name == "sqlite"]
-
         def is_malformed(own: Input) -> Sql:
             read = self._dialect.filled(
                 self._dialect.seconds if own.kind == "date" else self._dialect.number, _cell(own.name)
@@ -158,7 +155,7 @@ class _Writer:
             is_filled = sql.binary(exp.NEQ, self._text(own.name), sql.text(""))
             return sql.case([(sql.is_null(read), is_filled)], exp.false())
 
-        return [Term(lambda: sql.chained(exp.Or, list(map(is_malformed, doubted)) or [exp.false()]), name="misspelt")]
+        return [Term(lambda: sql.chained(exp.Or, list(map(is_malformed, inputs))), name="misspelt")]
 
     def _text(self, name: str) -> Sql:
         return self._dialect.filled("COALESCE(TRIM(CAST(x AS TEXT)), '')", _cell(name))
