@@ -67,6 +67,7 @@ def class_scores(seed):
 
 def label_scores(seed):
     truth, scores = multilabel_scores(500, 2, seed)
+    scores = scores.round(6)  # The last bits, and so the data's digest, depend on the processor.
     return pl.DataFrame({"a": truth[:, 0], "b": truth[:, 1], "p_a": scores[:, 0], "p_b": scores[:, 1]})
 
 

@@ -95,10 +95,36 @@ def audit(
         Whether to list every row that was audited, however unlikely its label is to be wrong.
     lang
         The language of the review sheet.
-    multilabel, label_separator, groups, id, algorithm, effort, embeddings, documents, ignore, use, type
-        As in `train`.
-    test_size, time, seed, ocr
-        As in `train`, where the first three decide which rows are sealed. A `test_size` of 0 audits them all.
+    multilabel
+        Whether a row may have several labels.
+    label_separator
+        What stands between the labels of one cell.
+    groups
+        The column whose rows stay together in every split.
+    id
+        The column that names each row.
+    algorithm
+        The kind of model that gives its opinion.
+    effort
+        How long to spend on that model.
+    embeddings
+        A pretrained encoder for the text.
+    documents
+        The column of paths to documents.
+    ignore
+        Columns to leave out.
+    use
+        The only columns to learn from.
+    type
+        The role of a column, where it should not be guessed.
+    test_size
+        The share of rows that `train` would seal; 0 audits them all.
+    time
+        The column of dates by which `train` would seal the latest rows.
+    seed
+        The seed of the splits, and so of which rows are sealed.
+    ocr
+        Whether to read scanned pages.
     **reading
         How to read a file: `no_header`, `sheet`, `separator` and the others that `seuil.train` describes.
 

@@ -26,7 +26,7 @@ class Dialect:
     most_size: int = 250_000  # of a query, in comparisons and products: it then takes about a minute to prepare
     most_columns: int = 1_000  # of one SELECT
     number: str = "CAST(x AS DOUBLE)"
-    seconds: str = "EPOCH(TRY_CAST(x AS TIMESTAMP))"
+    seconds: str = "DATE_DIFF('second', TIMESTAMP '1970-01-01', CAST(x AS TIMESTAMP))"
     fence: bool = False  # whether it would copy a step's expressions into the next, unless the step has an OFFSET
     byte_order: str | None = None  # how to compare texts by their bytes, if it can
 

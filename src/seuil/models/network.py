@@ -90,9 +90,15 @@ class Network(Predictor):
         """The logits of a matrix of features.
 
         Dense products are taken in double precision, because BLAS sums them in an order that depends on the batch.
+        A single output is summed without BLAS, so that equal rows tie exactly and a monotone score never falls.
         """
         first, *others = self._working
-        z = features @ (first if issparse(features) else self._first_in_double)
+        if issparse(features):
+            z = features @ first
+        elif first.shape[1] == 1:
+            z = np.einsum("ij,jk->ik", np.ascontiguousarray(features, np.float64), self._first_in_double)
+        else:
+            z = features @ self._first_in_double
         z = np.add(z, self.biases[0], dtype=np.float64)
         for weights, bias in zip(others, self.biases[1:], strict=True):
             z = np.maximum(z, 0) @ weights + bias
