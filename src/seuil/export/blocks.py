@@ -4,7 +4,7 @@ A block is a rows × width matrix of doubles or of flags. A block of width 1 goe
 has a missing value: beside each input stands a flag, and where that is set the input's value must not matter.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -156,18 +156,6 @@ def as_block(value: Operand) -> Block:
 def join(blocks: Sequence[Block]) -> Block:
     """Blocks side by side."""
     return blocks[0] if len(blocks) == 1 else Block("join", sum(own.width for own in blocks), tuple(blocks))
-
-
-def in_order(outputs: Sequence[Block]) -> Iterator[Block]:
-    """Every block that some outputs need, each once and after its operands."""
-    done: set[Block] = set()
-    waiting = list(outputs)[::-1]
-    while waiting:
-        if lacking := [own for own in waiting[-1].operands if own not in done]:
-            waiting += lacking[::-1]
-        elif (block := waiting.pop()) not in done:
-            done.add(block)
-            yield block
 
 
 def _each(operation: str, *operands: Operand) -> Block:

@@ -9,11 +9,11 @@ import polars as pl
 
 from seuil.errors import Place, SeuilError, WarningLog, needing
 from seuil.export import runtimes
-from seuil.export.blocks import in_order
 from seuil.export.check import Checked, compare_answers
 from seuil.export.decision_blocks import Program, program_of
 from seuil.export.edge_rows import edge_rows
 from seuil.export.inputs import Input, Inputs
+from seuil.export.ordering import in_order
 from seuil.io.numbers import strict_numbers
 from seuil.io.table import Table, as_text
 from seuil.messages import Message, printable, say
@@ -49,18 +49,11 @@ def export_model(
     model: FittedModel, sql: SqlOptions | None, data: Table | None, lang: str, warnings: WarningLog
 ) -> Export:
     """As SQL with those options, or else as ONNX. It is tried on rows at the model's edges, and on any `data`."""
-    inputs = Inputs(model, {})
-    cells = None if data is None else _read(model, data, warnings)
+    inputs, cells = Inputs(model, {}), None
     if data is not None:
-        inputs = Inputs(
-            model,
-            {
-                own.name: as_text(data[own.name]).drop_nulls().unique().sort()
-                for own in inputs.all
-                if own.kind == "category"
-            },
-        )
-    if data is not None and cells is not None:
+        cells = _read(model, data, warnings)
+        categories = [own.name for own in inputs.all if own.kind == "category"]
+        inputs = Inputs(model, {name: as_text(data[name]).drop_nulls().unique().sort() for name in categories})
         converted = [own.name for own in inputs.all if not runtimes.is_as_expected(own, data, cells[own.name])]
         if converted:
             warnings.add("check_was_converted", source=data.source, names=converted)

@@ -8,10 +8,11 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from seuil.arrays import Array, Floats
-from seuil.export.blocks import CONSTANT, Block, in_order
+from seuil.export.blocks import CONSTANT, Block
 from seuil.export.decision_blocks import STATUSES, Program
 from seuil.export.inputs import ISO_DATE, UNSEEN, Input
 from seuil.export.onnx_trees import forest_attributes, ranking_attributes
+from seuil.export.ordering import in_order
 from seuil.models.tabular.forest import Forest
 from seuil.version import __version__
 

@@ -10,9 +10,10 @@ from sqlglot import exp
 from seuil.arrays import Array, Floats
 from seuil.errors import SeuilError
 from seuil.export import sql_syntax as sql
-from seuil.export.blocks import CONSTANT, Block, in_order
+from seuil.export.blocks import CONSTANT, Block
 from seuil.export.decision_blocks import STATUSES, Program
 from seuil.export.inputs import UNSEEN, Input
+from seuil.export.ordering import in_order
 from seuil.export.sql_syntax import Dialect
 from seuil.export.sql_terms import Layout, Sql, Term, quoted
 from seuil.export.sql_trees import TreeWriter

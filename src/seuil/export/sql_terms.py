@@ -4,11 +4,13 @@ An expression that is used twice, or that has a name, becomes a column of one st
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from sqlglot import exp
+
+from seuil.export.ordering import in_order
 
 Sql = Any  # a node of SQLGlot, whose base class differs between its releases
 _NAME_BYTES = 55  # PostgreSQL cuts a name at 63, and a number may follow
@@ -39,7 +41,7 @@ class Layout:
     """The steps that give some outputs."""
 
     def __init__(self, outputs: Sequence[Term]) -> None:
-        terms = list(_in_order(outputs))
+        terms = list(in_order(outputs))
         uses = Counter(outputs)
         for term in terms:
             uses.update(term.operands * (2 if term.repeats else 1))
@@ -84,18 +86,6 @@ class Layout:
 def quoted(name: str) -> Sql:
     """A name that may hold anything."""
     return exp.Identifier(this=name, quoted=True)
-
-
-def _in_order(outputs: Sequence[Term]) -> Iterator[Term]:
-    done: set[Term] = set()
-    waiting = [(term, False) for term in reversed(outputs)]
-    while waiting:
-        term, is_ready = waiting.pop()
-        if is_ready:
-            yield term
-        elif term not in done:
-            done.add(term)
-            waiting += [(term, True), *((own, False) for own in reversed(term.operands))]
 
 
 def _distinct_names(terms: Sequence[Term]) -> dict[Term, str]:

@@ -50,6 +50,7 @@ class Session:
         self.draws = Draws.of(hashes, start["reserved"], start["seed"])
         given = {self.keys[row]: Answer(tuple(own), self._way_in_queue(row) or "") for row, own in heap.given.items()}
         classes = [ListedClass(own["name"], own["description"], tuple(own["examples"])) for own in start["classes"]]
+        self._listed = {own.name for own in classes}
         self.answers = Answers(classes, given, journal.events())
         self._check_heap(warnings)
         self.file = LabelsFile(out, heap, self.row_of)
@@ -79,8 +80,8 @@ class Session:
         shown = [row for row in labels if known[row].way == RANDOM]
         used = {name for own in labels.values() for name in own}
         held_back = {name for a in self.answers.by_key.values() if a.way == HELD_BACK for name in a.labels or ()}
-        listed = {entry["name"] for entry in self._journal.get("start")["classes"]}
-        classes = [own for name, own in self.answers.classes.items() if name in used | listed or name not in held_back]
+        hidden = held_back - used - self._listed
+        classes = [own for name, own in self.answers.classes.items() if name not in hidden]
         return Labelled(classes, labels, shown, self.unanswered() & ~self.draws.reserved, self.counts().total())
 
     def hear(self, news: News) -> None:
