@@ -1,11 +1,12 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
+RUNNABLE := $(VENV)/.runnable
 READY := $(VENV)/.ready
 
 .PHONY: demo test lint docs bench
 
-demo: $(READY)
+demo: $(RUNNABLE)
 	@$(BIN)/seuil demo
 
 test: $(READY)
@@ -29,8 +30,15 @@ bench: $(READY)
 	$(BIN)/python -m pip install --quiet --requirement benchmarks/requirements.txt
 	for name in $(ONLY); do $(BIN)/python benchmarks/$$name.py || exit 1; done
 
+# A plain install. Python compiles the few modules that are used sooner than pip would compile them all.
+$(RUNNABLE): requirements.txt pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --no-compile --constraint requirements.txt --editable .
+	touch $@
+
 $(READY): requirements.txt pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --requirement requirements.txt
+	$(BIN)/python -m pip install --quiet --no-compile --requirement requirements.txt
+	$(BIN)/python -m compileall -qq -j 0 $(VENV)/lib || true
 	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --editable .
-	touch $@
+	touch $@ $(RUNNABLE)

@@ -35,3 +35,8 @@ class DataFrameLike(Protocol):
     @property
     def columns(self) -> Any:
         """The columns, or their names."""
+
+
+def is_sparse(matrix: Matrix) -> bool:
+    """Whether a matrix is one of SciPy's, told without loading SciPy."""
+    return not isinstance(matrix, np.ndarray)

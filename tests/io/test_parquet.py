@@ -44,6 +44,16 @@ TYPES = {
 }
 
 
+ONLY_IN_PYARROW = ("zone", "long", "uuid", "list view")
+
+
+@pytest.fixture(params=["PyArrow", "Polars"])
+def library(request, monkeypatch):
+    """Each of the two readers in turn."""
+    monkeypatch.setattr(parquet, "_has_pyarrow", lambda: request.param == "PyArrow")
+    return request.param
+
+
 def read_every_way(path, wanted=None):
     """The frame of a table, once it is seen to be the same whole, in batches and in a cluster's pieces."""
     whole = read_table(path, WarningLog(), wanted=wanted).frame
@@ -60,13 +70,19 @@ def read_every_way(path, wanted=None):
 
 
 @pytest.mark.parametrize("kind", TYPES)
-def test_each_type_is_read_alike_in_every_way(tmp_path, kind):
+def test_each_type_is_read_alike_in_every_way(tmp_path, kind, library):
     cell, arrow_type, expected = TYPES[kind]
     cells = [cell] * 5 if kind == "tensor" else [cell, None, cell, cell, cell]
     column = pa.array(cells, getattr(arrow_type, "storage_type", arrow_type))
     column = arrow_type.wrap_array(column) if hasattr(arrow_type, "wrap_array") else column
     pq.write_table(pa.table({"x": column}), tmp_path / "a.parquet", row_group_size=3)
-    assert read_every_way(tmp_path / "a.parquet")["x"].to_list() == [cell and expected for cell in cells]
+    if library == "PyArrow" or not any(word in kind for word in ONLY_IN_PYARROW):
+        assert read_every_way(tmp_path / "a.parquet")["x"].to_list() == [cell and expected for cell in cells]
+    elif kind == "uuid":  # Polars cannot tell one from other bytes
+        assert read_every_way(tmp_path / "a.parquet")["x"].to_list() == cells
+    else:
+        with pytest.raises(seuil.SeuilError, match="pip install pyarrow"):
+            read_table(tmp_path / "a.parquet", WarningLog())
 
 
 def test_no_type_or_name_stops_a_model_or_is_left_out_in_silence(tmp_path):
@@ -115,6 +131,7 @@ def test_a_half_hour_zone_keeps_its_clock(tmp_path):
 
 
 @pytest.mark.parametrize("store_schema", [False, True])
+@pytest.mark.usefixtures("library")
 def test_int96_reaches_far_dates(tmp_path, store_schema):
     times = [datetime(1, 1, 1), datetime(2024, 3, 1, 1, 2, 3, 456), datetime(9999, 12, 31, 23, 59, 59)]
     path = tmp_path / "a.parquet"
@@ -130,17 +147,20 @@ def test_names_are_not_patterns_and_may_repeat(tmp_path):
     assert read_every_way(tmp_path / "a.parquet", only(["^a$", "a_4"])).rows() == [(1, 3)]
 
 
+@pytest.mark.usefixtures("library")
 def test_the_fields_of_a_struct_are_columns(tmp_path):
     pq.write_table(pa.table({"s": [{"a": 1, "b": {"c": "x"}}, None], "s.z": [5, 6]}), tmp_path / "a.parquet")
     assert read_every_way(tmp_path / "a.parquet").to_dicts()[0] == {"s.a": 1, "s.b.c": "x", "s.z": 5}
     assert read_every_way(tmp_path / "a.parquet", only(["s.b.c"])).rows() == [("x",), (None,)]
 
 
+@pytest.mark.usefixtures("library")
 def test_the_first_rows_tell_whether_bytes_are_text(tmp_path):
     pq.write_table(pa.table({"x": [b"a", b"b", b"c", b"th\xe9"]}), tmp_path / "a.parquet", row_group_size=3)
     assert read_every_way(tmp_path / "a.parquet")["x"].to_list() == ["a", "b", "c", "th\\xe9"]
 
 
+@pytest.mark.usefixtures("library")
 def test_polars_own_types_are_read(tmp_path):
     frame = pl.DataFrame({"*": pl.Series([2**100, 1, 2], dtype=pl.Int128), "e": ["a", "b", "a"]})
     frame.write_parquet(tmp_path / "a.parquet")
@@ -154,6 +174,7 @@ def test_an_extension_that_is_not_installed_is_its_storage(tmp_path):
     assert read_every_way(tmp_path / "a.parquet").dtypes == [pl.Int64, pl.List(pl.Int64)]
 
 
+@pytest.mark.usefixtures("library")
 def test_a_named_pandas_index_is_a_column_and_a_bare_one_is_no_feature(tmp_path):
     path = tmp_path / "a.parquet"
     pd.DataFrame({"x": range(5)}, pd.RangeIndex(10, 20, 2, name="client")).to_parquet(path, row_group_size=3)
@@ -178,12 +199,14 @@ def test_a_named_pandas_index_is_a_column_and_a_bare_one_is_no_feature(tmp_path)
         (pa.array(["a"]), pa.array([["b c", "d"]]), ["a", '["b c", "d"]']),
     ],
 )
+@pytest.mark.usefixtures("library")
 def test_parts_whose_types_differ_get_one_that_holds_them_all(tmp_path, one, other, cells):
     pq.write_table(pa.table({"x": one}), tmp_path / "a.parquet")
     pq.write_table(pa.table({"X": other}), tmp_path / "b.parquet")
     assert read_every_way(tmp_path)["x"].to_list() == cells
 
 
+@pytest.mark.usefixtures("library")
 def test_hive_folders_have_nulls_escapes_and_files_with_no_extension(tmp_path):
     for folder in ("_a%3Db=10%3A30 %2F 50%25+", "_a%3Db=__HIVE_DEFAULT_PARTITION__", "_temporary"):
         (tmp_path / folder).mkdir()
@@ -191,9 +214,16 @@ def test_hive_folders_have_nulls_escapes_and_files_with_no_extension(tmp_path):
     assert read_every_way(tmp_path)["_a=b"].to_list() == ["10:30 / 50%+", None]
 
 
+@pytest.mark.usefixtures("library")
 def test_a_sound_file_is_not_called_damaged(tmp_path):
     (tmp_path / "a.csv").write_text("PAR1,PAR2\n1,2\n")
     assert read_table(tmp_path / "a.csv", WarningLog()).frame.columns == ["PAR1", "PAR2"]
     (tmp_path / "a.parquet").write_bytes(b"PARE" + bytes(40) + b"\x08\0\0\0PARE")
     with pytest.raises(seuil.SeuilError, match="encrypted"):
         read_table(tmp_path / "a.parquet", WarningLog())
+
+
+@pytest.mark.usefixtures("library")
+def test_nanoseconds_are_kept(tmp_path):
+    pq.write_table(pa.table({"at": pa.array([1, 10**18 + 1], pa.timestamp("ns"))}), tmp_path / "a.parquet")
+    assert read_every_way(tmp_path / "a.parquet")["at"].to_physical().to_list() == [1, 10**18 + 1]

@@ -1,9 +1,17 @@
 import numpy as np
 import pytest
 
-from seuil.metrics.tallies.sweep import COMPILED_FROM, Sweep
+from seuil.metrics.tallies.sweep import Sweep
 
-ROWS = 3 * COMPILED_FROM
+ROWS = 150_000
+
+
+@pytest.fixture(autouse=True)
+def _compiled(monkeypatch):
+    monkeypatch.setattr("seuil.metrics.tallies.sweep.COMPILED_FROM", 50_000)
+    monkeypatch.setattr("seuil.kernels.sorting._BLOCK_ROWS", 40_000)
+
+
 RNG = np.random.default_rng(0)
 Z = RNG.normal(size=ROWS)
 SHAPES = {

@@ -22,10 +22,6 @@ from seuil.evaluation.details import Origin
 from seuil.evaluation.options import EvaluationOptions
 from seuil.execution.tables import Cluster
 from seuil.inputs.options import listed
-from seuil.inspection.explaining.points import REPORTED_VALUES, points_table
-from seuil.inspection.explaining.whole_model import describe_model
-from seuil.inspection.final_test import TestOptions, final_test
-from seuil.inspection.monitoring.monitor import MonitorOptions, monitor_rows
 from seuil.inspection.test_log import TestLog
 from seuil.io.atomic import replacing
 from seuil.io.frames import Data
@@ -36,7 +32,6 @@ from seuil.persistence import model_file
 from seuil.persistence.overwrite_guard import guarding, note_input
 from seuil.persistence.schema import restore, stored
 from seuil.pipeline.fitted_model import FittedModel
-from seuil.prediction.contribution_frame import contribution_frames
 from seuil.prediction.follow_up import FollowUp
 from seuil.prediction.reasons import check_reasons
 from seuil.prediction.run import PredictionRun, PredictOptions
@@ -104,6 +99,8 @@ class Classifier:
     @cached_property
     def validation(self) -> Evaluation:
         """The figures on validation rows, and the warnings of training."""
+        from seuil.inspection.explaining.points import REPORTED_VALUES, points_table
+
         return Evaluation(replace(self._fitted.validation, points=points_table(self._fitted, REPORTED_VALUES)))
 
     @property
@@ -217,6 +214,8 @@ class Classifier:
         **reading
             How to read a file: `no_header`, `sheet`, `separator` and the others that `seuil.train` describes.
         """
+        from seuil.prediction.contribution_frame import contribution_frames
+
         warnings, options = WarningLog(), read_options(self.explain, reading, self._fitted, ocr=ocr)
         frame = pl.concat(contribution_frames(self._fitted, data, label, options, warnings))
         warn(warnings)
@@ -246,6 +245,8 @@ class Classifier:
         **reading
             How to read a file: `no_header`, `sheet`, `separator` and the others that `seuil.train` describes.
         """
+        from seuil.inspection.explaining.whole_model import describe_model
+
         options = read_options(self.describe, reading, self._fitted, ocr=ocr)
         return Explanation(describe_model(self._fitted, data, options, IntervalOptions(confidence, seed=seed)))
 
@@ -258,6 +259,7 @@ class Classifier:
         by: ColumnNames | None = None,
         confidence: float = 0.95,
         seed: int = 0,
+        cluster: Cluster | None = None,
         ocr: bool | None = None,
         **reading: Unpack[ReadingKeywords],
     ) -> Monitoring:
@@ -277,13 +279,17 @@ class Classifier:
             The level of the intervals.
         seed
             Fixes the sample that is taken of very many rows.
+        cluster
+            Let Dask's workers read the files and take that sample: "local", a scheduler's address, or a client.
         ocr
             Whether to read scanned pages and pictures by character recognition; by default, as in training.
         **reading
             How to read a file: `no_header`, `sheet`, `separator` and the others that `seuil.train` describes.
         """
+        from seuil.inspection.monitoring.monitor import MonitorOptions, monitor_rows
+
         options = read_options(self.monitor, reading, self._fitted, [*listed(by), *listed(time)], ocr)
-        asked = MonitorOptions(options, IntervalOptions(confidence, seed=seed), time, period, by)
+        asked = MonitorOptions(options, IntervalOptions(confidence, seed=seed), time, period, by, cluster)
         return Monitoring(monitor_rows(self._fitted, data, asked))
 
     def test(
@@ -329,6 +335,8 @@ class Classifier:
         **reading
             How to read a file: `no_header`, `sheet`, `separator` and the others that `seuil.train` describes.
         """
+        from seuil.inspection.final_test import TestOptions, final_test
+
         settings = Settings(self._fitted.objective.beta if beta is None else beta)
         options = TestOptions(
             EvaluationOptions(settings, IntervalOptions(confidence, seed=seed)),

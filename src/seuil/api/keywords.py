@@ -7,7 +7,7 @@ from typing import Literal, TypedDict
 
 from seuil.arrays import ColumnNames
 from seuil.errors import suggest
-from seuil.inspection.table_slices import mentioned_columns
+from seuil.inputs.options import mentioned_columns
 from seuil.io.table import DateOrder, ReadOptions
 from seuil.pipeline.fitted_model import FittedModel
 

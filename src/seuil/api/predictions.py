@@ -15,7 +15,6 @@ from seuil.io import writer
 from seuil.messages import Message, say
 from seuil.persistence.overwrite_guard import guarding, note_input
 from seuil.prediction.follow_up import FollowUp
-from seuil.prediction.parts import predict_parts
 from seuil.prediction.run import PredictionRun, PredictOptions
 
 
@@ -52,6 +51,8 @@ def write_predictions(
         if model.path is not None:
             note_input(model.path)
         if cluster is not None:
+            from seuil.prediction.parts import predict_parts
+
             for name, value in (("review-sheet", review_sheet), ("copy-to", copy_to)):
                 if value is not None:
                     raise SeuilError("options_clash", one=name, other="cluster")

@@ -7,6 +7,7 @@ from typing import Any
 
 from seuil.api.classifier import load
 from seuil.errors import SeuilError
+from seuil.kernels.jit import Kernel
 from seuil.messages import Message
 from seuil.prediction.answer_log import AnswerLog
 from seuil.prediction.reasons import check_reasons
@@ -30,6 +31,7 @@ class Service:
     """Its methods may be called from any thread."""
 
     def __init__(self, model: Path, log: Path | None, tell: Callable[[Message], None]) -> None:
+        Kernel.eager = True
         self._file = WatchedFile(model, lambda path: load(path)._fitted, tell)
         self._log = None if log is None else AnswerLog(log, tell)
 

@@ -14,12 +14,14 @@ from seuil.calibration.fit import CalibrationMethod
 from seuil.calibration.prevalence import Prevalence
 from seuil.decisions.costs import CostsLike
 from seuil.decisions.objective import RuleMethod
+from seuil.execution.tables import Cluster
 from seuil.io.class_lists import ClassesLike
 from seuil.io.frames import Data
 from seuil.io.table import DateOrder, ReadOptions
 from seuil.models.interface import Effort
 from seuil.models.mlp import LayerSizes
 from seuil.pipeline.target import LabelOptions
+from seuil.training.cluster.train import train_on_cluster
 from seuil.training.column_plan import ColumnRoles
 from seuil.training.correction_files import CorrectionsLike
 from seuil.training.decision_stage import DecisionOptions
@@ -72,6 +74,7 @@ def train(
     boundary: ColumnNames | None = None,
     confidence: float = 0.95,
     seed: int = 0,
+    cluster: Cluster | None = None,
     no_header: bool = False,
     sheet: str | int | None = None,
     separator: str | None = None,
@@ -174,6 +177,8 @@ def train(
         The level of intervals and promises.
     seed
         Fixes the split, the fit and the resampling.
+    cluster
+        Run on Dask, for files that do not fit in memory: "local", a scheduler's address, or a client.
     no_header
         Whether the file has no header. Its columns are then 1, 2, 3...
     sheet
@@ -223,5 +228,6 @@ def train(
     )
     old = None if like is None else as_classifier(like)._fitted
     keywords = inherited_keywords(old, _given)
-    model = train_model(data, with_inherited(options, keywords, _given), old)
+    options = with_inherited(options, keywords, _given)
+    model = train_model(data, options, old) if cluster is None else train_on_cluster(data, options, old, cluster)
     return Classifier(with_recorded(model, keywords))

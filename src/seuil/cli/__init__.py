@@ -53,11 +53,18 @@ def main() -> None:
     """Run the command that the process was given."""
     gc.set_threshold(200_000)  # loading the libraries makes many objects and no garbage
     unwind_on_termination()
+    arguments = _arguments()
+    # Typer reads the options of every command before it runs one.
+    named = [own for own in app.registered_commands if [getattr(own.callback, "__name__", "")] == arguments[:1]]
+    if named and arguments[0] != "demo":  # which runs others
+        app.registered_commands = named
     try:
         with standard_streams(), reporting_errors(Output()):  # `--help` and `--version` print outside any command
-            app(_arguments(), prog_name="seuil", windows_expand_args=False)
+            app(arguments, prog_name="seuil", windows_expand_args=False)
     except typer.Exit as stop:
         sys.exit(stop.exit_code)
+    finally:
+        gc.freeze()  # or Python, as it exits, would search them all again
 
 
 def _arguments() -> list[str]:

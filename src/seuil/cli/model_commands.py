@@ -47,7 +47,7 @@ if TYPE_CHECKING:
         o.TIME,
         option("ordered", None, "The same, for rows that run from oldest to newest."),
     ),
-    *panel("Figures", *o.OUTPUT, *o.EXAMPLES, *o.FIGURES),
+    *panel("Figures", *o.OUTPUT, *o.EXAMPLES, *o.FIGURES, o.CLUSTER),
     *o.READING,
     *o.OCR,
 )
@@ -163,7 +163,7 @@ def explain(output: Output, model: Path, **keywords: Any) -> None:
     option("period", "day|week|month|quarter|year", "By default it follows the dates and the number of rows."),
     o.BY,
     *o.OUTPUT,
-    *panel("Figures", o.EXAMPLES[0], *o.FIGURES[1:]),
+    *panel("Figures", o.EXAMPLES[0], *o.FIGURES[1:], o.CLUSTER),
     *o.READING,
     *o.OCR,
 )

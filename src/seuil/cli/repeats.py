@@ -33,9 +33,9 @@ class RepeatCheckedCommand(TyperCommand):
             parameter.multiple = isinstance(parameter, TyperOption)
         given, _, _ = collector.make_parser(ctx).parse_args(list(args))
         return [
-            (option, [option.process_value(ctx, value) for value in given[option.name]])
+            (option, [option.process_value(ctx, value) for value in given[str(option.name)]])
             for option in self.params
-            if isinstance(option, TyperOption) and not option.multiple and len(given.get(option.name, ())) > 1
+            if isinstance(option, TyperOption) and not option.multiple and len(given.get(str(option.name), ())) > 1
         ]
 
 

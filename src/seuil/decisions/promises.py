@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import bdtrc
+import scipy
 
 from seuil.arrays import Bools, Floats
 from seuil.errors import SeuilError
@@ -161,7 +161,7 @@ def _verdict(promise: Promise, counts: Counts, risk: float) -> dict[str, Any]:
 
 def _upper_tail(successes: Floats | int, trials: Floats | int, rate: float) -> Floats:
     """The binomial chance of at least this many successes, at that rate."""
-    tail = bdtrc(np.maximum(successes - 1, 0), np.asarray(trials).astype(np.int64), rate)
+    tail = scipy.special.bdtrc(np.maximum(successes - 1, 0), np.asarray(trials).astype(np.int64), rate)
     return np.where(successes > 0, tail, 1.0)
 
 

@@ -1,5 +1,6 @@
 """Rows as batches, which lie either in this process or in pieces that Dask's workers read."""
 
+import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -116,6 +117,21 @@ class OnDask(Batches[Batch]):
         nothing: Reduced[State] = Reduced(None, list(self.warnings))
         return nothing + add_up(partial(_reduce_piece, self.read, step), self.pieces) if self.pieces else nothing
 
+    def shuffled(
+        self,
+        deal: Callable[[Batch], Iterable[tuple[int, Other]]],
+        join: Callable[[list[Other]], Batch],
+        partitions: int,
+    ) -> "OnDask[Batch]":
+        """Batches made of the parcels that `deal` sends to each partition. The workers keep them for later passes."""
+        import dask
+
+        from seuil.execution.dask_shuffle import shuffled
+
+        parcels = shuffled(self.pieces, partial(_dealt, self.read, deal), partitions)
+        kept = dask.persist(*(dask.delayed(_joined)(join, own) for own in parcels))
+        return OnDask(kept, _kept_batch)
+
 
 @dataclass(frozen=True)
 class SweepPlan:
@@ -140,6 +156,21 @@ def add_by_key(one: Mapping[Key, State], other: Mapping[Key, State]) -> dict[Key
 
 def _one_batch(piece: Any) -> Iterator[tuple[Any, WarningLog]]:
     yield piece, WarningLog()
+
+
+def _dealt(read: PieceReader, deal: Callable[[Any], Iterable[Any]], piece: Any) -> Iterator[Any]:
+    for batch, _ in read(piece):
+        if batch is not None:
+            yield from deal(batch)
+
+
+def _joined(join: Callable[[list[Any]], Any], parcels: list[Any]) -> bytes:
+    """As bytes, whose size Dask can tell, so that it moves them to disk when memory runs short."""
+    return pickle.dumps(join(parcels) if parcels else None, pickle.HIGHEST_PROTOCOL)
+
+
+def _kept_batch(piece: bytes) -> Iterator[tuple[Any, WarningLog]]:
+    yield pickle.loads(piece), WarningLog()
 
 
 def _mapped(read: PieceReader, step: Callable[[Any, WarningLog], Any], piece: Any) -> Iterator[tuple[Any, WarningLog]]:

@@ -1,20 +1,24 @@
 """Start or join a Dask cluster, and tell its failures in the user's terms."""
 
 import logging
+import math
 import multiprocessing
 import os
+import threading
 import warnings
-from collections.abc import Iterator, Mapping
-from concurrent.futures import CancelledError
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import CancelledError, Future, wait
 from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
-from typing import Any
+from typing import Any, TypeVar
 
 from distributed import Client, KilledWorker, LocalCluster
 
 from seuil.errors import SeuilError
 from seuil.kernels.threads import thread_count
 from seuil.version import __version__
+
+Result = TypeVar("Result")
 
 _PATIENCE = 5  # seconds, for a scheduler to answer, and again for a worker to join it
 
@@ -68,6 +72,38 @@ def connected(cluster: Any) -> Iterator[None]:
             raise SeuilError("workers_died") from None
         except CancelledError:
             raise SeuilError("scheduler_lost") from None
+
+
+def workers_memory() -> float:
+    """The sum of the memory limits of the current cluster's workers, in bytes; infinite if one has none."""
+    limits = Client.current().run(_memory_limit, on_error="ignore")
+    return float(sum(limit or math.inf for limit in limits.values()))
+
+
+def while_workers_last(work: Callable[[], Result]) -> Result:
+    """The result of work that is tied to the current workers. It would wait for ever for one that has died."""
+    client, outcome = Client.current(), Future[Result]()
+    workers = set(client.nthreads())
+
+    def run() -> None:
+        try:
+            with client.as_current():
+                outcome.set_result(work())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    while not wait([outcome], timeout=1).done or outcome.exception() is not None:
+        if not workers <= set(client.nthreads()):
+            raise SeuilError("worker_lost")
+        if outcome.done():
+            break
+    return outcome.result()
+
+
+def _memory_limit(dask_worker: Any) -> int | None:
+    limit: int | None = dask_worker.memory_manager.memory_limit
+    return limit
 
 
 def _restore(variables: Mapping[str, str | None], start_method: str | None) -> None:

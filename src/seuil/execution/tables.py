@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from seuil.errors import Place, SeuilError, WarningLog, needing
-from seuil.execution.batches import Batches, InMemory, OnDask, Other
+from seuil.execution.batches import Batches, InMemory, OnDask, Other, Position
 from seuil.inputs.label_counts import LabelCounts
 from seuil.inputs.spelling import SPELLING_WARNINGS, spellings
 from seuil.io.documents import holds_documents
@@ -21,6 +21,7 @@ from seuil.io.frames import Data
 from seuil.io.reader import Part, Wanted, aligned, find_parts, is_named_parquet, part_batches, stack_tables
 from seuil.io.sources import STANDARD_INPUT, is_parquet, opened, start_of
 from seuil.io.table import Notation, ReadOptions, Table
+from seuil.io.text_spans import Scan, Span, scan, spans
 from seuil.messages import Message, merged
 from seuil.metrics.tallies.sweep import tie_starts
 from seuil.pipeline.target import Target
@@ -35,6 +36,9 @@ class DaskClient(Protocol):
 Cluster: TypeAlias = str | DaskClient  # as text, "local" or a scheduler's address
 
 CHUNK_CELLS = 1_000_000
+SPAN_BYTES = 1 << 25  # of a delimited file, for one task
+_CHUNK_BYTES = 1 << 25
+_DELIMITED = (".csv", ".tsv", ".tab", ".txt")
 # Warnings that name a source, and that speak of the whole table once those of its files have been added up.
 _OF_THE_WHOLE = ("learnt_rows_scored", "weightless_rows", "unreadable_rows", "overlap_unchecked")
 # A part of a table can lack what the whole must have. For each such error, the warning that counts the part's rows.
@@ -70,7 +74,7 @@ class Tables:
 
         A part cannot tell which spelling of a label is the commonest, so for a survey it gives them `as_written`.
         """
-        return self.batches.map(partial(_on_part, target, step, as_written) if self.on_dask else step)
+        return self.batches.map(partial(on_part, target, step, as_written) if self.on_dask else step)
 
     def respelt(self, counts: LabelCounts, known: list[str], warnings: WarningLog) -> LabelCounts:
         """Surveyed labels, with those that differ only in spelling merged as in a table that is read whole."""
@@ -93,7 +97,7 @@ class Tables:
 
 
 @contextmanager
-def tables_on_cluster(data: Data, options: ReadOptions, wanted: Wanted, cluster: Cluster) -> Iterator[Tables]:
+def tables_on_cluster(data: Data, options: ReadOptions, wanted: Wanted | None, cluster: Cluster) -> Iterator[Tables]:
     """The wanted columns of a table's files, as batches that a cluster's workers read while the block lasts."""
     with needing("cluster"):
         from seuil.execution.dask_cluster import connected
@@ -129,15 +133,29 @@ class PartReader:
         return files, cls(blank, head, wanted, max(1, CHUNK_CELLS // first.frame.width))
 
     def pieces(self, files: list[Part]) -> list[Part]:
-        """A Parquet file is cut between its row groups; any other file is one piece."""
-        pieces = []
+        """A Parquet file is cut between its row groups, and a large delimited one between records."""
+        pieces, by_path = [], self._spans(files)
         for part in files:
+            if part.path in by_path:
+                pieces += [replace(part, span=span) for span in by_path[part.path]]
+                continue
             sizes = _row_group_sizes(part.path) if is_named_parquet(part.path) else []
             starts = np.cumsum([0, *sizes])
             cuts = [*tie_starts(starts[:-1] // self.chunk_rows).tolist(), len(sizes)]
             own = [replace(part, groups=tuple(range(a, b)), offset=int(starts[a])) for a, b in pairwise(cuts)]
             pieces += own or [part]
         return pieces
+
+    def _spans(self, files: list[Part]) -> dict[Path, list[Span]]:
+        """Those of the large delimited files, which the workers scan."""
+        if self.head.separator is None:
+            return {}
+        sizes = {part.path: part.path.stat().st_size for part in files if part.path.suffix.lower() in _DELIMITED}
+        starts = {path: range(0, size, SPAN_BYTES) for path, size in sizes.items() if size > SPAN_BYTES}
+        ranges = [(path, start) for path, own in starts.items() for start in own]
+        scans = iter(OnDask.of(ranges).reduce(partial(_scan, SPAN_BYTES, self.head.separator)).state or ())
+        found = {path: spans(list(islice(scans, len(own))), sizes[path]) for path, own in starts.items()}
+        return {path: own for path, own in found.items() if len(own) > 1}
 
     def batches(self, piece: Part, warnings: WarningLog) -> Iterator[Table]:
         """A piece's rows, with the first part's columns."""
@@ -156,11 +174,19 @@ class PartReader:
         held: list[Table] = []
         for table in self.batches(piece, warnings):
             held.append(table)
-            if sum(map(len, held)) >= self.chunk_rows:
+            is_large = sum(own.frame.estimated_size() for own in held) >= _CHUNK_BYTES
+            if is_large or sum(map(len, held)) >= self.chunk_rows:
                 yield stack_tables(held), WarningLog(warnings)
                 held = []
         if held:
             yield stack_tables(held), warnings
+
+
+def _scan(size: int, separator: str, byte_range: tuple[Path, int], _: Position) -> list[Scan]:
+    try:
+        return [scan(*byte_range, size, separator)]
+    except OSError as error:
+        raise SeuilError("cannot_read", path=byte_range[0], why=error.strerror or str(error)) from None
 
 
 def _row_group_sizes(path: Path) -> list[int]:
@@ -170,13 +196,14 @@ def _row_group_sizes(path: Path) -> list[int]:
         return ParquetReader(file, str(path), WarningLog()).group_sizes if is_parquet(start_of(file)) else []
 
 
-def _on_part(
+def on_part(
     target: Target,
     step: Callable[[Table, WarningLog], Other | None],
     as_written: bool,
     table: Table,
     warnings: WarningLog,
 ) -> Other | None:
+    """A step that reads the truth, on a part of a table: None if that has no usable row."""
     if as_written:
         table = replace(table, options=replace(table.options, exact_labels=True))
     try:

@@ -1,9 +1,11 @@
 """An export at work on some rows: in ONNX Runtime, in DuckDB or in SQLite."""
 
 import sqlite3
+import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -79,11 +81,11 @@ def run_duckdb(query: str, columns: Sequence[pl.Series]) -> Answers:
     with needing("export"):
         import duckdb
     try:
-        with duckdb.connect() as database:
+        with duckdb.connect() as database, tempfile.TemporaryDirectory() as folder:
             database.execute(_creation(columns))
-            database.from_arrow(
-                pl.DataFrame([own.alias(str(k)) for k, own in enumerate(columns)]).to_arrow()
-            ).insert_into(TABLE)
+            rows = Path(folder, "rows.parquet")  # DuckDB takes a frame only through PyArrow
+            pl.DataFrame([own.alias(str(k)) for k, own in enumerate(columns)]).write_parquet(rows)
+            database.read_parquet(str(rows)).insert_into(TABLE)
             return Answers.of_rows(database.execute(query).fetchall())
     except duckdb.Error as error:
         raise SeuilError("export_not_run", engine="DuckDB", why=str(error).partition("\n")[0]) from None

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 import polars as pl
-from scipy.sparse import csr_array
+import scipy
 
 from seuil.arrays import Array, Bools, Floats, Matrix
 from seuil.features.column_encoder import ColumnEncoder
@@ -35,14 +35,18 @@ class CategoryEncoder(ColumnEncoder):
 
     @classmethod
     def fit(cls, cells: pl.Series, merged: bool = False) -> Self:
+        """The encoder of some cells."""
+        return cls.of_counts(value_counts(cells), merged)
+
+    @classmethod
+    def of_counts(cls, counts: pl.DataFrame, merged: bool) -> Self:
         """Among many values, those seen once get no feature: their rows teach the model what an unseen value means.
 
         If `merged`, the commonest spelling of a value stands for them all.
         """
-        counts = _counts(cells)
         if merged:
             commonest = {spelling: group[0] for group in spelling_groups(counts["value"]) for spelling in group}
-            counts = _counts(cells.replace_strict(commonest))
+            counts = value_counts(counts["value"].replace_strict(commonest), counts["count"])
         if len(counts) > _KEEP_ALL_UP_TO:
             counts = counts.filter(pl.col("count") > 1).head(_MOST)
         return cls(tuple(counts["value"]))
@@ -113,9 +117,15 @@ class CategoryEncoder(ColumnEncoder):
         codes = self.codes(cells)
         known = codes >= 0
         starts = np.concatenate([[0], known.cumsum()]).astype(np.int32)
-        return csr_array((np.ones(starts[-1], np.float32), codes[known], starts), shape=(len(codes), self.width))
+        return scipy.sparse.csr_array(
+            (np.ones(starts[-1], np.float32), codes[known], starts), shape=(len(codes), self.width)
+        )
 
 
-def _counts(cells: pl.Series) -> pl.DataFrame:
-    """Each `value` and its `count`, commonest first."""
-    return cells.rename("value").value_counts().sort(["count", "value"], descending=[True, False])
+def value_counts(cells: pl.Series, counts: pl.Series | None = None) -> pl.DataFrame:
+    """Each `value` and its `count`, commonest first. With `counts`, each cell stands for so many."""
+    if counts is None:
+        totals = cells.rename("value").value_counts().cast({"count": pl.Int64})
+    else:
+        totals = pl.DataFrame({"value": cells, "count": counts}).group_by("value").sum()
+    return totals.sort(["count", "value"], descending=[True, False])

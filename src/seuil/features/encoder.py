@@ -7,13 +7,14 @@ from itertools import chain
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
+import scipy
 
-from seuil.arrays import Array, Bools, Floats, Ints, Matrix
+from seuil.arrays import Array, Bools, Floats, Ints, Matrix, is_sparse
 from seuil.errors import WarningLog
-from seuil.features.categories import CategoryEncoder
+from seuil.features.categories import CategoryEncoder, value_counts
 from seuil.features.column_encoder import ColumnEncoder
 from seuil.features.columns import CategoryFormat, Column, Values
+from seuil.features.counts import CellCounts
 from seuil.features.embeddings import SentenceEncoder
 from seuil.features.numeric import DateEncoder, NumberColumns, NumberEncoder
 from seuil.features.text import TextEncoder
@@ -61,30 +62,35 @@ class Encoder:
         sentences: SentenceEncoder | None = None,
         other_texts: Mapping[str, Sequence[str]] | None = None,
         vocabulary: Sequence[str] = (),
+        counts: CellCounts | None = None,
     ) -> Self:
         """Fit on the features alone: labels play no part. The number of outputs bounds that of the n-grams.
 
         `other_texts` are more cells of the columns of text, by name. They and `vocabulary` bring their n-grams.
+        With the `counts` of all the rows, the cells are a sample of those, which settles only numbers and dates.
         """
         roles = [column.role for column in columns]
         rows = len(cells[0])
         pieces = int(min(np.clip(rows**0.5 / 3, 4, 64), _RAMPS / max(1, roles.count("number"))))
         grams = int(np.clip(_TEXT_WEIGHTS // outputs, 20_000, 500_000)) // max(1, roles.count("text"))
 
-        def fitted(column: Column, own: Values) -> ColumnEncoder:
+        def fitted(k: int, column: Column, own: Values) -> ColumnEncoder:
             match column.role:
                 case "number":
                     return NumberEncoder.fit(own, pieces)
                 case "date":
                     return DateEncoder.fit(own, pieces)
                 case "category":
-                    return CategoryEncoder.fit(own, column.format == CategoryFormat(merged=True))
+                    values = value_counts(own) if counts is None else counts.values[k]
+                    return CategoryEncoder.of_counts(values, column.format == CategoryFormat(merged=True))
                 case "text":
+                    if counts is not None:
+                        return TextEncoder.of_counts(counts.grams[k], counts.rows, grams)
                     sources = own.to_list(), (other_texts or {}).get(column.name, ()), vocabulary
                     centred = sentences.centred_on(*sources) if sentences else None
                     return replace(TextEncoder.fit(list(chain(*sources)), grams), sentences=centred)
 
-        return cls(tuple(columns), tuple(map(fitted, columns, cells)))
+        return cls(tuple(columns), tuple(map(fitted, range(len(columns)), columns, cells)))
 
     @cached_property
     def bounds(self) -> Ints:
@@ -146,10 +152,10 @@ class Encoder:
         if self.sparse and len(self.categories) == len(self.parts):
             ends = rows.searchsorted(np.arange(len(cells[0]) + 1))
             flags = np.ones(len(ones), np.float32), ones.astype(np.int32), ends.astype(np.int32)
-            return sparse.csr_array(flags, shape=(len(cells[0]), self.width))
+            return scipy.sparse.csr_array(flags, shape=(len(cells[0]), self.width))
         if self.sparse:
             blocks = (part.transform(own) for part, own in zip(self.parts, cells, strict=True))
-            return sparse.hstack(list(map(sparse.csr_array, blocks)), "csr")
+            return scipy.sparse.hstack(list(map(scipy.sparse.csr_array, blocks)), "csr")
         matrix = np.zeros((len(cells[0]), self.width), np.float32)
         matrix[rows, ones] = 1
         if together is not None:
@@ -168,7 +174,7 @@ class Encoder:
     def by_column(self, by_feature: Matrix) -> Floats:
         """Rows × columns: amounts that belong to features, added up by column."""
         summed = by_feature @ self._membership
-        return np.asarray(summed.toarray() if sparse.issparse(summed) else summed)
+        return np.asarray(summed.toarray() if is_sparse(summed) else summed)
 
     def by_word(self, by_feature: Matrix, cells: Sequence[Values]) -> WordAmounts:
         """The amounts that belong to the features of texts, shared out among their words."""
@@ -184,4 +190,6 @@ class Encoder:
     def _membership(self) -> Matrix:
         """Features × columns: 1 where a feature comes from a column."""
         owners = np.repeat(np.arange(len(self.parts)), np.diff(self.bounds))
-        return sparse.csr_array((np.ones(self.width), owners, np.arange(self.width + 1)), (self.width, len(self.parts)))
+        return scipy.sparse.csr_array(
+            (np.ones(self.width), owners, np.arange(self.width + 1)), (self.width, len(self.parts))
+        )

@@ -50,12 +50,15 @@ def text_hashes(texts: pl.Series) -> Hashes:
     return hash_pieces(texts.str.join("").item().encode(), ends)
 
 
-def distinctive(cells: Sequence[Hashes]) -> bool:
-    """Whether columns are so varied that two equal rows are one record twice, rather than a coincidence."""
+def distinctive(cells: Sequence[Hashes], total: int | None = None) -> bool:
+    """Whether columns are so varied that two equal rows are one record twice, rather than a coincidence.
+
+    The cells may be a sample of a `total` number of rows.
+    """
     rows = len(cells[0])
     counts = [np.unique(column, return_counts=True)[1] for column in cells]
     equal_pairs = [(own * (own - 1.0)).sum() for own in counts]
-    return bool(np.prod(np.array(equal_pairs) / max(rows * (rows - 1.0), 1)) * rows < 0.01)
+    return bool(np.prod(np.array(equal_pairs) / max(rows * (rows - 1.0), 1)) * (total or rows) < 0.01)
 
 
 def numbered(hashes: Hashes, ties: Array | None = None) -> Hashes:

@@ -10,13 +10,14 @@ import numpy as np
 
 from seuil.arrays import Array, Floats, Singles
 from seuil.features.column_encoder import ColumnEncoder
+from seuil.kernels.ramps import fill_ramps
 from seuil.kernels.threads import blocks
 from seuil.persistence.schema import stored
 
 _DAY = 86_400
 FARTHEST = 4.0
 _HUGE = 1e150
-_CACHED_NUMBERS = 50_000  # as many as a processor's cache holds
+_CACHED_NUMBERS = 10_000  # whose features a processor's cache holds
 
 
 @stored("number_encoder")
@@ -98,26 +99,19 @@ class NumberColumns:
         self._centres, self._spreads = np.array([(part.centre, part.spread) for part in parts]).T
         self._gaps = np.flatnonzero([part.gaps for part in parts])
         self._flag_places = (self._starts + 1 + ramps)[self._gaps]
-        self._ramp_owners = np.repeat(np.arange(len(parts)), ramps)
-        self._ramp_places = np.concatenate([start + 1 + np.arange(n) for start, n in zip(starts, ramps, strict=True)])
-        self._lows = np.concatenate([part.edges[:-1] for part in parts])
-        self._lengths = np.concatenate([np.diff(part.edges) for part in parts])
-        self._means = np.concatenate([part.means for part in parts])
+        self._bounds = np.cumsum([0, *ramps])
+        self._ramps = np.hstack([np.array([part.edges[:-1], np.diff(part.edges), part.means]) for part in parts])
 
     def fill(self, matrix: Singles, cells: Sequence[Floats]) -> None:
         """Write the features of the columns' cells into a matrix."""
-        for span in blocks(len(matrix), _CACHED_NUMBERS // (len(self._starts) + len(self._means))):
-            values = np.array([own[span] for own in cells], np.float64).T.clip(-_HUGE, _HUGE)
-            missing, ramps = np.isnan(values), values.take(self._ramp_owners, axis=1)
+        for span in blocks(len(matrix), _CACHED_NUMBERS // len(self._starts)):
+            values = np.array([own[span] for own in cells], np.float64).T.clip(-_HUGE, _HUGE).copy(order="C")
+            missing = np.isnan(values)
             with np.errstate(over="ignore"):
                 standardised = FARTHEST * np.tanh((values - self._centres) / self._spreads / FARTHEST)
-                ramps -= self._lows
-                ramps /= self._lengths
-            ramps.clip(0, 1, out=ramps)
-            ramps -= self._means
-            if missing.any():
-                standardised[missing] = ramps[missing[:, self._ramp_owners]] = 0
-            matrix[span, self._starts], matrix[span, self._ramp_places] = standardised, ramps
+            standardised[missing] = 0
+            fill_ramps(values, self._bounds, self._starts + 1, self._ramps, matrix[span])
+            matrix[span, self._starts] = standardised
             matrix[span, self._flag_places] = missing[:, self._gaps]
 
 

@@ -9,13 +9,14 @@ from itertools import chain
 from typing import Any, Self
 
 import numpy as np
-from scipy.sparse import csr_array, hstack
+import scipy
 
 from seuil.arrays import Array, Floats, Ints, Matrix, Singles
 from seuil.features.column_encoder import ColumnEncoder
 from seuil.features.columns import Values
 from seuil.features.embeddings import SentenceEncoder
 from seuil.kernels import grams
+from seuil.kernels.plain_grams import ACCENT, LETTER, SLOTS, SPACE, SYMBOL
 from seuil.kernels.threads import spread, thread_count
 from seuil.persistence.schema import stored
 
@@ -40,28 +41,21 @@ class TextEncoder(ColumnEncoder):
     def __post_init__(self) -> None:
         if self.slots.ndim != 1 or self.slots.shape != self.idf.shape:
             raise ValueError("each n-gram needs one weight")
-        if len(self.slots) and (self.slots[0] < 0 or self.slots[-1] >= grams.SLOTS or (np.diff(self.slots) <= 0).any()):
+        if len(self.slots) and (self.slots[0] < 0 or self.slots[-1] >= SLOTS or (np.diff(self.slots) <= 0).any()):
             raise ValueError("n-grams are out of order")
 
     @classmethod
     def fit(cls, texts: Sequence[str], most: int) -> Self:
+        """The encoder of some texts, with at `most` so many n-grams."""
+        return cls.of_counts(gram_frequencies(texts), len(texts), most)
+
+    @classmethod
+    def of_counts(cls, frequency: Array, texts: int, most: int) -> Self:
         """Keep the commonest n-grams. One that a single text has is kept only when texts are few."""
-        spans = _spans(texts)
-        threads = min(thread_count(), len(spans), 4)
-
-        def count(thread: int) -> Array:
-            seen = np.zeros((grams.SLOTS, 2), np.uint32)
-            for span in spans[thread::threads]:
-                grams.count_texts(*_characters(texts[span]), _kinds(), span.start, seen)
-            return seen[:, 0]
-
-        frequency = np.zeros(grams.SLOTS, np.uint32)
-        for counted in spread(count, range(threads)):
-            frequency += counted
-        slots = np.flatnonzero(frequency >= (1 if len(texts) < _FEW_TEXTS else 2))
+        slots = np.flatnonzero(frequency >= (1 if texts < _FEW_TEXTS else 2))
         if len(slots) > most:
             slots = np.sort(slots[np.argsort(~frequency[slots], kind="stable")[:most]])
-        idf = 1 + np.log((1 + len(texts)) / (1.0 + frequency[slots]))
+        idf = 1 + np.log((1 + texts) / (1.0 + frequency[slots]))
         return cls(slots.astype(np.int32), idf.astype(np.float32))
 
     @property
@@ -73,7 +67,11 @@ class TextEncoder(ColumnEncoder):
         """A sparse row for each text."""
         texts = _as_list(cells)
         counted = self._weighed(texts)
-        return hstack([counted, csr_array(self.sentences.transform(texts))], "csr") if self.sentences else counted
+        return (
+            scipy.sparse.hstack([counted, scipy.sparse.csr_array(self.sentences.transform(texts))], "csr")
+            if self.sentences
+            else counted
+        )
 
     def _weighed(self, texts: Sequence[str]) -> Matrix:
         spans, wave = _spans(texts), 8 * thread_count()
@@ -88,7 +86,7 @@ class TextEncoder(ColumnEncoder):
                 starts[span.start : span.stop + 1] = at + ends
                 indices[at : at + len(columns)], values[at : at + len(columns)] = columns, weights
         pointers = starts.astype(np.int32) if len(values) < 2**31 else starts
-        return csr_array((values, indices, pointers), shape=(len(texts), len(self.slots)))
+        return scipy.sparse.csr_array((values, indices, pointers), shape=(len(texts), len(self.slots)))
 
     def rows(self, texts: Sequence[str]) -> tuple[Ints, Array, Singles]:
         """A few texts' rows, as the three arrays of a CSR matrix."""
@@ -124,14 +122,31 @@ class TextEncoder(ColumnEncoder):
     @cached_property
     def _columns(self) -> Array:
         """For each slot, its feature plus one, or 0 if it has none."""
-        columns = np.zeros(grams.SLOTS, np.uint32)
+        columns = np.zeros(SLOTS, np.uint32)
         columns[self.slots] = np.arange(1, len(self.slots) + 1)
         return columns
 
     @cached_property
     def word_grams(self) -> int:
         """How many features are grams of words, which come before those of characters."""
-        return int(self.slots.searchsorted(grams.SLOTS // 2))
+        return int(self.slots.searchsorted(SLOTS // 2))
+
+
+def gram_frequencies(texts: Sequence[str]) -> Array:
+    """For each slot, how many of the texts have its n-gram."""
+    spans = _spans(texts)
+    threads = min(thread_count(), len(spans), 4)
+
+    def count(thread: int) -> Array:
+        seen = np.zeros((SLOTS, 2), np.uint32)
+        for span in spans[thread::threads]:
+            grams.count_texts(*_characters(texts[span]), _kinds(), span.start, seen)
+        return seen[:, 0]
+
+    frequency = np.zeros(SLOTS, np.uint32)
+    for counted in spread(count, range(threads)):
+        frequency += counted
+    return frequency
 
 
 def normalise(text: str) -> str:
@@ -168,11 +183,11 @@ def _spans(texts: Sequence[str]) -> list[slice]:
 @cache
 def _kinds() -> Array:
     """What each character is to the tokeniser. The last entry stands for all those beyond, mostly ideographs."""
-    kinds = np.full(0x20001, grams.SYMBOL, np.uint8)
-    by_category = {"L": grams.LETTER, "N": grams.LETTER, "M": grams.LETTER, "Z": grams.SPACE, "C": grams.SPACE}
+    kinds = np.full(0x20001, SYMBOL, np.uint8)
+    by_category = {"L": LETTER, "N": LETTER, "M": LETTER, "Z": SPACE, "C": SPACE}
     # Ideographs, kana and emoji are left as symbols: each is a word, since no space tells where words end.
     for start, stop in ((0, 0x3040), (0xA000, 0xAC00), (0xFB00, 0x12000), (0x1E000, 0x1F000)):
-        kinds[start:stop] = [by_category.get(unicodedata.category(chr(c))[0], grams.SYMBOL) for c in range(start, stop)]
+        kinds[start:stop] = [by_category.get(unicodedata.category(chr(c))[0], SYMBOL) for c in range(start, stop)]
     # Latin, Greek and Cyrillic accents; Hebrew and Arabic vowel points; soft hyphen, joiners and variation selectors.
     for first, last in (
         (0x300, 0x36F),
@@ -182,5 +197,5 @@ def _kinds() -> Array:
         (0x200C, 0x200D),
         (0xFE00, 0xFE0F),
     ):
-        kinds[first : last + 1] = grams.ACCENT
+        kinds[first : last + 1] = ACCENT
     return kinds

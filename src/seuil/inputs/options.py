@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from seuil.arrays import ColumnNames
 from seuil.errors import SeuilError
 from seuil.inputs.columns import as_double
 
@@ -63,3 +64,10 @@ def listed(given: Any) -> list[Any]:
     if given is None:
         return []
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def mentioned_columns(by: ColumnNames | None) -> list[str]:
+    """Every name that the option `by` may mean, before the table's own are known."""
+    uses = list(map(str, listed(by)))
+    parts = [part for use in uses for part in use.split("+")]
+    return [name for text in (*uses, *parts) for name in (text, text.rpartition(":")[0]) if name]

@@ -9,10 +9,12 @@ from seuil.arrays import Floats, Scale
 from seuil.errors import Place, SeuilError, check_choice
 from seuil.inputs.columns import as_numbers, column_names
 from seuil.inputs.space import LabelSpace, index_of
+from seuil.kernels.threads import blocks, spread
 from seuil.messages import Message, say
 
 SCALES = ("probability", "logit", "rank")
 CLAMP_TOLERANCE = 1e-4  # how far outside [0, 1] rounding may push a probability
+_BLOCK_SCORES, _CACHED_SCORES = 1 << 21, 1 << 17
 _SUM_TOLERANCE = 1e-3  # how far from 1 any row of probabilities may sum
 _MAX_ROUNDING_ERROR = 0.1  # how far from 1 a row of rounded probabilities may sum, however many they are
 _EPSILON = 1e-7  # covers the error of a decimal that was held in single precision
@@ -21,10 +23,10 @@ _EPSILON = 1e-7  # covers the error of a decimal that was held in single precisi
 def checked_scores(scores: Floats, scale: Scale, place: Place, warnings: list[Message]) -> Floats:
     """Refuse NaN, and probabilities out of range; clamp those that only rounding pushed out."""
     check_choice("scale", scale, SCALES)
-    least = scores.min(initial=0.0)
+    least, most = _extremes(scores)
     if math.isnan(least):  # any NaN makes the minimum NaN
         raise SeuilError("nan_score", place=place.at(*np.argwhere(np.isnan(scores))[0]))
-    if scale != "probability" or (least >= 0 and scores.max(initial=0.0) <= 1):
+    if scale != "probability" or (least >= 0 and most <= 1):
         return scores
     far_outside = np.argwhere((scores < -CLAMP_TOLERANCE) | (scores > 1 + CLAMP_TOLERANCE))
     if len(far_outside):
@@ -34,6 +36,20 @@ def checked_scores(scores: Floats, scale: Scale, place: Place, warnings: list[Me
     first = tuple(outside[0])
     warnings.append(say("clamped", count=len(outside), place=place.at(*first), value=repr(float(scores[first]))))
     return scores.clip(0, 1)
+
+
+def _extremes(scores: Floats) -> tuple[float, float]:
+    """The least and the most of the scores and of 0. Many are read from memory once, a block at a time."""
+    if scores.size <= _BLOCK_SCORES:
+        return scores.min(initial=0.0), scores.max(initial=0.0)
+
+    def of_part(part: slice) -> list[tuple[float, float]]:
+        own = scores[part]
+        return [(own[span].min(), own[span].max()) for span in blocks(len(own), _CACHED_SCORES // own[0].size)]
+
+    parts = spread(of_part, blocks(len(scores), _BLOCK_SCORES // scores[0].size))
+    found = np.concatenate(parts)
+    return found.min(initial=0.0), found.max(initial=0.0)
 
 
 def check_sums(probabilities: Floats, place: Place) -> None:

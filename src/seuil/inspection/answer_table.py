@@ -22,7 +22,7 @@ from seuil.execution.scored_rows import LabelSurvey, ScoredRows
 from seuil.execution.tables import Cluster, Tables, tables_on_cluster
 from seuil.inputs.gather import gather
 from seuil.inputs.labels import Labels, LabelSets
-from seuil.inputs.options import listed
+from seuil.inputs.options import listed, mentioned_columns
 from seuil.inputs.space import LabelSpace
 from seuil.inspection.answer_columns import (
     AnswerOptions,
@@ -33,7 +33,7 @@ from seuil.inspection.answer_columns import (
     rows_of_status,
     with_best_guesses,
 )
-from seuil.inspection.table_slices import Slicing, mentioned_columns
+from seuil.inspection.table_slices import Slicing
 from seuil.io.frames import Data
 from seuil.io.labels import label_lists
 from seuil.io.numbers import strict_numbers

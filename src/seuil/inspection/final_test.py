@@ -22,12 +22,13 @@ from seuil.execution.batches import add_by_key
 from seuil.execution.evaluate import DecidedBatch, evaluate_batches
 from seuil.execution.tables import Cluster, Tables, tables_on_cluster
 from seuil.inputs.labels import Labels
+from seuil.inputs.options import mentioned_columns
 from seuil.inputs.predictions import Predictions
 from seuil.inspection.boundary import boundary_plane
 from seuil.inspection.explaining.column_summaries import ExplainedRows, explain_columns
 from seuil.inspection.explaining.points import REPORTED_VALUES, points_table
 from seuil.inspection.mistakes import with_mistakes
-from seuil.inspection.table_slices import Slicing, mentioned_columns
+from seuil.inspection.table_slices import Slicing
 from seuil.inspection.test_log import TestedRows, TestLog, sketch_of
 from seuil.inspection.test_rows import TestRows, new_classes, scored_against_truth, warn_of_seal
 from seuil.inspection.test_survey import Survey
@@ -117,7 +118,7 @@ def as_test_result(
     own_costs = None if model.objective.costs is None else model.objective.costs.to_dict()
     return replace(
         result,
-        sample="sealed test" if sealed and left_out and len(model.known_rows.sealed) else "test",
+        sample="sealed test" if sealed and left_out and model.known_rows.seals else "test",
         learnt_rows_left_out=left_out,
         rule=model.pipeline.rule.to_dict(),
         costs=result.costs or own_costs,

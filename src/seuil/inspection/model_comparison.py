@@ -66,7 +66,7 @@ def compare_fitted(models: Mapping[str, FittedModel], data: Data, options: Compa
     for name, model in models.items():
         recognised[name], seal = recognise(model, table, truth)
         warn_of_seal(model, seal, table, table.source, warnings)
-        sealed &= seal.holds and (seal.training_file or not len(model.known_rows.learnt))
+        sealed &= seal.holds and (seal.training_file or not model.known_rows.has_learnt)
     seen = np.any([own.seen for own in recognised.values()], axis=0)
     used = np.any([own.learnt | own.tuned for own in recognised.values()], axis=0)
     if followers := int((seen & ~used).sum()):

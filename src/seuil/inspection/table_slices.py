@@ -75,13 +75,6 @@ class Slicing:
         return Slices(by_prefix) if by_prefix else None
 
 
-def mentioned_columns(by: ColumnNames | None) -> list[str]:
-    """Every name that the option may mean, before the table's own are known."""
-    uses = list(map(str, listed(by)))
-    parts = [part for use in uses for part in use.split("+")]
-    return [name for text in (*uses, *parts) for name in (text, text.rpartition(":")[0]) if name]
-
-
 def _parts(table: Table, use: str) -> list[str]:
     """A column whose own name has a `+` is taken whole."""
     name, _, asked = use.rpartition(":")

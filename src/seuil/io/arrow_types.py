@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 import pyarrow as pa
 
+from seuil.io.byte_cells import decoded_cell
 from seuil.io.table import within_calendar
 
 _DECIMAL_DIGITS = 38  # the most that Polars holds
@@ -74,14 +75,6 @@ def holds_bytes(kind: Any) -> bool:
     return pa.types.is_fixed_size_binary(kind) or kind in (pa.binary(), pa.large_binary(), pa.binary_view())
 
 
-def is_text(column: Any) -> bool:
-    """Whether most cells of a column of bytes are text. A few may be in another encoding."""
-    cells = (column.flatten() if pa.types.is_nested(column.type) else column).drop_null().to_pylist()
-    texts = [cell.decode(errors="replace") for cell in cells]
-    readable = sum("\ufffd" not in text and "".join(text.split()).isprintable() for text in texts)
-    return 2 * readable >= len(texts)
-
-
 def _decoded(column: Any) -> Any:
     """Bytes as text. A byte that is not UTF-8 is spelt out, so that it is not lost."""
     raw, kind = pa.large_binary(), pa.large_string()
@@ -91,13 +84,7 @@ def _decoded(column: Any) -> Any:
     try:
         return column.cast(kind)
     except pa.ArrowInvalid:
-        return pa.array(map(_decoded_cell, column.to_pylist()), kind)
-
-
-def _decoded_cell(cell: Any) -> Any:
-    if isinstance(cell, list):
-        return list(map(_decoded_cell, cell))
-    return None if cell is None else cell.decode(errors="backslashreplace")
+        return pa.array(map(decoded_cell, column.to_pylist()), kind)
 
 
 def _plain_field(field: Any) -> Any:

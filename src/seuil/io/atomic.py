@@ -2,7 +2,6 @@
 
 import errno
 import os
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -57,7 +56,7 @@ def is_standard_output(path: Path) -> bool:
 def _temporary_for(path: Path) -> Iterator[BinaryIO]:
     """A hidden file beside the one that a path leads to. It ends by taking that one's place, or by being removed."""
     target = Path(os.path.realpath(path))
-    temporary = target.with_name(f".{target.name[:_NAME_CHARACTERS]}.{secrets.token_hex(4)}.tmp")
+    temporary = target.with_name(f".{target.name[:_NAME_CHARACTERS]}.{os.urandom(4).hex()}.tmp")
     try:
         with temporary.open("xb") as file:
             yield file

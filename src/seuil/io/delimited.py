@@ -19,6 +19,7 @@ from seuil.io.layout.header import HEAD_RECORDS, Header, find_header
 from seuil.io.layout.total_labels import mentions_total
 from seuil.io.limits import CELL_CHARACTERS, check_columns
 from seuil.io.table import Lines, Table, column_names, first_true
+from seuil.io.text_spans import Span
 
 _HEAD_CHARACTERS = 1 << 18  # of a file's start, in which its separator, titles and header are looked for
 
@@ -33,21 +34,29 @@ class _Block:
     lines_before: int
 
 
-def delimited_batches(texts: Iterable[str], blank: Table, warnings: WarningLog) -> Iterator[Table]:
-    """Every record of a file, in tables like `blank`; or an error that names the line that does not fit."""
+def delimited_batches(
+    texts: Iterable[str], blank: Table, warnings: WarningLog, piece: tuple[Span, Iterable[str]] | None = None
+) -> Iterator[Table]:
+    """Every record of a file, in tables like `blank`; or an error that names the line that does not fit.
+
+    With a `piece`, which is a span and its text, only the header comes from `texts`, unless that span is the first.
+    """
     source, options = blank.source, blank.options
     header, separator, blocks = _split_header(_blocks(texts, source, options.separator), blank, warnings)
+    offset = first_offset = 0
+    if piece is not None and (span := piece[0]).start:
+        blocks = _blocks(piece[1], source, separator, span.lines_before)
+        offset = first_offset = span.records_before - sum(map(any, (*header.titles, *header.rows, *header.units)))
     width = len(header.cells)
     # Separators may trail the header, and records need not have those cells.
     min_width = max((position for position, cell in enumerate(header.cells, start=1) if cell), default=1)
     grids = (_read_block(block, min_width, width, source) for block in blocks)
     names = column_names(header.names, source, warnings)
-    offset = 0
     unused: list[str] = []
-    for grid in data_rows(grids, header, source, warnings):
+    for grid in data_rows(grids, header, source, warnings, has_foot=piece is None or piece[0].is_last):
         frame = grid.cells.clone()
         frame.columns = names
-        if offset == 0:
+        if offset == first_offset:
             unused = [names[int(position)] for position in header.unused_columns(grid.cells)]
         _check_still_unused(frame, unused, grid.lines, source)
         yield replace(blank, frame=unescaped(frame.drop(unused)), separator=separator, lines=grid.lines, offset=offset)
@@ -62,11 +71,12 @@ def _check_still_unused(grid: pl.DataFrame, unused: list[str], lines: Lines, sou
             raise SeuilError("unnamed_column", source=source, line=int(line), column=name)
 
 
-def _blocks(texts: Iterable[str], source: str, separator_option: str | None) -> Iterator[_Block]:
-    """Pieces of text, cut again so that each ends with a whole record."""
+def _blocks(texts: Iterable[str], source: str, separator_option: str | None, start: int = 0) -> Iterator[_Block]:
+    """Pieces of text, cut again so that each ends with a whole record. `start` counts the lines before them."""
     literal_quotes = False
     unfinished = ""  # the start of a record that the next piece goes on with
     separator, lines_before, pieces = _find_separator(_with_plain_newlines(texts), separator_option)
+    lines_before += start
     piece = next(pieces, None)
     while piece is not None:
         next_piece = next(pieces, None)

@@ -228,6 +228,8 @@ def _column_mark(column: pl.Series) -> str | None:
         return None
     if _plain_comma_numbers(column) is not None:
         return ","
+    if column.str.contains(r"^-?\d+(?:\.\d+)?$").all() and column.str.contains(r"\.(?:\d\d?|\d{4,})$").any():
+        return "."
     cells = filled_text(column).drop_nulls()
     if number_share(cells.head(_PROBED_CELLS)) <= _MIN_NUMBER_SHARE:
         return None

@@ -23,6 +23,7 @@ from seuil.io.nested import unnested_columns, unnested_frame
 from seuil.io.records import looks_like_json, objects_frame, read_records, records_frame
 from seuil.io.sources import OLE_SIGNATURE, is_parquet, opened, source_name, start_of, table_parts, text_blocks
 from seuil.io.table import Notation, ReadOptions, Table, column_names, name_key
+from seuil.io.text_spans import Span, SpanFile
 from seuil.persistence.overwrite_guard import note_input
 
 Wanted = Callable[[str], bool]  # whether to read the column of that name
@@ -39,6 +40,7 @@ class Part:
     keys: tuple[tuple[str, str | None], ...] = ()
     groups: tuple[int, ...] | None = None  # of a Parquet file, when not all of its row groups
     offset: int = 0  # the rows before those groups
+    span: Span | None = None  # of a delimited file, when not all of its records
     types: tuple[tuple[str, pl.DataType], ...] = ()  # of the columns that the table's Parquet files type differently
 
 
@@ -226,6 +228,10 @@ def _file_batches(
         from seuil.io.sheets import read_sheet
 
         yield read_sheet(file, blank, warnings)
+    elif part.span is not None:
+        top = text_blocks(SpanFile(file, part.span._replace(start=0)), blank.source, blank.options.encoding)
+        own = text_blocks(SpanFile(file, part.span), blank.source, blank.options.encoding)
+        yield from delimited_batches(top, blank, warnings, (part.span, own))
     else:
         yield from _text_tables(file, file_name, blank, warnings)
 

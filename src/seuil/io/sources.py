@@ -17,6 +17,7 @@ from typing import IO, cast
 
 from seuil.errors import SeuilError, suggest, write_error
 from seuil.io.limits import CELL_CHARACTERS, check_expansion
+from seuil.io.text_spans import SpanFile
 from seuil.messages import say
 from seuil.persistence.overwrite_guard import note_input
 
@@ -155,7 +156,7 @@ def line_blocks(blocks: Iterable[str], source: str) -> Iterator[list[str]]:
     yield [unfinished]
 
 
-def text_blocks(file: IO[bytes], source: str, encoding: str | None = None) -> Iterator[str]:
+def text_blocks(file: IO[bytes] | SpanFile, source: str, encoding: str | None = None) -> Iterator[str]:
     """A file's text, a block at a time. ASCII is the same in every encoding, so the first other block decides."""
     decoder = None
     is_first = True
@@ -181,7 +182,7 @@ def _is_binary(text: str) -> bool:
     return bool(_SIGN_OF_BINARY.search(text)) or _CHARACTERS_PER_NUL * (len(re.findall("\0+", text)) - 1) > len(text)
 
 
-def _read_block(file: IO[bytes]) -> bytes:
+def _read_block(file: IO[bytes] | SpanFile) -> bytes:
     """A file's next block, read on to an ASCII byte so that it does not end inside a character."""
     block = file.read(BLOCK_BYTES)
     while not block[-1:].isascii() and len(block) < BLOCK_BYTES + _MAX_OVERRUN_BYTES:
@@ -193,19 +194,19 @@ def _read_block(file: IO[bytes]) -> bytes:
 
 
 def _detect_encoding(content: bytes, source: str) -> str:
-    from charset_normalizer import from_bytes
+    import chardet
 
     wide_newlines = max(content.count(b"\n\0"), content.count(b"\0\n"))
-    if 2 * wide_newlines > content.count(b"\n"):
-        candidates = ["utf_16", "utf_16_le", "utf_16_be"]
-    else:
-        candidates = ["utf_16", "utf_8", "cp1252"]
-    # Codes and figures look like noise in any encoding, so none is ruled out for its noise, and of those that decode,
-    # UTF-8 is believed first.
-    matches = from_bytes(content, cp_isolation=candidates, threshold=9)
-    if not matches:
+    is_wide = 2 * wide_newlines > content.count(b"\n")
+    candidates = ["utf-16", "utf-16-le", "utf-16-be"] if is_wide else ["utf-16", "utf-8", "utf-8-sig", "cp1252"]
+    # NULs would pass for binary content, which `text_blocks` judges by itself.
+    sample = content if is_wide else content.replace(b"\0", b"")
+    found = chardet.detect(
+        sample, max_bytes=len(content), include_encodings=candidates, no_match_encoding=candidates[-1]
+    )
+    if found["encoding"] is None:
         raise SeuilError("not_text", source=source)
-    return min(matches, key=lambda match: (match.encoding != "utf_8", match)).encoding
+    return found["encoding"]
 
 
 def _is_visible(name: str) -> bool:

@@ -133,6 +133,18 @@ class Table:
         row = index if self.rows is None else int(self.rows[index])
         return self.offset + row + 1
 
+    def places_in_files(self) -> Ints:
+        """Each row's line in its own file, or its number there if that has no lines, however the file was cut up."""
+        if self.parts:
+            places = np.concatenate([part.places_in_files() for part in self.parts])
+        elif isinstance(self.lines, range):
+            places = np.arange(self.lines.start, self.lines.stop)
+        elif self.lines is not None:
+            places = self.lines
+        else:
+            return self.offset + (np.arange(len(self)) if self.rows is None else self.rows)
+        return places if self.rows is None else places[self.rows]
+
     def earlier_notation(self, name: str) -> str | None:
         """The decimal mark or date order that earlier batches showed a column to have."""
         marks = self.notation.marks

@@ -3,8 +3,6 @@
 import os
 from pathlib import Path
 
-import platformdirs
-
 KEPT_SECONDS = 90 * 86_400  # since an entry was last used
 _OFF = ("off", "0", "no", "false", "none")
 
@@ -16,6 +14,8 @@ def is_switched_off(variable: str) -> bool:
 
 def cache_folder(name: str) -> Path | None:
     """A folder under `SEUIL_CACHE`, or else in the system's place for a user's caches. None if caching is off."""
+    import platformdirs
+
     if is_switched_off("SEUIL_CACHE"):
         return None
     setting = os.path.expanduser(os.environ.get("SEUIL_CACHE", "").strip())  # noqa: PTH111  (it never raises)

@@ -2,10 +2,12 @@
 
 import codecs
 import io
+import shutil
+import tempfile
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO, TextIO
+from typing import BinaryIO, Literal, TextIO
 
 import polars as pl
 
@@ -13,6 +15,7 @@ from seuil.errors import SeuilError
 from seuil.io.atomic import is_standard_output, replacing
 from seuil.io.formulas import escaped
 from seuil.io.numbers import decimal_mark
+from seuil.io.sources import writing_temporary_files
 from seuil.io.table import Table
 from seuil.io.written_cells import each_column, for_json, for_parquet, for_text
 from seuil.messages import printable
@@ -85,13 +88,34 @@ def _delimited(frames: Iterable[pl.DataFrame], like: Table, separator: str, verb
 
 
 def _write_parquet(frames: Iterator[pl.DataFrame], file: BinaryIO) -> None:
-    from pyarrow.parquet import ParquetWriter
-
-    first = next(frames)
-    with ParquetWriter(file, first.head(0).to_arrow().schema, compression="zstd") as writer:
-        for frame in chain([first], frames):
+    """Polars cannot add to a Parquet file, so each batch waits in a temporary one."""
+    first, second = next(frames), next(frames, None)
+    if second is None:
+        file.write(_as_parquet(first, "zstd"))
+        return
+    with writing_temporary_files():
+        folder = tempfile.TemporaryDirectory()
+    with folder:
+        parts: list[Path] = []
+        for frame in chain([first, second], frames):
             differing = [name for name, dtype in frame.schema.items() if dtype not in (first.schema[name], pl.Null)]
             if differing:
                 raise SeuilError("types_differ", names=differing)
             columns = [column.cast(dtype) for column, dtype in zip(frame, first.dtypes, strict=True)]
-            writer.write_table(pl.DataFrame(columns).to_arrow())
+            parts.append(Path(folder.name, f"{len(parts)}.parquet"))
+            with writing_temporary_files():
+                parts[-1].write_bytes(_as_parquet(pl.DataFrame(columns), "lz4"))
+        whole = Path(folder.name, "whole.parquet")
+        with writing_temporary_files():
+            try:
+                pl.scan_parquet(parts, glob=False, hive_partitioning=False, low_memory=True).sink_parquet(whole)
+            except pl.exceptions.ComputeError as error:  # which is how Polars tells of a full disk
+                raise OSError(str(error)) from None
+        with whole.open("rb") as content:
+            shutil.copyfileobj(content, file)
+
+
+def _as_parquet(frame: pl.DataFrame, compression: Literal["lz4", "zstd"]) -> bytes:
+    content = io.BytesIO()
+    frame.write_parquet(content, compression=compression)
+    return content.getvalue()

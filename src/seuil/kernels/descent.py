@@ -40,7 +40,9 @@ def sparse_epoch(
     for row in rows:
         longest = max(longest, starts[row + 1] - starts[row])
     active, amounts = np.empty(longest + 4, np.uint32), np.empty(longest + 4, np.float32)
-    z = np.zeros(width, np.float32)
+    z = np.empty(width, np.float32)
+    for k in range(width):
+        z[k] = 0
     state, loss = seed, 0.0
     for step in range(len(rows)):
         row, count = rows[step], 0
@@ -53,8 +55,10 @@ def sparse_epoch(
         for i in range(count):
             amounts[i] /= keep[active[i]]
         # The logits take four features at a time, so the list is padded with zeros.
-        active[count : count + 4], amounts[count : count + 4] = 0, 0
-        z[:outputs] = bias
+        for i in range(count, count + 4):
+            active[i], amounts[i] = 0, 0
+        for k in range(outputs):
+            z[k] = bias[k]
         for i in range(0, count, 4):
             a, b, c, d = active[i], active[i + 1], active[i + 2], active[i + 3]
             p, q, r, s = amounts[i], amounts[i + 1], amounts[i + 2], amounts[i + 3]
@@ -79,10 +83,12 @@ def sparse_epoch(
     return loss
 
 
-@kernel(reorder=True)
+@kernel(reorder=True, inner=True)
 def _softmax_gradient(z: Singles, code: int) -> float:
     """Turn a softmax's logits into p − y in place, and return the cross-entropy for the true class `code`."""
-    top = z.max()
+    top = z[0]
+    for k in range(len(z)):
+        top = max(top, z[k])
     true_logit, total = z[code] - top, np.float32(0)
     for k in range(len(z)):
         z[k] = np.exp(z[k] - top) if z[k] - top > -16 else 0
@@ -93,7 +99,7 @@ def _softmax_gradient(z: Singles, code: int) -> float:
     return float(np.log(total) - true_logit)
 
 
-@kernel(reorder=True)
+@kernel(reorder=True, inner=True)
 def _sigmoid_gradient(z: Singles, targets: Array) -> float:
     """Turn independent sigmoids' logits into p − y in place, and return the summed binary cross-entropy."""
     loss, product = 0.0, 1.0

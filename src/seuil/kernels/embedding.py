@@ -4,11 +4,13 @@ Input j owns the table's rows from `bounds[j]` to `bounds[j + 1]`. The first is 
 for one of its `knots`. Between two knots the vector is interpolated; beyond the last, it stays.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
 from seuil.arrays import Array, Floats, Ints, Singles
 from seuil.kernels.descent import adam_step
-from seuil.kernels.jit import kernel
+from seuil.kernels.jit import Twin, kernel
 from seuil.kernels.link_terms import link_terms
 from seuil.kernels.lookup import first_above
 
@@ -16,7 +18,27 @@ STEPS_BETWEEN_KNOTS = 256
 _MEMORY = 0.99  # the share of the running average that a step keeps
 
 
-@kernel()
+def _places_in_numpy(x: Singles, bounds: Ints, knots: Singles) -> Array:
+    places = np.tile(bounds[:-1] * STEPS_BETWEEN_KNOTS, (len(x), 1))
+    for j, (missing, end) in enumerate(pairwise(bounds.tolist())):
+        own, known = knots[missing + 1 : end].astype(np.float64), ~np.isnan(x[:, j])
+        if len(own):
+            values = x[known, j].astype(np.float64).clip(own[0], own[-1])
+            at = own.searchsorted(values, side="right") - 1
+            ways = (values - own[at]) / np.append(np.diff(own), 1)[at]
+            steps = np.minimum((ways * STEPS_BETWEEN_KNOTS).astype(np.int64), STEPS_BETWEEN_KNOTS - 1)
+            places[known, j] = (missing + 1 + at) * STEPS_BETWEEN_KNOTS + steps
+    return places.astype(np.uint32)
+
+
+def _embed_in_numpy(places: Array, table: Singles) -> Singles:
+    at, steps = np.divmod(places, STEPS_BETWEEN_KNOTS)
+    ways = (steps / STEPS_BETWEEN_KNOTS).astype(np.float32)[..., None]
+    vectors: Singles = table[at] + ways * (table[at + 1] - table[at])
+    return vectors.reshape(len(places), places.shape[1] * table.shape[1])
+
+
+@kernel(twin=Twin(_places_in_numpy, lambda x, *_: 4_000 + 0.1 * x.size))
 def places_among_knots(x: Singles, bounds: Ints, knots: Singles) -> Array:
     """Where each input falls, as a row of the table × 256, plus the 256ths of the way to the next row."""
     places = np.empty(x.shape, np.uint32)
@@ -32,7 +54,7 @@ def places_among_knots(x: Singles, bounds: Ints, knots: Singles) -> Array:
     return places
 
 
-@kernel(reorder=True)
+@kernel(twin=Twin(_embed_in_numpy, lambda places, _: 4_000 + 0.1 * places.size))
 def embed(places: Array, table: Singles) -> Singles:
     """Each row's vectors, side by side. The table ends with a spare row."""
     size = table.shape[1]
@@ -45,7 +67,7 @@ def embed(places: Array, table: Singles) -> Singles:
     return vectors
 
 
-@kernel()
+@kernel(inner=True)
 def _row_and_way(place: np.uint32) -> tuple[int, np.float32]:
     return int(place // STEPS_BETWEEN_KNOTS), np.float32(place % STEPS_BETWEEN_KNOTS / STEPS_BETWEEN_KNOTS)
 
@@ -75,7 +97,7 @@ def table_of(steps: Singles, bounds: Ints, ordered: Array, shares: Singles, slan
     return table
 
 
-@kernel(reorder=True)
+@kernel(reorder=True, inner=True)
 def _step_slopes(slopes: Singles, bounds: Ints, ordered: Array, shares: Singles, slants: Singles) -> None:
     """From the gradient by the table to that by what is learnt, in place: the transpose of `table_of`."""
     size = slopes.shape[1]
@@ -133,7 +155,9 @@ def batch_gradient(
 
     delta = np.empty_like(units[-1])
     loss = link_terms(units[-1], targets[0], targets[1], targets[2], delta, np.empty_like(delta))
-    kept = masks[0].max()
+    kept = np.float32(0)
+    for factor in masks[0]:
+        kept = max(kept, factor)
     for layer in range(len(sizes) - 2, -1, -1):
         below, end = units[layer], start - sizes[layer + 1]
         bias_slopes = gradient[end:start]
@@ -180,16 +204,16 @@ def update(state: Singles, sizes: Ints, bounds: Ints, rates: Floats, decay: floa
         average[k] += fresh * (values[k] - average[k])
 
 
-@kernel(reorder=True)
+@kernel(reorder=True, inner=True)
 def _shrink_weak_inputs(weights: Singles, amount: float) -> None:
     """Shorten each input's row of weights: by the whole amount if it is near 0, and by less the stronger it is."""
-    lengths = np.empty(len(weights))
+    lengths, longest = np.empty(len(weights)), 0.0
     for j in range(len(weights)):
         square = np.float32(0)
         for k in range(weights.shape[1]):
             square += weights[j, k] * weights[j, k]
         lengths[j] = np.sqrt(square / weights.shape[1]) + 1e-12
-    longest = lengths.max()
+        longest = max(longest, lengths[j])
     for j in range(len(weights)):
         factor = np.float32(max(1 - amount * (1 - lengths[j] / longest) / lengths[j], 1e-3))
         for k in range(weights.shape[1]):

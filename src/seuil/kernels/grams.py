@@ -3,36 +3,36 @@
 import numpy as np
 
 from seuil.arrays import Array, Floats, Ints, Singles
-from seuil.kernels.jit import kernel
+from seuil.kernels import plain_grams
+from seuil.kernels.jit import Twin, kernel
+from seuil.kernels.plain_grams import ACCENT, LETTER, SLOTS, SPACE, SYMBOL
 
-# Word grams hash into the lower half of the slots, and character grams into the upper half.
-SLOTS = 1 << 22
 # The most that one character completes: a word, a pair of words, and four character grams.
 GRAMS_PER_CHARACTER = 6
-# The kinds of character. `kinds` gives each code point's, and its last entry stands for all those beyond it.
-SPACE, LETTER, SYMBOL, ACCENT = 0, 1, 2, 3
 
 _HALF = np.uint32(SLOTS // 2)
-_MIX = np.uint64(0x9E3779B97F4A7C15)
-_SEED = np.uint64(0x243F6A8885A308D3)
-_BLANK = np.uint64(32)
-_IDEOGRAPHS = np.uint64(0x3040)  # symbols before these are punctuation
+_MIX, _SEED, _BLANK = np.uint64(plain_grams.MIX), np.uint64(plain_grams.SEED), np.uint64(plain_grams.BLANK)
+_IDEOGRAPHS = np.uint64(plain_grams.IDEOGRAPHS)
 
 
-@kernel()
+def _plain_microseconds(characters: Array, bounds: Ints, *_: object) -> float:
+    return 2_000 + 4 * len(characters) + 40 * len(bounds)
+
+
+@kernel(inner=True)
 def _step(state: np.uint64, symbol: np.uint64) -> np.uint64:
     """A hash's state after one more symbol."""
     mixed = (state ^ symbol) * _MIX
     return mixed ^ (mixed >> np.uint64(32))
 
 
-@kernel()
+@kernel(inner=True)
 def _slot(state: np.uint64) -> np.uint32:
     """The slot of a hash, within one half of the slots."""
     return np.uint32((state * _MIX) >> np.uint64(43))
 
 
-@kernel()
+@kernel(inner=True)
 def _grams(text: Array, kinds: Array, slots: Array, places: Array) -> int:
     """Write a text's slots, and return their number. `places`, unless empty, gets where each gram ends."""
     count = run_length = 0
@@ -67,12 +67,12 @@ def _grams(text: Array, kinds: Array, slots: Array, places: Array) -> int:
             slots[count + 2], slots[count + 3] = _slot(four) + _HALF, _slot(five) + _HALF
             count += run_length  # all four are written, and only those that fit in the run count
             run_length = 0 if kind == SPACE else min(run_length + 1, 4)
-        if len(places):
-            places[first:count] = at
+        for gram in range(first, min(count, len(places))):
+            places[gram] = at
     return count
 
 
-@kernel()
+@kernel(inner=True)
 def _room(bounds: Ints) -> Array:
     """A buffer large enough for the slots of the longest text; `bounds` says where the texts start and end."""
     longest = 0
@@ -92,7 +92,7 @@ def count_texts(characters: Array, bounds: Ints, kinds: Array, first_row: int, s
             seen[slots[i], 1] = text_number
 
 
-@kernel()
+@kernel(twin=Twin(plain_grams.weigh_texts, _plain_microseconds))
 def weigh_texts(
     characters: Array, bounds: Ints, kinds: Array, columns: Array, idf: Singles, words: int
 ) -> tuple[Ints, Array, Singles]:
@@ -101,11 +101,13 @@ def weigh_texts(
     `columns` maps a slot to its column plus one, or to 0 if it has none.
     """
     slots = _room(bounds)
-    starts = np.zeros(len(bounds), np.int64)
+    starts = np.empty(len(bounds), np.int64)
     indices = np.empty(GRAMS_PER_CHARACTER * len(characters) + 2 * len(bounds), np.int32)
     values = np.empty(len(indices), np.float32)
-    repeats = np.zeros(len(idf) + 1, np.int32)
-    end = 0
+    repeats = np.empty(len(idf) + 1, np.int32)
+    for k in range(len(repeats)):
+        repeats[k] = 0
+    starts[0] = end = 0
     for row in range(len(bounds) - 1):
         found = _grams(characters[bounds[row] : bounds[row + 1]], kinds, slots, slots[:0])
         for i in range(found):
@@ -121,7 +123,7 @@ def weigh_texts(
         for i in range(len(row_columns)):
             column = np.uint32(row_columns[i])
             times, repeats[column + 1] = repeats[column + 1], 0
-            weight = idf[column] if times == 1 else idf[column] * (np.float32(1) + np.log(np.float32(times)))
+            weight = idf[column] if times == 1 else idf[column] * (np.float32(1) + np.float32(np.log(times)))
             weights[i] = weight
             word_squares += weight * weight * np.float32(column < words)
             character_squares += weight * weight * np.float32(column >= words)
@@ -132,7 +134,6 @@ def weigh_texts(
     return starts, indices[:end], values[:end]
 
 
-@kernel()
 def piece_amounts(
     characters: Array, bounds: Ints, firsts: Ints, kinds: Array, columns: Array, amounts: tuple[Array, Array, Floats]
 ) -> Floats:
@@ -141,19 +142,34 @@ def piece_amounts(
     `bounds` cuts the characters into pieces, and `firsts` the pieces into texts. A gram's amount goes in equal parts to
     its occurrences, and a pair of words gives half to each.
     """
-    starts, features, values = amounts
-    size = np.int64(features.max()) + 3 if len(features) else 2  # a column counts from 1; the last is for all beyond
-    totals = np.zeros(len(bounds) - 1)
-    by_column, occurrences = np.zeros(size), np.zeros(size)
+    size = int(amounts[1].max(initial=-1)) + 3  # a column counts from 1; the last is for all beyond
+    totals, (by_column, occurrences) = np.zeros(len(bounds) - 1), np.zeros((2, size))
+    slots, places = np.empty((2, GRAMS_PER_CHARACTER * int(np.diff(bounds[firsts]).max(initial=0)) + 16), np.uint32)
+    scratch = by_column, occurrences, slots, places
+    _share_out(characters, bounds, firsts, kinds, columns, amounts, scratch, totals)
+    return totals
+
+
+@kernel()
+def _share_out(
+    characters: Array,
+    bounds: Ints,
+    firsts: Ints,
+    kinds: Array,
+    columns: Array,
+    amounts: tuple[Array, Array, Floats],
+    scratch: tuple[Floats, Floats, Array, Array],
+    totals: Floats,
+) -> None:
+    (starts, features, values), (by_column, occurrences, slots, places) = amounts, scratch
+    size = len(by_column)
     for row in range(len(firsts) - 1):
         own = bounds[firsts[row] : firsts[row + 1] + 1]
-        slots = np.empty(GRAMS_PER_CHARACTER * (own[-1] - own[0]) + 16, np.uint32)
-        places = np.empty_like(slots)
         count = _grams(characters[own[0] : own[-1]], kinds, slots, places)
         for at in range(starts[row], starts[row + 1]):
             by_column[features[at] + 1] = values[at]
         for at in range(count):
-            occurrences[min(np.int64(columns[slots[at]]), size - 1)] += 1
+            occurrences[min(int(np.int64(columns[slots[at]])), size - 1)] += 1
         piece, word_grams, previous_word, last_word = 0, 0, 0, 0
         for at in range(count):
             while piece < len(own) - 2 and own[0] + places[at] >= own[piece + 1]:
@@ -172,13 +188,12 @@ def piece_amounts(
                 totals[firsts[row] + piece] += half
                 totals[firsts[row] + (previous_word if is_pair else piece)] += half
         for at in range(count):
-            occurrences[min(np.int64(columns[slots[at]]), size - 1)] = 0
+            occurrences[min(int(np.int64(columns[slots[at]])), size - 1)] = 0
         for at in range(starts[row], starts[row + 1]):
             by_column[features[at] + 1] = 0
-    return totals
 
 
-@kernel()
+@kernel(twin=Twin(plain_grams.known_shares, _plain_microseconds))
 def known_shares(
     characters: Array, bounds: Ints, kinds: Array, columns: Array, idf: Singles, highest_idf: float
 ) -> Array:

@@ -1,9 +1,11 @@
 """Hashes that stay the same across runs, machines and library versions: model files store them."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from seuil.arrays import Array, Hashes, Ints
-from seuil.kernels.jit import kernel
+from seuil.kernels.jit import Twin, kernel
 
 
 def mix(values: Hashes) -> Hashes:
@@ -26,7 +28,17 @@ def hash_pieces(content: bytes, ends: Ints) -> Hashes:
     return mix(_fnv(np.frombuffer(content, np.uint8), ends))
 
 
-@kernel()
+def _fnv_in_python(content: Array, ends: Ints) -> Hashes:
+    octets, hashes = content.tobytes(), []
+    for start, end in pairwise([0, *ends.tolist()]):
+        state = 0xCBF29CE484222325
+        for byte in octets[start:end]:
+            state = (state ^ byte) * 0x100000001B3 & 0xFFFFFFFFFFFFFFFF
+        hashes.append(state)
+    return np.array(hashes, np.uint64)
+
+
+@kernel(twin=Twin(_fnv_in_python, lambda content, ends: 0.15 * len(content) + 0.3 * len(ends)))
 def _fnv(content: Array, ends: Ints) -> Hashes:
     """The 64-bit FNV-1a hash of each run of bytes in `content`; `ends` says where each run stops."""
     hashes = np.empty(len(ends), np.uint64)

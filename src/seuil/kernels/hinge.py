@@ -27,7 +27,8 @@ def hinge_epoch(
     outputs, bias = weights.shape[1], weights.shape[0] - 1
     z, loss = np.empty(outputs, np.float32), 0.0
     for row in order:
-        z[:] = weights[bias]
+        for k in range(outputs):
+            z[k] = weights[bias, k]
         curvature = 1 + softness[row]
         for at in range(starts[row], starts[row + 1]):
             column, value = np.uint32(columns[np.uint64(at)]), values[np.uint64(at)]

@@ -1,12 +1,14 @@
 """Look keys up in sorted tables."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from seuil.arrays import Array, Floats, Ints, Singles
-from seuil.kernels.jit import kernel
+from seuil.kernels.jit import Twin, kernel
 
 
-@kernel()
+@kernel(inner=True)
 def first_above(values: Array, low: int, high: int, value: float) -> int:
     """The first position from `low` to `high` at which rising values pass `value`, or else `high`."""
     while low < high:
@@ -18,7 +20,17 @@ def first_above(values: Array, low: int, high: int, value: float) -> int:
     return low
 
 
-@kernel()
+def _gather_in_numpy(wanted: Array, bounds: Ints, keys: Array, numbers: Singles) -> Singles:
+    found = np.zeros((*wanted.shape, numbers.shape[1]), np.float32)
+    for table, (low, high) in enumerate(pairwise(bounds)):
+        at = low + keys[low:high].searchsorted(wanted[:, table])
+        known = np.flatnonzero(at < high)
+        known = known[keys[at[known]] == wanted[known, table]]
+        found[known, table] = numbers[at[known]]
+    return found.reshape(len(wanted), wanted.shape[1] * numbers.shape[1])
+
+
+@kernel(twin=Twin(_gather_in_numpy, lambda wanted, *_: 2_000 + 0.1 * wanted.size))
 def gather_statistics(wanted: Array, bounds: Ints, keys: Array, numbers: Singles) -> Singles:
     """For each row, the numbers of its key in each table, side by side; zeros for a key that a table lacks.
 

@@ -14,7 +14,6 @@ from seuil.kernels.jit import kernel
 _BLOCK_ROWS = 32
 
 
-@kernel()
 def trace_paths(trees: int, split_nodes: Array, split_inputs: Array, shares: Singles) -> tuple[Ints, Ints, Floats]:
     """Follow each node up to its root. The nodes are numbered as in a `Forest`.
 
@@ -24,7 +23,16 @@ def trace_paths(trees: int, split_nodes: Array, split_inputs: Array, shares: Sin
     """
     nodes = trees + 2 * len(split_nodes)
     places, earlier, passing = np.zeros((nodes, 2), np.int64), np.full(nodes, -1), np.ones((nodes, 2))
-    places[:trees, 0] = np.arange(trees)
+    _trace(trees, split_nodes, split_inputs, shares, places, earlier, passing)
+    return places, earlier, passing
+
+
+@kernel()
+def _trace(
+    trees: int, split_nodes: Array, split_inputs: Array, shares: Singles, places: Ints, earlier: Ints, passing: Floats
+) -> None:
+    for tree in range(trees):
+        places[tree, 0] = tree
     for split in range(len(split_nodes)):
         parent = above = np.int64(split_nodes[split])
         while above >= trees and split_inputs[(above - trees) // 2] != split_inputs[split]:
@@ -34,7 +42,6 @@ def trace_paths(trees: int, split_nodes: Array, split_inputs: Array, shares: Sin
             places[child, 0], places[child, 1] = places[parent, 0], places[parent, 1] + (above < trees)
             earlier[child] = above if above >= trees else -1
             passing[child, 0], passing[child, 1] = share * passing[above, 0], share * passing[parent, 1]
-    return places, earlier, passing
 
 
 @kernel(reorder=True)
@@ -56,7 +63,9 @@ def add_shapley_values(
     outputs, points, starts = trees
     local, earlier, passing, values = nodes
     order, split_nodes, split_inputs, intervals = splits
-    most = local.max() + 1
+    most = 0
+    for number in local:
+        most = max(most, number + 1)
     terms = np.empty((most, quadrature.shape[2], 5))
     follows, mixed = np.ones((most, _BLOCK_ROWS)), np.empty(_BLOCK_ROWS)
     products = np.empty((most, quadrature.shape[2], _BLOCK_ROWS))
@@ -105,7 +114,7 @@ def add_shapley_values(
                     sums[row] += mixed[row]
 
 
-@kernel()
+@kernel(inner=True)
 def _edge_terms(z: float, before: float, quadrature: Floats, count: int, terms: Floats) -> None:
     """At each point, what an edge multiplies the product by, and what it adds to its input's value.
 

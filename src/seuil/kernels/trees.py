@@ -3,13 +3,29 @@
 import numpy as np
 
 from seuil.arrays import Array, Floats, Ints, Singles
-from seuil.kernels.jit import kernel
+from seuil.kernels.jit import Twin, kernel
 
 ABREAST = 8  # trees that a row goes down at once, so that the processor need not wait for one's memory or branches
 _BLOCK_ROWS = 256
 
 
-@kernel()
+def _add_leaves_in_numpy(
+    x: Singles, roots: Ints, outputs: Ints, links: Array, bounds: Singles, values: Singles, logits: Floats
+) -> None:
+    nodes, cells = np.tile(roots, len(x)), x.ravel()  # a node for each row and tree
+    moving, row_starts = np.arange(len(nodes)), np.repeat(np.arange(len(x)) * x.shape[1], len(roots))
+    while len(moving):
+        at = nodes[moving]
+        (inputs, children), (lows, highs) = links.take(at, axis=0).T, bounds.take(at, axis=0).T
+        value = cells[row_starts[moving] + inputs]
+        nodes[moving] = children = children + ((value >= lows) & (value <= highs))
+        moving = moving[children != at]
+    leaves = values[nodes].reshape(len(x), len(roots))
+    for output, sums in enumerate(logits.T):
+        sums[:] = np.column_stack([sums, leaves[:, outputs == output]]).cumsum(axis=1)[:, -1]  # in the trees' order
+
+
+@kernel(twin=Twin(_add_leaves_in_numpy, lambda x, roots, *_: 4_000 + 0.25 * len(x) * len(roots)))
 def add_leaves(
     x: Singles, roots: Ints, outputs: Ints, links: Array, bounds: Singles, values: Singles, logits: Floats
 ) -> None:

@@ -14,7 +14,7 @@ from seuil.metrics.figures import Figure
 from seuil.metrics.tallies.moments import dot
 from seuil.metrics.tallies.outline import Outline
 from seuil.metrics.tallies.reliability import Pools
-from seuil.metrics.tallies.sweep import Sweep, over_ranges
+from seuil.metrics.tallies.sweep import Sweep, area_under_curve, over_ranges
 
 # The sweeps that figures read:
 #   ranks   each score column against the rest
@@ -40,6 +40,12 @@ class SweepRequest:
     levels: Floats | None = None  # the shares of a class at which the outline has a point; None keeps every threshold
     marks: Floats | None = None  # the scores at which it has one too
 
+    @property
+    def wants_area_alone(self) -> bool:
+        """Whether it asks for the ROC AUC of one class, and for nothing else."""
+        is_plain = not (self.both_ways or self.placements or self.pools or self.outline)
+        return is_plain and [metric.name for metric in self.metrics] == ["roc_auc"]
+
 
 @dataclass(frozen=True)
 class Ranking:
@@ -55,6 +61,9 @@ class Ranking:
 
 def rank(positive: Bools, scores: Floats, weights: Floats | None, request: SweepRequest) -> Ranking:
     """Sweep one column of scores."""
+    if weights is None and request.wants_area_alone and (area := area_under_curve(positive, scores)) is not None:
+        positives = np.count_nonzero(positive)
+        return Ranking(np.array([[area]]), np.array([len(scores) - positives, positives], float), None, None, None)
     ranges = over_ranges(positive, scores, weights, lambda part: read_range(part, request))
     return join_rankings(ranges, request)
 

@@ -21,10 +21,11 @@ from seuil.metrics.tallies.confusion import Confusion, Counts
 from seuil.metrics.tallies.moments import Moments, dot
 from seuil.metrics.tallies.outline import outline_levels
 from seuil.metrics.tallies.reliability import Bins, Reliability
-from seuil.metrics.tallies.sweep import COMPILED_FROM, Sweep
+from seuil.metrics.tallies.sweep import Sweep
 from seuil.persistence.schema import stored
 
 HISTOGRAM_EDGES = np.arange(21) / 20
+_LARGE = 50_000  # rows or scores
 # How many values, over all its arrays, a block of rows can hold and stay in cache.
 _BLOCK_VALUES = 1 << 18
 # Up to this many scores, an outline keeps every threshold.
@@ -124,7 +125,7 @@ class Tally:
 def tally(predictions: Predictions, figures: Sequence[Figure], settings: Settings, *, detailed: bool = False) -> Tally:
     """Tally what the figures need; `detailed` adds the confusion, and what intervals and curves need."""
     scores = predictions.scores
-    large_and_narrow = len(predictions) >= COMPILED_FROM and predictions.space.size <= _FEW_CLASSES
+    large_and_narrow = len(predictions) >= _LARGE and predictions.space.size <= _FEW_CLASSES
     if scores is not None and scores.ndim == 2 and large_and_narrow:
         predictions = replace(predictions, scores=_in_column_order(scores))
     result = tally_rows(predictions, figures, settings, detailed)
@@ -217,7 +218,7 @@ def with_rankings(
 
 def small_sample_value(predictions: Predictions, metric: Metric, settings: Settings) -> float | None:
     """A metric's value straight from its formula; None if the sample is large, or if the metric needs a tally."""
-    if len(predictions) * predictions.space.outputs >= COMPILED_FROM:
+    if len(predictions) * predictions.space.outputs >= _LARGE:
         return None
     weights = predictions.weights
     if metric.reads == "sweep":

@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
-from scipy.sparse import issparse
 
 from seuil import losses
-from seuil.arrays import Array, Bools, Floats, Ints, Matrix
+from seuil.arrays import Array, Bools, Floats, Ints, Matrix, is_sparse
 from seuil.features.encoded_rows import EncodedRows
-from seuil.kernels.link_terms import link_terms
+from seuil.kernels.link_terms import few_link_terms, link_terms
 
 Result = TypeVar("Result")
 
+_COMPILED_FROM = 20_000  # logits
 _KEPT_FEATURES = 100_000_000  # a dense matrix of more cells is never made whole
 
 
@@ -65,7 +65,7 @@ class Examples:
     def sparse(self) -> bool:
         """Whether the features are a sparse matrix."""
         encoder = self.inputs.encoder
-        return encoder.sparse if encoder.columns else bool(issparse(self.features))
+        return encoder.sparse if encoder.columns else is_sparse(self.features)
 
     @property
     def width(self) -> int:
@@ -111,12 +111,14 @@ class Examples:
             return np.asarray(logits.argmax(axis=1) == self.targets[rows])
         return np.asarray(((logits > 0) == self.targets[rows]).all(axis=1))
 
-    def summed_loss(self, rows: Ints, weights: Array) -> Callable[[Array], tuple[float, Array]]:
+    def summed_loss(self, rows: Ints | slice, weights: Array) -> Callable[[Array], tuple[float, Array]]:
         """From these rows' logits to the weighted sum of their losses and its gradient, in the weights' precision."""
         codes, flags = self.kernel_targets(rows)
 
         def at(logits: Array) -> tuple[float, Array]:
             logits = np.ascontiguousarray(logits, weights.dtype)
+            if logits.size < _COMPILED_FROM:
+                return few_link_terms(logits, codes, flags, weights)
             slopes, curves = np.empty_like(logits), np.empty_like(logits)
             return link_terms(logits, codes, flags, weights, slopes, curves), slopes
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -84,15 +85,23 @@ class SgdLearner:
 
     def fit(self, examples: Examples, rows: Ints, seed: int, start: Network | None = None) -> Fit[Network]:
         """Descend on sparse features. The losses are the means of each epoch."""
+        return self.descend(examples, rows, seed, self.start(examples, rows), np.linspace(1, 0, self.epochs + 1))
+
+    def start(self, examples: Examples, rows: Ints) -> Network:
+        """The model that gives every row the classes' shares."""
+        return Network((np.zeros((examples.width, examples.outputs), np.float32),), (examples.prior(rows),))
+
+    def descend(self, examples: Examples, rows: Ints, seed: int, start: Network, shares: Floats) -> Fit[Network]:
+        """Go on from a model. `shares` are those of the rate at the start of each epoch, and at the end of the last."""
         x, outputs = examples.features, examples.outputs
         rng = np.random.default_rng(seed)
         # Rows of weights fill whole vector registers. The padding stays 0.
         width = outputs if outputs < 3 else -(-outputs // _REGISTER_FLOATS) * _REGISTER_FLOATS
         weights = np.zeros((x.shape[1], width), np.float32)
-        bias = examples.prior(rows).astype(np.float32)
+        weights[:, :outputs], bias = start.weights[0], start.biases[0].astype(np.float32)
         sample = x[rows[:: max(1, len(rows) // 2_000)]]
         squared_length = float(np.square(sample.data, dtype=np.float64).sum() / sample.shape[0]) or 1.0
-        rates = np.linspace(self.rate / squared_length, 0, self.epochs + 1)
+        rates = self.rate / squared_length * shares
         bias_share = 0.01 * squared_length
 
         csr = (x.indptr.astype(np.int64), x.indices.astype(np.int32, copy=False), x.data.astype(np.float32, copy=False))
@@ -105,10 +114,9 @@ class SgdLearner:
         shown = self._chances_shown(examples)
 
         losses = []
-        for epoch in range(self.epochs):
+        for first, last in pairwise(rates):
             order = rng.permutation(schedule).astype(np.int64)
             state = rng.integers(2**63, dtype=np.uint64)
-            first, last = rates[epoch], rates[epoch + 1]
             loss = sparse_epoch(
                 *csr, order, codes, flags, importance, weights, bias, first, last, shown, bias_share, state
             )
@@ -169,10 +177,13 @@ def _slope_limits(examples: Examples) -> tuple[Floats, Floats]:
     return np.where(signs > 0, 0, -np.inf), np.where(signs < 0, 0, np.inf)
 
 
-def default_sgd(examples: Examples) -> SgdLearner:
-    """Settings for sparse rows. The fewer they are, the fewer n-grams each shows at a step, and the more the steps."""
-    rows = len(examples)
-    shown = max(20.0, 0.42 * rows**0.5) / max(examples.features.nnz / rows, 1)
+def default_sgd(examples: Examples, total: int | None = None) -> SgdLearner:
+    """Settings for sparse rows. The fewer they are, the fewer n-grams each shows at a step, and the more the steps.
+
+    The examples may be a sample of a `total` number of rows.
+    """
+    rows = total or len(examples)
+    shown = max(20.0, 0.42 * rows**0.5) / max(examples.features.nnz / len(examples), 1)
     return SgdLearner(
         rate=1.5 if rows < 25_000 else 0.6,
         epochs=int(np.clip(2e5 / rows, 8 if rows < 200_000 else 4, 250)),

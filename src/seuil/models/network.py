@@ -6,10 +6,9 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
-from scipy.linalg import block_diag
-from scipy.sparse import csr_array, issparse
+import scipy
 
-from seuil.arrays import Array, Floats, Matrix, Singles
+from seuil.arrays import Array, Floats, Matrix, Singles, is_sparse
 from seuil.features.encoded_rows import EncodedRows
 from seuil.features.encoder import Encoder, WordAmounts
 from seuil.kernels.lookup import row_slopes
@@ -72,7 +71,7 @@ class Network(Predictor):
         if not self.is_linear:
             return super().contributions_by_output(rows)
         spans, x = map(slice, rows.encoder.bounds[:-1], rows.encoder.bounds[1:]), rows.matrix
-        x = x.tocsc() if issparse(x) else x
+        x = x.tocsc() if is_sparse(x) else x
         return np.stack([x[:, span] @ self._working[0][span] for span in spans], axis=1, dtype=np.float64)
 
     def mean_contributions(self, rows: EncodedRows) -> Floats:
@@ -93,7 +92,7 @@ class Network(Predictor):
         A single output is summed without BLAS, so that equal rows tie exactly and a monotone score never falls.
         """
         first, *others = self._working
-        if issparse(features):
+        if is_sparse(features):
             z = features @ first
         elif first.shape[1] == 1:
             z = np.einsum("ij,jk->ik", np.ascontiguousarray(features, np.float64), self._first_in_double)
@@ -113,16 +112,16 @@ class Network(Predictor):
         first, *others = self._working
         pull = toward
         if others:
-            units = [features @ (first if issparse(features) else self._first_in_double) + self._reference_units[0]]
+            units = [features @ (first if is_sparse(features) else self._first_in_double) + self._reference_units[0]]
             for weights, bias in zip(others[:-1], self.biases[1:], strict=False):
                 units.append(np.maximum(units[-1], 0) @ weights + bias)
             for weights, z, start in zip(others[::-1], units[::-1], self._reference_units[-2::-1], strict=True):
                 rise, run = np.maximum(z, 0) - np.maximum(start, 0), z - start
                 pull = (pull @ weights.T) * np.divide(rise, run, out=(z > 0) * 1.0, where=run != 0)
-        if not issparse(features):
+        if not is_sparse(features):
             return features * (pull @ self._first_in_double.T)
         slopes = row_slopes(features.indptr, features.indices, first, np.ascontiguousarray(pull, np.float64))
-        return csr_array((features.data * slopes, features.indices, features.indptr), features.shape)
+        return scipy.sparse.csr_array((features.data * slopes, features.indices, features.indptr), features.shape)
 
     @cached_property
     def _reference_units(self) -> list[Floats]:
@@ -167,7 +166,7 @@ def average(members: Sequence[Network]) -> Network:
         return Network((np.mean(layers[0], axis=0),), (last_bias,))
     weights = (
         np.hstack(layers[0]),
-        *(block_diag(*layer) for layer in layers[1:-1]),
+        *(scipy.linalg.block_diag(*layer) for layer in layers[1:-1]),
         np.vstack(layers[-1]) / len(members),
     )
     return Network(weights, (*map(np.concatenate, biases[:-1]), last_bias))

@@ -17,8 +17,11 @@ _LARGE = 100_000  # rows
 _SEEN_INPUTS = 18  # by one tree, or else a quarter of them
 
 
-def search_space(examples: Examples, request: ModelRequest) -> SearchSpace[Predictor] | None:
-    """Deep trees, with shallow ones for noisy labels beside them. More effort adds smoother and larger ones."""
+def search_space(examples: Examples, request: ModelRequest, total: int | None = None) -> SearchSpace[Predictor] | None:
+    """Deep trees, with shallow ones for noisy labels beside them. More effort adds smoother and larger ones.
+
+    The examples may be a sample of a `total` number of rows.
+    """
     inputs = input_count(examples)
     if not inputs and request.by_name:
         raise SeuilError("trees_need_columns")
@@ -30,7 +33,7 @@ def search_space(examples: Examples, request: ModelRequest) -> SearchSpace[Predi
         request.warnings.add("trees_skipped", problem=problem)
         return None
 
-    effort, large = request.effort, len(examples) >= _LARGE
+    effort, large = request.effort, (total or len(examples)) >= _LARGE
     rounds = max(_FEWEST_ROUNDS, _MOST_TREES[effort] // examples.outputs)
     # Few rounds, or many rows, call for longer steps.
     rate = round(min(0.3, max(_RATES[effort] * (1.5 if large else 1), 15 / rounds)), 3)

@@ -8,7 +8,7 @@ import types
 import typing
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, Literal, TypeVar
@@ -27,6 +27,7 @@ NOT_IN_FILES = {"in_files": False}
 
 # What a field of type `Any` may hold in a file.
 _PLAIN = None | bool | int | float | str | Message | list[Any] | dict[str, Any]
+_SCALARS = (type(None), bool, int, float, str)
 # Every stored class is part of one of these. The lightest to import come first.
 _PUBLIC_ROOTS = ("Costs", "Calibrator", "Rule", "Accumulator", "Comparison", "Classifier")
 
@@ -103,13 +104,12 @@ def to_records(value: Any) -> Any:
 
 def from_records(value: Any, hint: Any) -> Any:
     """The object of type `hint` that a file's value stands for. `TypeError` or `LookupError` if it is no such thing."""
+    if type(value) in _SCALARS and (hint is Any or hint is type(value)):
+        return value
     if hint is Any:
         hint = _PLAIN
-    options = typing.get_args(hint) if typing.get_origin(hint) in (typing.Union, types.UnionType) else (hint,)
-    for option in options:
-        origin, inner = typing.get_origin(option) or option, typing.get_args(option)
-        if typing.is_typeddict(origin):
-            origin, inner = dict, (str, Any)
+    options = _options(hint)
+    for origin, inner in options:
         if isinstance(value, Record):
             if value.tag not in _BY_TAG:
                 raise UnknownTagError(value.tag)
@@ -130,9 +130,17 @@ def from_records(value: Any, hint: Any) -> Any:
                 return value
         elif type(value) is origin or (origin is Literal and value in inner):
             return value
-    if type(value) is int and float in options:
+    if type(value) is int and (float, ()) in options:
         return float(value)
     raise TypeError(f"{type(value).__name__} where {hint} was expected")
+
+
+@cache
+def _options(hint: Any) -> list[tuple[Any, tuple[Any, ...]]]:
+    """The types that a hint allows, each with its arguments."""
+    options = typing.get_args(hint) if typing.get_origin(hint) in (typing.Union, types.UnionType) else (hint,)
+    pairs = ((typing.get_origin(option) or option, typing.get_args(option)) for option in options)
+    return [(dict, (str, Any)) if typing.is_typeddict(origin) else (origin, inner) for origin, inner in pairs]
 
 
 def restore(tag: str, stored_format: int, stored_fields: dict[str, Any]) -> Any:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import erf, gammaincc
+import scipy
 
 from seuil.arrays import Array, Floats, Hashes
 from seuil.features.columns import Column
@@ -65,8 +65,8 @@ class ColumnMeans:
             return 1.0
         gaps = np.abs(sums / rows - self.means) + self.grains / min(rows, self.rows)
         errors = self.deviations[telling] * np.sqrt(1 / rows + 1 / self.rows)
-        chances = erf(gaps[telling] / errors / np.sqrt(2))
-        return float(gammaincc(len(chances), -np.log(chances).sum()))
+        chances = scipy.special.erf(gaps[telling] / errors / np.sqrt(2))
+        return float(scipy.special.gammaincc(len(chances), -np.log(chances).sum()))
 
 
 def _cells(reader: CellReader, column: Column) -> Array:

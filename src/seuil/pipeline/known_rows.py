@@ -14,6 +14,7 @@ from seuil.io.table import Table
 from seuil.kernels.hashing import hash_texts
 from seuil.persistence.schema import stored
 from seuil.pipeline.column_means import ColumnMeans
+from seuil.pipeline.hash_split import HashSplit
 from seuil.pipeline.match_keys import MatchKey, Part
 
 
@@ -33,6 +34,7 @@ class KnownRows:
     training_means: ColumnMeans | None = None
     tuning_means: ColumnMeans | None = None
     added: int = 0  # of the learnt rows: those that a test of the training file does not meet, such as corrections
+    hash_split: HashSplit | None = None  # in place of `learnt` and `sealed`, for a model that a cluster trained
 
     @classmethod
     def none(cls) -> "KnownRows":
@@ -46,6 +48,16 @@ class KnownRows:
         return replace(self, tuned=self.tuned[:0], keys=keys, tuning_means=None)
 
     @property
+    def seals(self) -> bool:
+        """Whether training sealed some rows."""
+        return bool(len(self.sealed) or (self.hash_split and self.hash_split.sealed_share))
+
+    @property
+    def has_learnt(self) -> bool:
+        """Whether it knows of rows that a model learnt."""
+        return bool(len(self.learnt) or self.hash_split)
+
+    @property
     def by_part(self) -> dict[Part, Hashes]:
         """The fingerprints of each part."""
         return {"learnt": self.learnt, "tuned": self.tuned, "sealed": self.sealed}
@@ -54,6 +66,7 @@ class KnownRows:
     def column_names(self) -> list[str]:
         """Every column that helps to recognise a row."""
         of_keys = [column for key in self.keys for column in key.columns]
+        of_keys += self.hash_split.columns if self.hash_split else ()
         return list(dict.fromkeys(column.name for column in (*self.columns, *of_keys)))
 
     @property
@@ -67,6 +80,7 @@ class KnownRows:
     def absent(self, table: Table) -> list[str]:
         """The columns that a table lacks, among those of the fingerprints, the named ids and the groups."""
         named = [key.columns[0] for key in self.keys if key.kind in ("id", "group")]
+        named += self.hash_split.columns if self.hash_split else ()
         return list(dict.fromkeys(c.name for c in (*self.columns, *named) if not table.has(c.name)))
 
     def patterns(self, reader: CellReader, truth: Labels | LabelSets) -> Hashes:

@@ -8,6 +8,7 @@ from scipy.special import bdtrc, pdtrc
 from seuil.arrays import Array, Bools, Hashes, Ints
 from seuil.pipeline.exact_matches import SEALED, UNKNOWN
 from seuil.pipeline.fitted_model import FittedModel
+from seuil.pipeline.hash_split import HashSplit, Overlap
 from seuil.pipeline.match_keys import PARTS, MatchKey
 from seuil.pipeline.row_matches import KeyHits, RowMatches, group_position
 
@@ -31,6 +32,8 @@ class Linkage:
     suspected: int  # rows that seem to have made the model, but cannot be told from the others
     doubtful_ids: dict[str, int]  # by column: the rows known by an id that their other cells do not bear out
     resembles: bool  # whether the table as a whole is too like a file that made the model to be another
+    overlap: Overlap | None  # with the rows that a split by hash placed
+    split: HashSplit | None  # if the table holds so many of those that its rows go by their places
 
 
 def link(model: FittedModel, matches: RowMatches) -> Linkage:
@@ -49,8 +52,19 @@ def link(model: FittedModel, matches: RowMatches) -> Linkage:
             side[position] = np.union1d(side[position], _other_groups(key, hits, side[position]))
     suspected = max(matches.suspected if not linker.found.any() else 0, linker.suspected())
     resembles = matches.resemblance.is_close(model)
+    split = model.known_rows.hash_split
+    overlap = None if split is None or matches.sketched is None else matches.sketched.overlap(split)
     return Linkage(
-        linker.tags, linker.parts, tuple(used), tuple(sealed), linker.found, suspected, linker.doubtful_ids, resembles
+        linker.tags,
+        linker.parts,
+        tuple(used),
+        tuple(sealed),
+        linker.found,
+        suspected,
+        linker.doubtful_ids,
+        resembles,
+        overlap,
+        split if overlap and overlap.holds else None,
     )
 
 

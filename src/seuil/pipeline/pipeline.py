@@ -6,6 +6,7 @@ import numpy as np
 
 from seuil.arrays import Floats, Ints
 from seuil.calibration.calibrator import Calibrator
+from seuil.decisions import rules  # noqa: F401  (enters each kind of rule in the schema, so that its files open)
 from seuil.decisions.cost_matrix import CostMatrix, Decisions
 from seuil.decisions.rule import Rule
 from seuil.features.profiles import TYPICAL, outlier_reason

@@ -1,6 +1,6 @@
 """The part that each row of a table played in making a model, and whether the model's seal still holds there."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from seuil.inputs.labels import Labels, LabelSets
 from seuil.io.table import Table
 from seuil.pipeline.exact_matches import LEARNT, SEALED, TUNED, UNKNOWN, among
 from seuil.pipeline.fitted_model import FittedModel
+from seuil.pipeline.hash_split import Overlap
 from seuil.pipeline.known_rows import KnownRows
 from seuil.pipeline.linkage import Linkage, link
 from seuil.pipeline.row_matches import RowLookup, RowTags
@@ -53,6 +54,8 @@ class Recognised:
         parts = np.full(len(rows.tags), UNKNOWN)
         linked = among(rows.tags, linkage.tags)
         parts[linked] = linkage.parts[linkage.tags.searchsorted(rows.tags[linked])]
+        if linkage.split is not None:
+            parts = np.where(linked, parts, np.where(linkage.split.is_sealed(rows.places), SEALED, LEARNT))
         used_group, sealed = np.zeros(len(parts), np.bool_), parts == SEALED
         for groups, used_ones, sealed_ones in zip(rows.groups, linkage.used_groups, linkage.sealed_groups, strict=True):
             used_group |= among(groups, used_ones) & (parts >= SEALED)
@@ -87,6 +90,7 @@ class Seal:
     suspected: int
     ambiguous: bool  # rows repeat so much that a large new sample would pass for the file, grown
     doubtful_ids: dict[str, int]
+    overlap: Overlap | None = None  # for a model that was split by hash
 
     @classmethod
     def of(cls, known: KnownRows, linkage: Linkage, counts: RowCounts) -> Self:
@@ -110,14 +114,27 @@ class Seal:
             lost = min(missing, counts.unknown) > 0
         ambiguous = same_file and known.counted and known.counted_id is None and counts.unknown > 0 and not lost
         training_file = bool(2 * linkage.found[LEARNT] > learnt)
-        return cls(
+        seal = cls(
             same_file, training_file, missing, counts.unknown, lost, linkage.suspected, ambiguous, linkage.doubtful_ids
+        )
+        return seal if linkage.overlap is None else seal._with_overlap(linkage.overlap, linkage.resembles)
+
+    def _with_overlap(self, overlap: Overlap, resembles: bool) -> Self:
+        lost = self.lost or overlap.lost or (resembles and not overlap.holds and not self.same_file)
+        return replace(
+            self,
+            same_file=self.same_file or overlap.holds,
+            training_file=overlap.holds,
+            missing=self.missing + overlap.missing,
+            unknown=overlap.unknown,
+            lost=lost,
+            overlap=overlap,
         )
 
     @property
     def holds(self) -> bool:
         """Whether the rows that were not recognised can be trusted to be new."""
-        return not (self.lost or self.suspected or self.doubtful_ids)
+        return not (self.lost or self.suspected or self.doubtful_ids or (self.overlap and self.overlap.suspected))
 
     def warn(self, source: str, warnings: WarningLog) -> None:
         """Say what casts doubt on figures that come from the rows that were not recognised."""
@@ -125,6 +142,13 @@ class Seal:
             warnings.add("seal_lost", source=source, missing=self.missing, unknown=self.unknown)
         if self.suspected:
             warnings.add("overlap_suspected", source=source, count=self.suspected)
+        if self.overlap is not None and not self.lost:
+            if self.overlap.suspected:
+                warnings.add("hashed_overlap", source=source, count=self.overlap.suspected)
+            elif self.overlap.is_unchecked:
+                warnings.add("hashed_overlap_unchecked", source=source)
+            elif self.overlap.holds and self.unknown:
+                warnings.add("hashed_new_rows", source=source, count=self.unknown)
         self.warn_of_ids(source, warnings)
 
     def warn_of_ids(self, source: str, warnings: WarningLog) -> None:

@@ -14,6 +14,8 @@ from seuil.io.table import Table, name_key
 from seuil.kernels.hashing import mix
 from seuil.pipeline.exact_matches import UNKNOWN, ExactMatches, exact_matches
 from seuil.pipeline.fitted_model import FittedModel
+from seuil.pipeline.hash_split import SketchHits
+from seuil.pipeline.known_rows import label_hashes
 from seuil.pipeline.match_keys import MatchKey, key_hashes
 from seuil.pipeline.resemblance import Resemblance
 
@@ -44,14 +46,15 @@ class RowTags:
     fingerprints: Hashes
     tags: Hashes  # the fingerprint with the ids: rows that have the same tag have the same matches
     groups: Hashes  # a row for each of the model's columns of groups; 0 where a row has no group
+    places: Hashes  # in the model's split by hash; 0 if it has none
 
     def take(self, rows: Array) -> "RowTags":
         """Some of the rows."""
-        return RowTags(self.fingerprints[rows], self.tags[rows], self.groups[:, rows])
+        return RowTags(self.fingerprints[rows], self.tags[rows], self.groups[:, rows], self.places[rows])
 
     def __add__(self, other: "RowTags") -> "RowTags":
         pairs = (self.fingerprints, other.fingerprints), (self.tags, other.tags), (self.groups, other.groups)
-        return RowTags(*map(np.hstack, pairs))
+        return RowTags(*map(np.hstack, (*pairs, (self.places, other.places))))
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,7 @@ class RowMatches:
     hits: tuple[KeyHits, ...]  # on each of the model's keys
     suspected: int
     resemblance: Resemblance
+    sketched: SketchHits | None  # if the model was split by hash, and the rows have the columns for it
 
     def __add__(self, other: "RowMatches") -> "RowMatches":
         return RowMatches(
@@ -71,6 +75,7 @@ class RowMatches:
             tuple(map(add, self.hits, other.hits)),
             self.suspected + other.suspected,
             self.resemblance + other.resemblance,
+            None if self.sketched is None or other.sketched is None else self.sketched + other.sketched,
         )
 
 
@@ -93,7 +98,11 @@ class RowLookup:
         for own, (column, precision) in zip(groups, group_columns(model).values(), strict=True):
             if table.has(column.name):
                 own[:] = self._reader.names(column, precision)
-        self.tags = RowTags(self._exact.fingerprints, tags, groups)
+        self._split = known.hash_split if known.hash_split and known.hash_split.fits(self._reader) else None
+        places = np.zeros(len(table), np.uint64)
+        if self._split is not None:
+            places = self._split.places(self._reader, self._split.fingerprints(self._reader, label_hashes(truth)))
+        self.tags = RowTags(self._exact.fingerprints, tags, groups, places)
 
     def matches(self, whole: bool) -> RowMatches:
         """What the rows match. In a `whole` table whose every fingerprint is known, rows need no other key."""
@@ -110,7 +119,10 @@ class RowLookup:
                 matched[rows] = True
                 hits.append(own)
         resemblance = Resemblance.of(model, self._reader, self._truth)
-        return RowMatches(self.tags.take(matched), parts[matched], tuple(hits), self._exact.suspected, resemblance)
+        sketched = None if self._split is None else self._split.hits(self.tags.places)
+        return RowMatches(
+            self.tags.take(matched), parts[matched], tuple(hits), self._exact.suspected, resemblance, sketched
+        )
 
     def _row_hits(self, key: MatchKey) -> tuple[Ints, KeyHits]:
         unknown = self._exact.parts == UNKNOWN

@@ -21,7 +21,7 @@ from seuil.io.numbers import strict_numbers
 from seuil.io.table import ReadOptions, Table
 from seuil.kernels.threads import blocks, serial_blas, spread
 from seuil.messages import say
-from seuil.models import algorithms  # noqa: F401  (enters each kind of predictor in the schema, so that its files open)
+from seuil.models import predictors  # noqa: F401  (enters each kind in the schema, so that its files open)
 from seuil.models.interface import Predictor
 from seuil.persistence.schema import stored
 

@@ -12,6 +12,7 @@ from seuil.errors import SeuilError, WarningLog
 from seuil.evaluation.details import DateUse, MemberSummary
 from seuil.features.columns import Column
 from seuil.features.encoded_rows import EncodedRows
+from seuil.features.encoder import Encoder
 from seuil.features.novelty import Novelty
 from seuil.features.profiles import ColumnProfile
 from seuil.inputs.space import LabelSpace
@@ -20,7 +21,7 @@ from seuil.models.algorithms import AUTO, search_spaces
 from seuil.models.examples import Examples
 from seuil.models.interface import ModelRequest, Predictor
 from seuil.models.mlp import layer_sizes
-from seuil.models.search import Member, search
+from seuil.models.search import Found, Member, search
 from seuil.models.text_learning.candidates import has_few_texts
 from seuil.pipeline.scorers import Cells, ModelScorer
 from seuil.training.date_features import Timeline, with_date_features
@@ -79,20 +80,33 @@ class CrossFit:
 
 def cross_fit(learnt: Learnt, options: ModelOptions, seed: int, warnings: WarningLog) -> CrossFit:
     """Encode the columns, search on the folds for the best kinds of model and settings, and fit those for new rows."""
-    columns, cells, space, folds = learnt.columns, learnt.cells, learnt.space, learnt.split.folds
     with progress.stage(say("stage_encoding")):
-        encoder = learnt.extras.fit_encoder(columns, cells, space.outputs, warnings)
-        if not encoder.width:
-            raise SeuilError("no_features", source=learnt.rows.table.source)
-        examples, dates = with_date_features(_examples(learnt, EncodedRows(encoder, cells)), learnt.timeline)
-        examples = learnt.extras.added_to(examples, warnings)
+        encoder = learnt.extras.fit_encoder(learnt.columns, learnt.cells, learnt.space.outputs, warnings)
+        examples, dates = encoded_examples(learnt, encoder, warnings)
         if has_few_texts(examples) and not options.embeddings:
             warnings.add("try_embeddings")
-        encoder, cells = examples.inputs.encoder, examples.inputs.cells
-        request = ModelRequest(options.algorithm != AUTO, layer_sizes(options.hidden), options.effort, warnings)
-        spaces = search_spaces(examples, options.algorithm, request)
+        spaces = search_spaces(examples, options.algorithm, model_request(options, warnings))
     with progress.stage_by_share(say("stage_fitting")) as report:
-        found = search(examples, folds, spaces, seed, report)
+        found = search(examples, learnt.split.folds, spaces, seed, report)
+    return as_cross_fit(learnt, examples, dates, found)
+
+
+def encoded_examples(learnt: Learnt, encoder: Encoder, warnings: WarningLog) -> tuple[Examples, list[DateUse]]:
+    """The rows as learners take them, and what was made of each date."""
+    if not encoder.width:
+        raise SeuilError("no_features", source=learnt.rows.table.source)
+    examples, dates = with_date_features(_examples(learnt, EncodedRows(encoder, learnt.cells)), learnt.timeline)
+    return learnt.extras.added_to(examples, warnings), dates
+
+
+def model_request(options: ModelOptions, warnings: WarningLog) -> ModelRequest:
+    """What the options ask of each kind of model."""
+    return ModelRequest(options.algorithm != AUTO, layer_sizes(options.hidden), options.effort, warnings)
+
+
+def as_cross_fit(learnt: Learnt, examples: Examples, dates: list[DateUse], found: Found) -> CrossFit:
+    """The scorer of the model that a search found, beside its logits of the held-out rows."""
+    encoder, cells, space, folds = examples.inputs.encoder, examples.inputs.cells, learnt.space, learnt.split.folds
     logits = found.held_out_logits[:, 0] if space.task == "binary" else found.held_out_logits
     held_out = np.concatenate([fold.held_out for fold in folds])
     error_rate = 1 - float(examples.are_right(held_out, found.held_out_logits).mean())

@@ -19,7 +19,7 @@ from seuil.models.examples import Fold
 from seuil.pipeline.recognition import Recognised
 
 _MOST_HELD_OUT = 50_000
-_PROMISE_SHARE = 0.25
+PROMISE_SHARE = 0.25
 LEAST_CALIBRATING = 10  # rows that no model picked
 MOST_SEALED_OF_HELD_BACK = 0.3  # where the others are needed for a promise
 
@@ -133,7 +133,7 @@ def split_rows(
         too_few = SeuilError("too_few_random_rows", count=int(selection.shown.sum()), least=LEAST_CALIBRATING)
     if test_size and not len(sealed):
         raise SeuilError("nothing_to_seal") if old is not None and old.seen.any() else too_few
-    _, promise = _set_aside(identity, classes, ordinary, _PROMISE_SHARE if promised else 0.0)
+    _, promise = _set_aside(identity, classes, ordinary, PROMISE_SHARE if promised else 0.0)
     promise = np.concatenate([promise, held_back]) if promised else promise
     if not selection.ordinary.all():
         promise = promise[~np.isin(identity.units[promise], identity.units[sealed])]

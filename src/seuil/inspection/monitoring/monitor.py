@@ -11,6 +11,7 @@ from seuil.errors import SeuilError, WarningLog, check_choice
 from seuil.evaluation.binning import PERIODS, DateBins, Histogram, NumberBins, Period
 from seuil.evaluation.evaluation_result import JSON_FORMAT
 from seuil.evaluation.gaps import slice_gaps
+from seuil.execution.tables import Cluster
 from seuil.features.roles import infer_column
 from seuil.inputs.labels import Labels
 from seuil.inspection.explaining.bin_names import described_bins
@@ -49,6 +50,7 @@ class MonitorOptions:
     time: str | None = None
     period: Period | None = None
     by: ColumnNames | None = None
+    cluster: Cluster | None = None
 
     def __post_init__(self) -> None:
         if self.period is not None:
@@ -60,7 +62,10 @@ class MonitorOptions:
 def monitor_rows(model: FittedModel, data: Data, options: MonitorOptions) -> dict[str, Any]:
     """The result in the shape of its JSON, with its messages not yet put in a language."""
     warnings = WarningLog()
-    sample = RowSample.of(model, data, options.reading, options.intervals.seed, warnings)
+    if options.cluster is None:
+        sample = RowSample.of(model, data, options.reading, options.intervals.seed, warnings)
+    else:
+        sample = RowSample.on_cluster(model, data, options.reading, options.intervals.seed, options.cluster, warnings)
     periods = None if options.time is None else _periods(model, sample.table, options.time, options.period, warnings)
     slicing = Slicing.of(sample.table, options.by)
     rows = _Rows(model, sample, options.intervals, warnings)

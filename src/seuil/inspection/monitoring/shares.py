@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seuil.arrays import Floats, Ints
+from seuil.metrics.intervals.tails import beta_below, chi_squared_above
 
 LEAST_ROWS = 20
 _LEAST_EXPECTED = 10  # rows in a bin, for the chi-squared test
@@ -24,8 +25,6 @@ def changes(now: Floats | Ints, before: Floats | Ints) -> Changes:
 
     If nothing has moved, the rows on the rarer side fall between the two samples binomially: a cautious test.
     """
-    from scipy.special import betainc
-
     (found, rows), (known, total) = now.T, before.T
     shares = found / np.maximum(rows, 1)
     earlier = (known / np.maximum(total, 1)).clip(0, 1)
@@ -36,7 +35,7 @@ def changes(now: Floats | Ints, before: Floats | Ints) -> Changes:
 
     def tail(count: Floats, rest: Floats, chance: Floats) -> Floats:
         """The chance of at least that count."""
-        return np.where(count > 0, betainc(np.where(count > 0, count, 1), rest + 1, chance), 1)
+        return np.where(count > 0, beta_below(np.where(count > 0, count, 1), rest + 1, chance), 1)
 
     p_values = np.minimum(1, 2 * np.minimum(tail(here, there, weight), tail(there, here, 1 - weight)))
     size = 2 * np.abs(np.arcsin(np.sqrt(shares)) - np.arcsin(np.sqrt(earlier)))
@@ -63,10 +62,8 @@ def chi_squared(now: Floats | Ints, before: Floats) -> tuple[float, int]:
 
 def histogram_p_value(now: Floats | Ints, before: Floats) -> float:
     """The chance of so large a change, over all the bins or in any one, between two samples of one source."""
-    from scipy.special import chdtrc
-
     statistic, freedom = chi_squared(now, before)
-    overall = float(chdtrc(freedom, statistic)) if freedom else 1.0
+    overall = chi_squared_above(freedom, statistic) if freedom else 1.0
     return min(1.0, 2 * min(overall, np.count_nonzero(now + before) * float(bin_changes(now, before).p_values.min())))
 
 

@@ -10,7 +10,6 @@ import zlib
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any, Self
 
@@ -21,7 +20,7 @@ from seuil.version import __version__
 _SUFFIX = ".seuil-text"
 _DAY_SECONDS = 86_400
 _LIBRARIES = (
-    *("charset-normalizer", "firecrawl-anydoc", "office-oxide", "olefile", "pillow", "pypdfium2", "python-docx"),
+    *("chardet", "firecrawl-anydoc", "office-oxide", "olefile", "pillow", "pypdfium2", "python-docx"),
     *("rapidocr", "webencodings"),
 )
 
@@ -91,6 +90,8 @@ class TextCache:
 @cache
 def _readers_digest() -> str:
     """A hash of all that decides a text beside the document: the readers' code, their limits and their libraries."""
+    from importlib.metadata import PackageNotFoundError, version
+
     digest = hashlib.sha256(__version__.encode())
     for source in (*sorted(Path(__file__).parent.glob("*.py")), Path(limits.__file__)):
         digest.update(source.read_bytes())

@@ -40,8 +40,10 @@ _PROBED_COLUMNS = 8  # which are enough to clear a row of suspicion
 Kind = Literal["repeated_header", "totals", "notes"]
 
 
-def data_rows(grids: Iterable[Grid], header: Header, source: str, warnings: WarningLog) -> Iterator[Grid]:
-    """The grids under a header without what is not data."""
+def data_rows(
+    grids: Iterable[Grid], header: Header, source: str, warnings: WarningLog, has_foot: bool = True
+) -> Iterator[Grid]:
+    """The grids under a header without what is not data. Those from the middle of a file have no foot."""
     sample, grids = peek(filter(None, (grid.without_blank_rows() for grid in grids)), _PROFILE_ROWS)
     if sample is None:
         return
@@ -52,7 +54,8 @@ def data_rows(grids: Iterable[Grid], header: Header, source: str, warnings: Warn
         held.append(grid)
         while sum(map(len, held)) - len(held[0]) > _FOOT_ROWS:
             yield from filter(None, [body.data_of(held.popleft())])
-    body.find_foot(held)
+    if has_foot:
+        body.find_foot(held)
     last = [body.data_of(grid) for grid in held]
     body.report(warnings)  # before the last rows go, since their reader may ask for no more
     yield from filter(None, last)

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
-from seuil.arrays import Array, Floats, Ints
+from seuil.arrays import Array, Bools, Floats, Ints
 from seuil.inputs.predictions import Predictions
+from seuil.kernels.resampling import METRICS, poisson, resampled_auc, resampled_ranking
 from seuil.kernels.threads import blocks, spread
 from seuil.metrics.catalog import Metric
 from seuil.metrics.figures import Figure, Settings, Sums
@@ -185,15 +186,8 @@ def _poisson_draws(rng: np.random.Generator, units: int, resamples: int) -> Arra
     for part in blocks(times.size, _DRAWS_IN_CACHE):
         wanted = part.stop - part.start
         uniform = rng.bit_generator.random_raw(1 + wanted // 4).view(np.uint16)  # four to each 64-bit draw
-        _poisson_table().take(uniform[:wanted], out=times.ravel()[part], mode="wrap")
+        poisson(uniform[:wanted], times.ravel()[part])
     return times
-
-
-@cache
-def _poisson_table() -> Array:
-    """The Poisson(1) value that each uniform 16-bit number stands for."""
-    cumulative = np.cumsum([math.exp(-1) / math.factorial(k) for k in range(12)])
-    return cumulative.searchsorted((np.arange(1 << 16) + 0.5) / (1 << 16)).astype(np.uint8)
 
 
 def _row_value_matrix(predictions: Predictions, means: Sequence[Figure], settings: Settings) -> Floats:
@@ -257,19 +251,18 @@ def _resampled_sweep(rows: SweepRows, units: Ints, draws: Draws, metrics: Sequen
     row_weights = np.ones(len(order)) if weights is None else weights[order]
     row_units = units[order]
     starts = tie_starts(scores[order])
+    if compiled and {metric.name for metric in metrics} <= {"roc_auc", "gini"}:
+        area = _resampled_auc(hits, row_weights, row_units, starts, draws)
+        return np.array([area if metric.name == "roc_auc" else 2 * area - 1 for metric in metrics])
     has_positive = np.logical_or.reduceat(hits, starts)
     follows_positive = np.append(True, has_positive[:-1])
     starts = starts[has_positive | follows_positive]
-    if compiled:
-        from seuil.kernels.resampling import METRICS, resampled_ranking
-
-        if all(metric.name in METRICS for metric in metrics):
-            ends = np.zeros(len(order), np.bool_)
-            ends[starts - 1] = True  # the first start gives −1, which closes the last cell
-            narrow_units = row_units.astype(np.uint32)
-            signed_weights = np.where(hits, row_weights, -row_weights)
-            batches = spread(lambda times: resampled_ranking(narrow_units, signed_weights, ends, times), draws.batches)
-            return np.hstack(batches)[[METRICS.index(metric.name) for metric in metrics]]
+    if compiled and all(metric.name in METRICS for metric in metrics):
+        ends = np.zeros(len(order), np.bool_)
+        ends[starts - 1] = True  # the first start gives −1, which closes the last cell
+        signed = np.where(hits, row_weights, -row_weights)
+        batches = spread(partial(resampled_ranking, row_units.astype(np.uint32), signed, ends), draws.batches)
+        return np.hstack(batches)[[METRICS.index(metric.name) for metric in metrics]]
 
     def read(times: Array) -> Floats:
         neg = np.add.reduceat(times[row_units].T * (row_weights * ~hits), starts, axis=1)
@@ -279,3 +272,18 @@ def _resampled_sweep(rows: SweepRows, units: Ints, draws: Draws, metrics: Sequen
             return np.array([metric.formula(sweep) for metric in metrics])
 
     return np.hstack([read(times) for times in draws.batches])
+
+
+def _resampled_auc(hits: Bools, weights: Floats, units: Ints, starts: Ints, draws: Draws) -> Floats:
+    """The AUC of each resample, from rows that come best first, and the `starts` of their ties.
+
+    A tie counts half, so half of each positive row of a tie goes before its negative rows, and half after them.
+    """
+    rows, signed = np.arange(len(hits)), np.where(hits, weights, -weights)
+    if len(starts) < len(hits):
+        ties = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(hits)))
+        halved = np.flatnonzero(hits & np.logical_or.reduceat(~hits, starts)[ties])
+        signed[halved] /= 2
+        rows = np.append(rows, halved)[np.argsort(np.append(3 * ties + ~hits, 3 * ties[halved] + 2), kind="stable")]
+    signed = signed[rows].astype(np.float32 if (weights == 1).all() else np.float64)
+    return np.concatenate(spread(partial(resampled_auc, units[rows], signed), draws.batches))

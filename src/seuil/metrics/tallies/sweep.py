@@ -7,13 +7,19 @@ from typing import Self, TypeVar
 import numpy as np
 
 from seuil.arrays import Bools, Floats, Ints
+from seuil.kernels.sorting import frozen, partition
 from seuil.kernels.threads import blocks, spread
+from seuil.kernels.unsorted import FREE, count_ties, pairs_in_order
 from seuil.metrics.tallies.confusion import Counts, totals
 
 Result = TypeVar("Result")
 
 # Under this many rows NumPy has finished before Numba has loaded.
-COMPILED_FROM = 50_000
+COMPILED_FROM = 700_000
+_SORTED_APART_FROM = 5_000  # rows
+_SAMPLED_SCORES = 16_384
+_TIE_SLOTS = (1 << 14, 1 << 19)  # the fewest and the most, in a table that counts the rows of each score
+_TIE_PARTS = 4
 # With fewer, threads queue for the interpreter between short NumPy calls; with more, a range leaves the cache.
 _BUCKETS_AT_ONCE = 5
 # Merging runs of negatives saves time only in a sweep of at least this many scores.
@@ -130,12 +136,12 @@ def over_ranges(
         return [read(_small_sweep(positive, scores, weights))]
     if _all_tied(scores):
         return [read(_one_tie(positive, scores[:1], weights))]
-    from seuil.kernels.sorting import partition
-
+    if weights is None and (counted := _counted_sweep(positive, scores)) is not None:
+        return [read(counted)]
     buckets = partition(positive, scores, weights)
     above = np.concatenate([np.zeros((1, 2)), buckets.totals.cumsum(axis=0)])
     negatives, positives = above[-1]
-    filled = np.flatnonzero(np.diff(buckets.bounds))
+    filled = np.flatnonzero(buckets.sizes)
 
     def read_buckets(span: slice) -> Result:
         thresholds, neg, pos, fp, tp, *squares = buckets.cells(filled[span], above)
@@ -143,6 +149,25 @@ def over_ranges(
         return read(Sweep(thresholds, neg, pos, fp, tp, neg_squares, pos_squares, negatives, positives))
 
     return spread(read_buckets, blocks(len(filled), _BUCKETS_AT_ONCE))
+
+
+def area_under_curve(positive: Bools, scores: Floats) -> float | None:
+    """The ROC AUC of many unweighted rows, from an exact count of pairs. None where a sweep is as quick."""
+    positives = int(np.count_nonzero(positive))
+    pairs = positives * (len(scores) - positives)
+    if len(scores) < COMPILED_FROM or not 0 < pairs < 2**61 or _tie_slots(scores):
+        return None
+    steps = np.diff(scores[:: len(scores) // 100].clip(-1e300, 1e300))
+    if (steps >= 0).all() or (steps <= 0).all():
+        rising = bool(steps.sum() >= 0)
+        labels = frozen(positive, np.bool_).view(np.uint8)
+        if (doubled := pairs_in_order(labels, frozen(scores, np.float64), 1.0 if rising else -1.0)) >= 0:
+            return (doubled if rising else 2 * pairs - doubled) / (2 * pairs)
+    buckets = partition(positive, scores, None)
+    neg, pos = buckets.totals.T.astype(np.int64)
+    filled = np.flatnonzero(buckets.sizes)
+    within = spread(lambda span: buckets.pairs_within(filled[span]), blocks(len(filled), 8 * _BUCKETS_AT_ONCE))
+    return (2 * int(neg @ (pos.cumsum() - pos)) + sum(within)) / (2 * pairs)
 
 
 def tie_starts(ranked: Floats) -> Ints:
@@ -154,6 +179,12 @@ def tie_starts(ranked: Floats) -> Ints:
 
 def _small_sweep(positive: Bools, scores: Floats, weights: Floats | None) -> Sweep:
     """The sweep of a few rows, sorted by NumPy."""
+    if weights is None and len(scores) >= _SORTED_APART_FROM:  # two sorts of values beat one of their places
+        rising = np.sort(scores)
+        starts = tie_starts(rising)
+        rows = np.diff(starts, append=len(scores))
+        pos = np.diff(np.sort(scores[positive]).searchsorted(rising[starts], side="right"), prepend=0)
+        return Sweep.of_cells(rising[starts[::-1]], (rows - pos)[::-1].astype(float), pos[::-1].astype(float))
     order = (-scores).argsort()
     ranked = scores[order]
     pos = positive[order].astype(np.float64)
@@ -169,6 +200,28 @@ def _small_sweep(positive: Bools, scores: Floats, weights: Floats | None) -> Swe
         ranked = ranked[starts]
         amounts = [np.add.reduceat(amount, starts) for amount in amounts]
     return Sweep.of_cells(ranked, *amounts)
+
+
+def _tie_slots(scores: Floats) -> int:
+    """The size of a hash table that should hold all the distinct scores, to judge by a sample; 0 if they are many."""
+    sample = scores[np.random.default_rng(0).integers(len(scores), size=_SAMPLED_SCORES)]
+    repeats = np.diff(tie_starts(np.sort(sample)), append=len(sample))
+    distinct = len(repeats) + (repeats == 1).sum() ** 2 / (2 * (repeats == 2).sum() + 1)  # Chao's estimate
+    return max(_TIE_SLOTS[0], 1 << int(4 * distinct).bit_length()) if 4 * distinct < _TIE_SLOTS[1] else 0
+
+
+def _counted_sweep(positive: Bools, scores: Floats) -> Sweep | None:
+    """The sweep of unweighted rows that have few distinct scores, as rounded ones do; None if they have many."""
+    if not (slots := _tie_slots(scores)):
+        return None
+    bits, labels = frozen(scores, np.float64).view(np.uint64), frozen(positive, np.bool_).view(np.uint8)
+    parts = blocks(len(bits), -(-len(bits) // _TIE_PARTS))
+    found, counts = np.full((len(parts), slots), FREE), np.zeros((len(parts), slots, 2), np.int64)
+    if not all(spread(lambda i: count_ties(bits[parts[i]], labels[parts[i]], found[i], counts[i]), range(len(parts)))):
+        return None
+    used = found != FREE
+    negated, cells = np.unique(-found[used].view(np.float64), return_inverse=True)
+    return Sweep.of_cells(0.0 - negated, *(np.bincount(cells, side).astype(float) for side in counts[used].T))
 
 
 def _all_tied(scores: Floats) -> bool:

@@ -71,6 +71,39 @@ class TreeLearner:
         return replace(self, rounds=min(self.rounds, stages * _STAGE_ROUNDS))
 
 
+def booster_settings(learner: TreeLearner, preparation: Preparation, seed: int) -> dict[str, Any]:
+    """LightGBM's parameters, with no objective of its own."""
+    examples, inputs, rows = preparation.examples, preparation.inputs, len(preparation.rows)
+    directions = [examples.monotone.get(position, 0) for position in inputs.numbers]
+    settings: dict[str, Any] = {
+        "objective": "none",
+        "metric": "none",
+        "num_class": examples.outputs,
+        "learning_rate": learner.rate,
+        "num_leaves": learner.leaves,
+        "min_data_in_leaf": min(learner.leaf_rows, 1 + rows // 20),
+        "bagging_fraction": learner.row_share if rows >= 20 else 1.0,
+        "bagging_freq": 1,
+        "feature_fraction": learner.input_share,
+        "feature_fraction_bynode": learner.split_share,
+        "lambda_l2": learner.penalty,
+        "max_delta_step": _LARGEST_STEP,
+        "extra_trees": learner.random_cuts,
+        "max_bin": learner.bins,
+        "min_data_in_bin": 1,
+        "max_cat_to_onehot": SMALL_CATEGORY + 2,  # so that every split of a category sets one value apart
+        "feature_pre_filter": False,
+        "seed": seed % 2**31,
+        "deterministic": True,
+        "force_col_wise": True,
+        "num_threads": own_threads() if rows >= _THREADED_FROM else 1,
+        "verbosity": -1,
+    }
+    if any(directions):
+        settings["monotone_constraints"] = directions + [0] * (input_count(examples) - len(directions))
+    return settings
+
+
 class _Run:
     """One booster, and what it was after each stage."""
 
@@ -107,35 +140,8 @@ class _Run:
         """A booster with no tree yet; None if no input can be split."""
         import lightgbm  # late, since prediction does without it
 
-        examples, learner, inputs = self.preparation.examples, self.learner, self.preparation.inputs
-        rows = len(sample.weights)
-        directions = [examples.monotone.get(position, 0) for position in inputs.numbers]
-        settings = {
-            "objective": "none",
-            "metric": "none",
-            "num_class": examples.outputs,
-            "learning_rate": learner.rate,
-            "num_leaves": learner.leaves,
-            "min_data_in_leaf": min(learner.leaf_rows, 1 + rows // 20),
-            "bagging_fraction": learner.row_share if rows >= 20 else 1.0,
-            "bagging_freq": 1,
-            "feature_fraction": learner.input_share,
-            "feature_fraction_bynode": learner.split_share,
-            "lambda_l2": learner.penalty,
-            "max_delta_step": _LARGEST_STEP,
-            "extra_trees": learner.random_cuts,
-            "max_bin": learner.bins,
-            "min_data_in_bin": 1,
-            "max_cat_to_onehot": SMALL_CATEGORY + 2,  # so that every split of a category sets one value apart
-            "feature_pre_filter": False,
-            "seed": self.seed % 2**31,
-            "deterministic": True,
-            "force_col_wise": True,
-            "num_threads": own_threads() if rows >= _THREADED_FROM else 1,
-            "verbosity": -1,
-        }
-        if any(directions):
-            settings["monotone_constraints"] = directions + [0] * (self.width - len(directions))
+        examples, inputs = self.preparation.examples, self.preparation.inputs
+        settings = booster_settings(self.learner, self.preparation, self.seed)
         categories = np.flatnonzero(inputs.levels(examples.inputs.encoder)).tolist()
 
         def dataset(own: Sample, reference: Any = None) -> Any:

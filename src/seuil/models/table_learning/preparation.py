@@ -60,6 +60,14 @@ class Preparation:
         offsets = None if self.base is None else self.base_weight * logits_of(self.base, self.examples, rows)
         return self._sample(rows, inputs, offsets)
 
+    def other_sample(self, examples: Examples) -> Sample:
+        """Rows of other examples, which have the same encoder and weights of the same scale."""
+        rows, offsets = np.arange(len(examples)), np.tile(self.bias, (len(examples), 1))
+        if self.base is not None:
+            offsets += self.base_weight * logits_of(self.base, examples, rows)
+        inputs, targets = self.inputs.transform(examples.inputs), examples.kernel_targets(rows)
+        return Sample(inputs, offsets.astype(np.float32), *targets, examples.weights.astype(np.float32))
+
     @property
     def bias(self) -> Floats:
         """What a head must add to its own logits, beside the base's."""
