@@ -25,7 +25,7 @@ docs: $(READY)
 	$(BIN)/python -c "$(GLOSSARY)" fr > docs/glossaire.md
 
 # One benchmark: make bench ONLY=metrics
-ONLY ?= metrics intervals sealed decisions rules models few_labels labelling tables watching files ocr reports lifecycle shipping scale
+ONLY ?= metrics intervals sealed decisions rules models few_labels labelling tables watching files ocr reports lifecycle shipping start scale clusters
 bench: $(READY)
 	$(BIN)/python -m pip install --quiet --requirement benchmarks/requirements.txt
 	for name in $(ONLY); do $(BIN)/python benchmarks/$$name.py || exit 1; done

@@ -15,6 +15,9 @@ from harness import run, show, timed
 from sklearn import metrics as sk
 
 import seuil
+from seuil.inputs.gather import gather
+from seuil.kernels.sorting import partition
+from seuil.kernels.threads import blocks, spread, thread_count
 
 ROWS = 10_000_000
 
@@ -43,9 +46,9 @@ def auc():
     ours, value = timed(lambda: seuil.metrics.roc_auc(truth, scores), 5)
     theirs, expected = timed(lambda: sk.roc_auc_score(truth, scores), 1)
     assert abs(value - expected) < 1e-12
-    show("AUC, 10M rows: × scikit-learn", theirs / ours, at_least=40, detail=f"{ours:.3f} s against {theirs:.2f} s")
+    show("AUC, 10M rows: × scikit-learn", theirs / ours, at_least=80, detail=f"{ours:.3f} s against {theirs:.2f} s")
     peer, name = fastest_peer(truth, scores, value)
-    show("AUC, 10M rows: × the fastest peer", peer / ours, at_least=8, detail=f"{name}, {peer:.2f} s")
+    show("AUC, 10M rows: × the fastest peer", peer / ours, at_least=15, detail=f"{name}, {peer:.2f} s")
     whole, result = timed(lambda: seuil.evaluate(truth, scores))
     assert abs(result["roc_auc"].value - expected) < 1e-12
     show("all of evaluate, 10M rows: × that peer's AUC alone", peer / whole, at_least=1, detail=f"{whole:.2f} s")
@@ -57,6 +60,24 @@ def auc():
     tenth = truth[: ROWS // 10], scores[: ROWS // 10]
     show("AUC: time for 10M rows ÷ 1M", ours / timed(lambda: seuil.metrics.roc_auc(*tenth))[0], at_most=15)
     show("evaluate: time for 10M rows ÷ 1M", whole / timed(lambda: seuil.evaluate(*tenth))[0], at_most=15)
+
+
+def passes():
+    """The limit is a copy of the scores, on as many threads: they are read once and written once."""
+    truth, scores = binary(ROWS)
+    limit = timed(lambda: spread(lambda span: scores[span].copy(), blocks(ROWS, ROWS // thread_count())), 9)[0]
+    buckets = partition(truth, scores, None)
+    groups = np.array_split(np.flatnonzero(buckets.sizes), 20)
+    work = {
+        "checking the arrays": lambda: gather(truth, scores),
+        "grouping by range of score": lambda: partition(truth, scores, None),
+        "counting pairs within ranges": lambda: spread(buckets.pairs_within, groups),
+        "all of AUC": lambda: seuil.metrics.roc_auc(truth, scores),
+        "all of average precision, which sorts": lambda: seuil.metrics.average_precision(truth, scores),
+    }
+    for name, step in work.items():
+        seconds = timed(step, 7)[0]
+        show(f"{name}: × one copy of the scores", seconds / limit, detail=f"{seconds:.3f} s against {limit:.3f} s")
 
 
 def awkward():
@@ -77,7 +98,7 @@ def awkward():
         show(
             f"AUC, {name} scores: × the fastest peer",
             peer / ours,
-            at_least=1,
+            at_least=4 if name in ("rounded", "sorted") else 1,
             detail=f"{ours:.3f} s; {who}, {peer:.3f} s",
         )
 
@@ -91,7 +112,7 @@ def bootstrap():
     show(
         "1,000 resamples of AUC, 100,000 rows: × rapidstats",
         theirs / ours,
-        at_least=30,
+        at_least=100,
         detail=f"{ours:.3f} s against {theirs:.1f} s",
     )
 
@@ -168,4 +189,4 @@ def process():
 
 
 if __name__ == "__main__":
-    run(auc, awkward, bootstrap, multiclass, small, process)
+    run(auc, passes, awkward, bootstrap, multiclass, small, process)

@@ -80,6 +80,7 @@ def cluster():
             )
             show(f"evaluate {name} rows on the cluster, seconds", seconds, detail=detail)
             show(f"largest relative gap to one process, {name}", gap, at_most=1e-10)
+            show(f"its time ÷ one process's, {name}", seconds / alone, at_most=1.5)
             times.append(seconds)
         show("time at 200M over 20M", times[1] / times[0], at_most=13)
 

@@ -55,7 +55,7 @@ def test_the_layers_that_are_told_are_those_that_are_checked():
         ("seuil.evaluate([0, 1], [0.2, 0.7]); seuil.choose_rule([0, 1], [0.2, 0.7], maximize='f1')", "numba polars"),
         (
             "seuil.load(sys.argv[1]).predict_one(dict(amount=9, age=9, job='', opened=''))",
-            "dask sklearn seuil.training",
+            "dask sklearn seuil.training numba scipy.special scipy.sparse pyarrow",
         ),
     ],
 )

@@ -22,12 +22,6 @@ from seuil.execution import dask_cluster, dask_sweeps, tables
 NAMES = ["ant", "bee", "cat", "dog"]
 
 
-@pytest.fixture(scope="module")
-def client():
-    with dask_cluster.local_cluster(2) as cluster, Client(cluster, set_as_default=False) as client:
-        yield client
-
-
 @pytest.fixture(autouse=True)
 def small_pieces(monkeypatch, client):
     """So that a few thousand rows make many pieces and ranges."""

@@ -12,6 +12,7 @@ from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
 from typing import Any, TypeVar
 
+import dask
 from distributed import Client, KilledWorker, LocalCluster
 
 from seuil.errors import SeuilError
@@ -32,12 +33,14 @@ def local_cluster(workers: int | None = None, memory: str = "auto") -> Iterator[
     """
     environment, start_method = dict(os.environ), multiprocessing.get_start_method(allow_none=True)
     with ExitStack() as stack:
+        stack.enter_context(dask.config.set({"distributed.nanny.pre-spawn-environ": _spawning_environment()}))
         try:
             cluster = LocalCluster(
                 n_workers=workers or thread_count(),
                 threads_per_worker=1,
                 memory_limit=memory,
                 env={"POLARS_MAX_THREADS": "1", "SEUIL_THREADS": "1"},
+                preload=["seuil.execution.dask_worker"],
                 host="127.0.0.1",
                 dashboard_address="127.0.0.1:0",
                 scheduler_kwargs={"dashboard": False},
@@ -99,6 +102,12 @@ def while_workers_last(work: Callable[[], Result]) -> Result:
         if outcome.done():
             break
     return outcome.result()
+
+
+def _spawning_environment() -> dict[str, Any]:
+    """Dask has glibc hand back each block that it frees. Every new array then starts with page faults."""
+    own = {"MALLOC_TRIM_THRESHOLD_": 1 << 27, "MALLOC_MMAP_THRESHOLD_": 1 << 25}
+    return {**dask.config.get("distributed.nanny.pre-spawn-environ"), **own}
 
 
 def _memory_limit(dask_worker: Any) -> int | None:

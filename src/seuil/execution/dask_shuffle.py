@@ -34,13 +34,8 @@ def _packed(deal: Deal, piece: Any, number: int) -> Any:
 
 
 def _frame(partitions: list[int], parcels: list[bytes], piece: int) -> Any:
-    return pd.DataFrame(
-        {
-            "partition": np.array(partitions, np.int64),
-            "order": (piece << 32) + np.arange(len(parcels)),
-            "parcel": pd.Series(parcels, dtype="large_binary[pyarrow]"),
-        }
-    )
+    order, cells = (piece << 32) + np.arange(len(parcels)), pd.Series(parcels, dtype="large_binary[pyarrow]")
+    return pd.DataFrame({"partition": np.array(partitions, np.int64), "order": order, "parcel": cells})
 
 
 def _unpacked(frame: Any) -> list[Any]:

@@ -4,27 +4,26 @@ Each batch merges its own ties first, so any tie reaches its range as two entrie
 weights above and below the range, so that a range needs nothing from any other.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import pairwise
-from typing import Any
+from itertools import chain, groupby
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import dask
-import dask.dataframe as dd
 import numpy as np
-import pandas as pd
 
-from seuil.arrays import Array, Floats
+from seuil.arrays import Array, Bools, Floats, Ints
 from seuil.execution.batches import Batch, Batches, Key, OnDask, PieceReader, SweepPlan
 from seuil.execution.dask_graphs import tasks
+from seuil.execution.dask_shuffle import shuffled
 from seuil.metrics.ranking import SweepRows
 from seuil.metrics.tallies.entries import Entries
 from seuil.metrics.tallies.sweep import Sweep, tie_starts
 
-RANGE_ROWS = 500_000
+RANGE_ROWS = 1_000_000
+_PARTITION_RANGES = 2
 _SAMPLE_A_RANGE = 50
-# An entry's side is 0 for negatives and 1 for positives. These four follow: both above the range, then both below it.
-_OUTSIDE = np.arange(2, 6, dtype=np.int8)
 
 
 def sample_rows(rows: int, seed: int) -> Array:
@@ -50,11 +49,9 @@ def sweep_batches(
     layout = {key: (int(start), own) for key, start, own in zip(plans, starts, bounds, strict=False)}
     # Small ranges share a partition.
     sizes = np.repeat([plan.rows / count for plan, count in zip(plans.values(), counts, strict=True)], counts)
-    divisions = [*tie_starts((sizes.cumsum() - sizes / 2) // RANGE_ROWS).tolist(), int(starts[-1])]
-
-    frames = tasks(partial(_entries, batches.read, rows_of, layout, weighted), batches.pieces)
-    entries = dd.from_delayed(frames, meta=_frame([], weighted), verify_meta=False)
-    partitions = entries.set_index("range", divisions=divisions).to_delayed()
+    partition_of = np.unique((sizes.cumsum() - sizes / 2) // (_PARTITION_RANGES * RANGE_ROWS), return_inverse=True)[1]
+    deal = partial(_deal, batches.read, rows_of, layout, partition_of, weighted)
+    partitions = shuffled(batches.pieces, deal, int(partition_of[-1]) + 1)
     readers = [plan.read for plan in plans.values()]
     found: list[list[Any]] = [[] for _ in plans]
     for partition in dask.compute(*tasks(partial(_read_ranges, starts, readers), partitions)):
@@ -70,62 +67,75 @@ def _bounds(plan: SweepPlan) -> Floats:
     return np.unique(ranked[np.arange(1, count + 1) * len(ranked) // max(count + 1, 1)])[::-1]
 
 
-def _entries(
+class _Share(NamedTuple):
+    """A batch's entries in one range, as they travel; and its weights of negatives and of positives outside it."""
+
+    number: int  # of the range
+    positive: Bools
+    scores: Floats
+    weights: Array  # counts take the smallest type that holds them
+    squares: Floats | None
+    above: Floats
+    below: Floats
+
+
+def _deal(
     read: PieceReader,
     rows_of: Callable[[Any], Iterable[tuple[Hashable, SweepRows]]],
     layout: Mapping[Any, tuple[int, Floats]],
+    partition_of: Ints,
     weighted: bool,
     piece: Any,
-    _number: int,
-) -> Any:
-    """A frame of a piece's entries. `layout` gives each sweep's first range and its bounds."""
-    parts: list[tuple[Array, ...]] = []
+) -> Iterable[tuple[int, list[_Share]]]:
+    """A piece's shares, by partition. `layout` gives each sweep's first range and its bounds."""
+    parcels: dict[int, list[_Share]] = {}
     for batch, _ in read(piece):
         if batch is not None:
             for key, rows in rows_of(batch):
-                parts += _in_ranges(Entries.of_rows(*rows), *layout[key])
-    return _frame(parts, weighted)
+                for share in _shares(_entries(*rows), *layout[key], weighted):
+                    parcels.setdefault(int(partition_of[share.number]), []).append(share)
+    return parcels.items()
 
 
-def _in_ranges(entries: Entries, first: int, bounds: Floats) -> list[tuple[Array, ...]]:
-    """The columns of `_frame` for some entries, and for their weights outside each range."""
-    ends = np.append(np.searchsorted(-entries.scores, -bounds, side="right"), len(entries))
-    count = len(ends)
-    ranges = np.repeat(np.arange(count), np.diff(ends, prepend=0))
-    inside = np.bincount(2 * ranges + entries.positive, entries.weights, 2 * count).reshape(count, 2)
+def _entries(positive: Bools, scores: Floats, weights: Floats | None) -> Entries:
+    """Best score first. Unweighted rows are merged on each side apart, which takes only sorts of plain values."""
+    if weights is not None:
+        return Entries.of_rows(positive, scores, weights)
+    sides = [np.sort(scores[flags]) for flags in (~positive, positive)]
+    starts = list(map(tie_starts, sides))
+    counts = [np.diff(own, append=len(side)) for side, own in zip(sides, starts, strict=True)]
+    is_positive = np.repeat([False, True], list(map(len, starts)))
+    distinct = np.concatenate([side[own] for side, own in zip(sides, starts, strict=True)])
+    order = distinct.argsort(kind="stable")[::-1]  # a merge of two runs
+    return Entries(is_positive[order], distinct[order], np.concatenate(counts)[order].astype(np.float64), None)
+
+
+def _shares(entries: Entries, first: int, bounds: Floats, weighted: bool) -> Iterator[_Share]:
+    """One for each range, even an empty one."""
+    edges = np.concatenate([[0], np.searchsorted(-entries.scores, -bounds, side="right"), [len(entries)]])
+    count = len(edges) - 1
+    ranges = np.repeat(np.arange(0, 2 * count, 2), np.diff(edges))
+    inside = np.bincount(ranges + entries.positive, entries.weights, 2 * count).reshape(count, 2)
     above = np.vstack([np.zeros(2), inside.cumsum(axis=0)[:-1]])
     below = np.vstack([np.zeros(2), inside[::-1].cumsum(axis=0)[:-1]])[::-1]
-    outside, zeros = np.hstack([above, below]).ravel(), np.zeros(4 * count)
-    squares = entries.weights if entries.squares is None else entries.squares
-    return [
-        (first + ranges, entries.positive, entries.scores, entries.weights, squares),
-        (first + np.arange(count).repeat(4), np.tile(_OUTSIDE, count), zeros, outside, zeros),
-    ]
-
-
-def _frame(parts: Sequence[tuple[Array, ...]], weighted: bool) -> Any:
-    kinds: dict[str, Any] = {"range": np.int32, "side": np.int8, "score": np.float64}
-    kinds |= {"weight": np.float64, "squares": np.float64} if weighted else {"weight": np.uint32}
-    columns = {
-        name: np.concatenate([np.empty(0), *(part[i] for part in parts)], dtype=kind, casting="unsafe")
-        for i, (name, kind) in enumerate(kinds.items())
-    }
-    return pd.DataFrame(columns, copy=False)
+    weights, squares = entries.weights, entries.weights if entries.squares is None else entries.squares
+    if not weighted:
+        weights = weights.astype(np.min_scalar_type(int(weights.max(initial=0))))
+    for k, span in enumerate(map(slice, edges[:-1], edges[1:])):
+        own = entries.positive[span], entries.scores[span], weights[span], squares[span] if weighted else None
+        yield _Share(first + k, *own, above[k], below[k])
 
 
 def _read_ranges(
-    starts: Array, readers: Sequence[Callable[[Sweep], Any]], frame: Any, _number: int
+    starts: Array, readers: Sequence[Callable[[Sweep], Any]], parcels: list[list[_Share]], _number: int
 ) -> list[tuple[int, Any]]:
     """For each range of a partition that holds a score: the number of its sweep, and what was read of it."""
-    ranges = frame.index.to_numpy()
-    found = []
-    for start, stop in pairwise([*tie_starts(ranges).tolist(), len(ranges)]):
-        part = {name: frame[name].to_numpy()[start:stop] for name in frame.columns}
-        inside, weights = part["side"] < 2, part["weight"].astype(np.float64)
-        if inside.any():
-            outside = np.bincount(part["side"][~inside], weights[~inside], 6).astype(np.float64)
-            squares = part["squares"][inside] if "squares" in part else None
-            entries = Entries(part["side"][inside] == 1, part["score"][inside], weights[inside], squares)
-            sweep = int(starts.searchsorted(ranges[start], side="right")) - 1
-            found.append((sweep, readers[sweep](entries.sweep(outside[2:4], outside[4:]))))
+    found, number_of = [], attrgetter("number")
+    for number, shares in groupby(sorted(chain.from_iterable(parcels), key=number_of), number_of):
+        _, positive, scores, weights, squares, above, below = zip(*shares, strict=True)
+        own_squares = None if squares[0] is None else np.concatenate(squares)
+        entries = Entries(*map(np.concatenate, (positive, scores)), np.concatenate(weights, dtype=float), own_squares)
+        if len(entries):
+            sweep = int(starts.searchsorted(number, side="right")) - 1
+            found.append((sweep, readers[sweep](entries.sweep(np.sum(above, axis=0), np.sum(below, axis=0)))))
     return found

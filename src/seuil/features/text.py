@@ -23,8 +23,8 @@ from seuil.persistence.schema import stored
 _BLOCK_CHARACTERS = 1 << 17
 _FEW_TEXTS = 2_000
 _WORD_CHARACTERS = 40
-_PUNCTUATION = re.compile(r"^\W+(?=\w)|(?<=\w)[^\w\u0300-\u1dff]+$")  # around a word
-_PIECES = re.compile(r"(?:[\u3040-\u9fff]|[^\s\u3040-\u9fff]+)\s*")  # words, or single ideographs
+_PUNCTUATION = r"^\W+(?=\w)|(?<=\w)[^\w\u0300-\u1dff]+$"  # around a word
+_PIECES = r"(?:[\u3040-\u9fff]|[^\s\u3040-\u9fff]+)\s*"  # words, or single ideographs
 
 
 @stored("text_encoder")
@@ -108,7 +108,7 @@ class TextEncoder(ColumnEncoder):
 
         A word that a text repeats is listed once. The amounts of a sentence vector go to no word.
         """
-        by_text = list(map(_PIECES.findall, _as_list(cells)))
+        by_text = list(map(re.compile(_PIECES).findall, _as_list(cells)))
         pieces, firsts = list(chain.from_iterable(by_text)), np.cumsum([0, *map(len, by_text)])
         csr = amounts.indptr, amounts.indices, amounts.data
         totals = grams.piece_amounts(*_characters(pieces), firsts, _kinds(), self._columns, csr)
@@ -158,7 +158,7 @@ def normalise(text: str) -> str:
 
 @lru_cache(50_000)
 def _word_of(piece: str) -> str:
-    return _PUNCTUATION.sub("", piece.strip().lower())[:_WORD_CHARACTERS]
+    return re.sub(_PUNCTUATION, "", piece.strip().lower())[:_WORD_CHARACTERS]
 
 
 def _as_list(cells: Values) -> list[str]:

@@ -33,25 +33,23 @@ _CLOCK = (
     rf"\s?(?:(?P<half>[ap])\.?m\.?)?{_ZONE}"
 )
 _TIME = rf"(?:(?:[t,:_\s]+|,?\s(?:à|at|-)\s){_CLOCK})?"
-_FORMS = tuple(
-    re.compile(form, re.IGNORECASE)
-    for form in (
-        # The day, the month and the year, in some order.
-        rf"{_WEEKDAY}(?P<left>\d{{1,4}}|{_WORD}){_ORDINAL}(?:[-/.\s]+|\sof\s)(?P<middle>\d\d?|{_WORD}){_ORDINAL}"
-        rf"[-/.,\s]+(?P<right>\d{{1,4}}){_TIME}",
-        rf"(?P<day>\d\d?)(?P<month>{_MONTH_NAME})(?P<year>\d{{4}}|\d\d){_TIME}",
-        rf"(?P<year>\d{{4}})\s?[年년]\s?(?P<month>\d\d?)\s?[月월]\s?(?P<day>\d\d?)\s?[日일]{_TIME}",
-        rf"{_WEEKDAY}(?P<month>{_MONTH_NAME})\s+(?P<day>\d\d?)\s{_CLOCK}\s(?P<year>\d{{4}})",
-        # In the forms that a code could have too, the year must be a near one.
-        r"(?P<near_year>\d{4})(?P<month>\d\d)(?P<day>\d\d)"
-        rf"(?:(?:[t_\s]|(?=\d{{6}}))(?P<hour>\d\d):?(?P<minute>\d\d):?(?P<second>\d\d)?{_ZONE})?",
-        rf"(?P<near_year>\d{{4}})(?:[-/m]|\s(?=\D))(?P<month>\d\d|{_MONTH_NAME})",
-        rf"(?P<month>\d\d?(?=[-/])|{_MONTH_NAME})\.?[-/,\s]+(?P<near_year>\d{{4}})",
-        rf"(?P<month>{_MONTH_NAME})\.?-(?P<year>\d\d)",
-        r"(?P<near_year>\d{4})[-/\s]?[qt](?P<quarter>\d)",
-        r"[qt](?P<quarter>\d)[-/\s](?P<near_year>\d{4})",
-        r"(?P<near_year>\d{4})-?w(?P<week>\d\d)",
-    )
+# Left for `re` to compile when a date or a duration is met, which spares other jobs the time.
+_FORMS = (
+    # The day, the month and the year, in some order.
+    rf"{_WEEKDAY}(?P<left>\d{{1,4}}|{_WORD}){_ORDINAL}(?:[-/.\s]+|\sof\s)(?P<middle>\d\d?|{_WORD}){_ORDINAL}"
+    rf"[-/.,\s]+(?P<right>\d{{1,4}}){_TIME}",
+    rf"(?P<day>\d\d?)(?P<month>{_MONTH_NAME})(?P<year>\d{{4}}|\d\d){_TIME}",
+    rf"(?P<year>\d{{4}})\s?[年년]\s?(?P<month>\d\d?)\s?[月월]\s?(?P<day>\d\d?)\s?[日일]{_TIME}",
+    rf"{_WEEKDAY}(?P<month>{_MONTH_NAME})\s+(?P<day>\d\d?)\s{_CLOCK}\s(?P<year>\d{{4}})",
+    # In the forms that a code could have too, the year must be a near one.
+    r"(?P<near_year>\d{4})(?P<month>\d\d)(?P<day>\d\d)"
+    rf"(?:(?:[t_\s]|(?=\d{{6}}))(?P<hour>\d\d):?(?P<minute>\d\d):?(?P<second>\d\d)?{_ZONE})?",
+    rf"(?P<near_year>\d{{4}})(?:[-/m]|\s(?=\D))(?P<month>\d\d|{_MONTH_NAME})",
+    rf"(?P<month>\d\d?(?=[-/])|{_MONTH_NAME})\.?[-/,\s]+(?P<near_year>\d{{4}})",
+    rf"(?P<month>{_MONTH_NAME})\.?-(?P<year>\d\d)",
+    r"(?P<near_year>\d{4})[-/\s]?[qt](?P<quarter>\d)",
+    r"[qt](?P<quarter>\d)[-/\s](?P<near_year>\d{4})",
+    r"(?P<near_year>\d{4})-?w(?P<week>\d\d)",
 )
 _NEAR_YEARS = (1900, 2100)
 _LONGEST = 100
@@ -65,7 +63,7 @@ def date_readings(
     A month, a quarter or a week is its first day. A year of two digits is one of the hundred from `century`.
     It is the last field of `01/02/03`, unless `year_first`.
     """
-    matches = (form.fullmatch(cells.example) for form in _FORMS if len(cells.example) <= _LONGEST)
+    matches = (re.fullmatch(form, cells.example, re.IGNORECASE) for form in _FORMS if len(cells.example) <= _LONGEST)
     match = next(filter(None, matches), None)
     if match is None:
         return None

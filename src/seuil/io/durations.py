@@ -26,17 +26,15 @@ _UNITS = {
 }
 _AMOUNT = r"\d+(?:\.\d+|,(?:\d\d?|\d{4,})(?!\d))?"
 _CLOCK = r"(?P<hour>\d+):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?"
-_FORMS = tuple(
-    re.compile(form, re.IGNORECASE)
-    for form in (
-        # Python and pandas write minus one hour as `-1 day, 23:00:00`.
-        rf"(?P<days>-?\d+)\s*(?:days?|jours?|[dj]),?\s+\+?{_CLOCK}",
-        rf"(?P<minus>-)?{_CLOCK}",
-        r"(?P<hour>\d\d?)(?::(?P<minute>\d\d)(?::(?P<second>\d\d))?)?\s?(?P<half>[ap])\.?m\.?",
-        r"(?P<minus>-)?(?P<hour>\d+)\s?(?-i:h|H(?=\d\d$))\s?(?P<minute>\d\d)",
-        rf"(?P<minus>-)?P(?:(?P<days>{_AMOUNT})D|(?=T\d))"
-        rf"(?:T(?:(?P<hour>{_AMOUNT})H)?(?:(?P<minute>{_AMOUNT})M)?(?:(?P<second>{_AMOUNT})S)?)?",
-    )
+# Left for `re` to compile when a date or a duration is met, which spares other jobs the time.
+_FORMS = (
+    # Python and pandas write minus one hour as `-1 day, 23:00:00`.
+    rf"(?P<days>-?\d+)\s*(?:days?|jours?|[dj]),?\s+\+?{_CLOCK}",
+    rf"(?P<minus>-)?{_CLOCK}",
+    r"(?P<hour>\d\d?)(?::(?P<minute>\d\d)(?::(?P<second>\d\d))?)?\s?(?P<half>[ap])\.?m\.?",
+    r"(?P<minus>-)?(?P<hour>\d+)\s?(?-i:h|H(?=\d\d$))\s?(?P<minute>\d\d)",
+    rf"(?P<minus>-)?P(?:(?P<days>{_AMOUNT})D|(?=T\d))"
+    rf"(?:T(?:(?P<hour>{_AMOUNT})H)?(?:(?P<minute>{_AMOUNT})M)?(?:(?P<second>{_AMOUNT})S)?)?",
 )
 _FIELDS = {"days": DAY, "hour": 3600, "minute": 60, "second": 1}
 # A unit of one letter is a small one: `3D` and `4S` are codes.
@@ -114,7 +112,7 @@ def duration_share(cells: pl.Series) -> float:
 
 def duration_readings(cells: SameShape) -> tuple[Floats, float] | None:
     """The cells in seconds; and the seconds in their unit, if they have just one."""
-    match = next(filter(None, (form.fullmatch(cells.example) for form in _FORMS)), None)
+    match = next(filter(None, (re.fullmatch(form, cells.example, re.IGNORECASE) for form in _FORMS)), None)
     if match is None:
         return _sum_of_terms(cells)
     written = {name: text for name, text in match.groupdict().items() if text is not None}

@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
 import polars as pl
 
 from seuil.arrays import Bools
@@ -20,6 +21,7 @@ from seuil.io.label_objects import object_labels
 from seuil.io.limits import LABELS
 from seuil.io.table import Table, as_text, first_true, within_calendar
 
+_LOOKED_UP = 127  # integer labels up to this are looked up by their value, which is quicker than by a hash
 _LIST_SEPARATORS = ",;|"
 _YES = ("1", "1.0", "1,0", "true", "vrai", "yes", "oui", "x")
 _NO = ("0", "0.0", "0,0", "false", "faux", "no", "non")
@@ -132,6 +134,10 @@ def _as_enum(column: pl.Series, cells: pl.Series, labels: pl.Series) -> pl.Serie
     enum = pl.Enum(labels.drop_nulls().unique().sort())
     if column.dtype == pl.String and cells.equals(labels):
         return column.cast(enum)
+    if column.dtype.is_integer() and cells.is_between(0, _LOOKED_UP).all(ignore_nulls=False):
+        places = np.zeros(_LOOKED_UP + 1, np.uint32)
+        places[cells.to_numpy()] = np.arange(len(cells))
+        return labels.cast(enum).gather(pl.Series(places)).gather(column)
     return column.replace_strict(cells, labels.cast(enum), return_dtype=enum)
 
 

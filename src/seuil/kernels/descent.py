@@ -38,7 +38,8 @@ def sparse_epoch(
     outputs = len(bias)
     longest = 1
     for row in rows:
-        longest = max(longest, starts[row + 1] - starts[row])
+        if starts[row + 1] - starts[row] > longest:
+            longest = starts[row + 1] - starts[row]
     active, amounts = np.empty(longest + 4, np.uint32), np.empty(longest + 4, np.float32)
     z = np.empty(width, np.float32)
     for k in range(width):

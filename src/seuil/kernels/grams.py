@@ -193,7 +193,7 @@ def _share_out(
             by_column[features[at] + 1] = 0
 
 
-@kernel(twin=Twin(plain_grams.known_shares, _plain_microseconds))
+@kernel(twin=Twin(plain_grams.known_shares, lambda characters, *_: 2_000 + 0.25 * len(characters)))
 def known_shares(
     characters: Array, bounds: Ints, kinds: Array, columns: Array, idf: Singles, highest_idf: float
 ) -> Array:

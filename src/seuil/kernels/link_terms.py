@@ -40,20 +40,3 @@ def link_terms(
                 slopes[row, k] = weight * ((large if z >= 0 else small * large) - y)
                 curves[row, k] = weight * small * large * large
     return loss
-
-
-def few_link_terms(logits: Array, codes: Array, flags: Array, weights: Array) -> tuple[float, Array]:
-    """The loss and the slopes that `link_terms` gives, but for rounding, in NumPy."""
-    with np.errstate(invalid="ignore", over="ignore"):
-        if len(codes):
-            rows, shifted = np.arange(len(codes)), logits - logits.max(axis=1, keepdims=True)
-            slopes = np.exp(np.maximum(shifted, -30))
-            totals = slopes.sum(axis=1)
-            losses = np.log(totals) - shifted[rows, codes]
-            slopes /= totals[:, None]
-            slopes[rows, codes] -= 1
-        else:
-            small = np.exp(-np.minimum(np.abs(logits), 30))
-            losses = (np.maximum(logits, 0) - logits * flags + np.log1p(small)).sum(axis=1)
-            slopes = np.where(logits >= 0, 1, small) / (1 + small) - flags
-        return float((weights * losses).sum(dtype=np.float64)), slopes * weights[:, None]

@@ -47,14 +47,18 @@ def gather_statistics(wanted: Array, bounds: Ints, keys: Array, numbers: Singles
     return found
 
 
-@kernel(reorder=True)
 def row_slopes(starts: Array, features: Array, weights: Array, pull: Floats) -> Floats:
     """For each cell of a CSR matrix, the product of its feature's `weights` with its row's `pull`."""
-    slopes = np.zeros(len(features))
+    slopes = np.empty(len(features))
+    _fill_slopes(starts, features, weights, pull, slopes)
+    return slopes
+
+
+@kernel(reorder=True)
+def _fill_slopes(starts: Array, features: Array, weights: Array, pull: Floats, slopes: Floats) -> None:
     for row in range(len(pull)):
         for at in range(starts[row], starts[row + 1]):
             slope = 0.0
             for k in range(pull.shape[1]):
                 slope += weights[features[at], k] * pull[row, k]
             slopes[at] = slope
-    return slopes

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -42,19 +42,22 @@ def known_shares(
     characters: Array, bounds: Ints, kinds: Array, columns: Array, idf: Singles, highest_idf: float
 ) -> Floats:
     """The share of each text's words that have a column less rare than `highest_idf`; NaN if it has no word."""
-    shares = []
-    for text in _texts(characters, bounds, kinds):
-        slots, word = [], ""
-        for character, kind in text:
-            if kind == LETTER:
-                word += character
-                continue
-            ideograph = character if kind == SYMBOL and ord(character) >= IDEOGRAPHS else ""
-            slots += [_slot(_hash(SEED, own)) for own in (word, ideograph) if own]
-            word = ""
-        known = sum(column > 0 and float(idf[column - 1]) < highest_idf for column in columns[slots].tolist())
-        shares.append(known / len(slots) if slots else np.nan)
-    return np.array(shares, np.float64)
+    own = kinds.take(characters, mode="clip")
+    is_ideograph = (own == SYMBOL) & (characters >= IDEOGRAPHS)
+    # Each ideograph is a word, so it gets a blank on both sides. All else that is no letter becomes one.
+    spaced = np.zeros((len(characters), 3), np.uint32)
+    spaced[:, 1] = np.where((own == LETTER) | is_ideograph, characters, BLANK)
+    spaced[is_ideograph, ::2], spaced[own == ACCENT, 1] = BLANK, 0
+    joined = spaced[spaced > 0].tobytes().decode("utf-32-le", "surrogatepass")
+    cuts = np.append(0, (1 + 2 * is_ideograph - (own == ACCENT)).cumsum())[bounds].tolist()
+
+    @cache
+    def is_known(word: str) -> bool:
+        column = int(columns[_slot(_hash(SEED, word))])
+        return column > 0 and float(idf[column - 1]) < highest_idf
+
+    by_text = (list(filter(None, joined[start:end].split(" "))) for start, end in pairwise(cuts))
+    return np.array([sum(map(is_known, words)) / len(words) if words else np.nan for words in by_text], np.float64)
 
 
 def _texts(characters: Array, bounds: Ints, kinds: Array) -> Iterator[list[tuple[str, int]]]:

@@ -10,7 +10,7 @@ from seuil.kernels.jit import Twin, kernel
 from seuil.kernels.threads import blocks
 
 METRICS = ("roc_auc", "average_precision", "gini", "ks")
-_ROWS_IN_CACHE, _RUN_ROWS = 16_384, 256
+_ROWS_IN_CACHE, _RUN_ROWS = 8_192, 256
 # Poisson(1) is above k for a uniform 16-bit number from the k-th of these on.
 _STEPS = np.ceil(np.cumsum([math.exp(-1) / math.factorial(k) for k in range(8)]) * 2**16 - 0.5).astype(np.uint16)
 

@@ -51,7 +51,7 @@ class Message:
 
     def text(self, lang: str = "en", *, command_line: bool = False) -> str:
         """The sentence, with options spelt as flags or as Python keywords."""
-        template = _OPTION.sub(_as_flag if command_line else _as_keyword, catalog(lang)[self.code])
+        template = _OPTION.sub(_as_flag if command_line else _as_keyword, template_of(self.code, lang))
         if not command_line:
             template = template.replace("--{", "{")  # an option whose name is one of the values
         return fill(template, self.values, lang, command_line=command_line)
@@ -99,9 +99,20 @@ def _with_counts_added(first: Message, later: Message) -> Message:
 @cache
 def catalog(lang: str) -> dict[str, str]:
     """The templates of a language, by code."""
+    return tomllib.loads(_topics(lang))  # as one document, so that a code which stands in two topics is an error
+
+
+@cache
+def template_of(code: str, lang: str) -> str:
+    """One template. Only its own line is parsed, since a small job says little."""
+    line = re.search(rf'^{re.escape(code)} = "[^"].*"$', _topics(lang), re.MULTILINE)
+    return str((tomllib.loads(line[0]) if line else catalog(lang))[code])
+
+
+@cache
+def _topics(lang: str) -> str:
     topics = sorted(Path(__file__).with_name(lang).glob("*.toml"))
-    # Read as one document, so that a code which stands in two topics is an error.
-    return tomllib.loads("\n".join(topic.read_text(encoding="utf-8") for topic in topics))
+    return "\n".join(topic.read_text(encoding="utf-8") for topic in topics)
 
 
 @cache
@@ -183,7 +194,7 @@ class _Formatter(string.Formatter):
         text = str(value)
         if len(text) > _MAX_QUOTED_CHARACTERS:
             text = text[:_MAX_QUOTED_CHARACTERS] + "…"
-        return catalog(self.lang)["quoted"].format(text=text)
+        return template_of("quoted", self.lang).format(text=text)
 
     def format_field(self, value: Any, format_spec: str) -> str:
         if isinstance(value, Message):

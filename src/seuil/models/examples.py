@@ -10,11 +10,12 @@ import numpy as np
 from seuil import losses
 from seuil.arrays import Array, Bools, Floats, Ints, Matrix, is_sparse
 from seuil.features.encoded_rows import EncodedRows
-from seuil.kernels.link_terms import few_link_terms, link_terms
+from seuil.kernels.threads import blocks
 
 Result = TypeVar("Result")
 
-_COMPILED_FROM = 20_000  # logits
+_CACHED_LOGITS = 32_768
+_FAR = 30  # logits are bounded, to stay clear of subnormal numbers, on which arithmetic is very slow
 _KEPT_FEATURES = 100_000_000  # a dense matrix of more cells is never made whole
 
 
@@ -113,14 +114,14 @@ class Examples:
 
     def summed_loss(self, rows: Ints | slice, weights: Array) -> Callable[[Array], tuple[float, Array]]:
         """From these rows' logits to the weighted sum of their losses and its gradient, in the weights' precision."""
-        codes, flags = self.kernel_targets(rows)
+        targets = self.targets[rows]
 
         def at(logits: Array) -> tuple[float, Array]:
-            logits = np.ascontiguousarray(logits, weights.dtype)
-            if logits.size < _COMPILED_FROM:
-                return few_link_terms(logits, codes, flags, weights)
-            slopes, curves = np.empty_like(logits), np.empty_like(logits)
-            return link_terms(logits, codes, flags, weights, slopes, curves), slopes
+            logits, loss = np.array(logits, weights.dtype, order="C"), 0.0
+            for span in blocks(len(logits), _CACHED_LOGITS // self.outputs):
+                own_loss, logits[span] = _loss_and_slopes(logits[span], targets[span], weights[span])
+                loss += own_loss
+            return loss, logits
 
         return at
 
@@ -144,3 +145,20 @@ class Examples:
             return np.asarray(logs - logs.mean())
         positives = np.einsum("i,ik->k", weights, self.targets[rows])
         return np.asarray(np.log(positives + 0.5) - np.log(len(rows) - positives + 0.5))
+
+
+def _loss_and_slopes(logits: Array, targets: Array, weights: Array) -> tuple[float, Array]:
+    """The weighted sum of some rows' cross-entropies, and its gradient."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        if targets.ndim == 1:
+            rows, shifted = np.arange(len(targets)), logits - logits.max(axis=1, keepdims=True)
+            slopes = np.exp(np.maximum(shifted, -_FAR))
+            totals = slopes.sum(axis=1)
+            losses = np.log(totals) - shifted[rows, targets]
+            slopes /= totals[:, None]
+            slopes[rows, targets] -= 1
+        else:
+            small = np.exp(-np.minimum(np.abs(logits), _FAR))
+            losses = (np.maximum(logits, 0) - logits * targets + np.log1p(small)).sum(axis=1)
+            slopes = np.where(logits >= 0, 1, small) / (1 + small) - targets
+        return float((weights * losses).sum(dtype=np.float64)), slopes * weights[:, None]

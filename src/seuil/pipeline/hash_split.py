@@ -101,7 +101,8 @@ class SketchHits:
         lost = holds and not is_named and min(missing, unknown) > _NEGLIGIBLE * self.rows
         suspected = 0 if holds else round(learnt * self.rows * unsealed)
         is_unchecked = not holds and self.probes < _LEAST_PROBES
-        return Overlap(holds, lost, missing, unknown, suspected, is_unchecked)
+        may_be_edited = not holds and (not suspected or abs(self.rows - split.rows) <= split.rows / 10)
+        return Overlap(holds, lost, missing, unknown, suspected, is_unchecked, may_be_edited)
 
 
 @dataclass(frozen=True)
@@ -114,6 +115,7 @@ class Overlap:
     unknown: int  # of the table's rows
     suspected: int  # learnt rows, if they are too few for the table to be split
     is_unchecked: bool  # whether the table is too small for the sketch to tell
+    may_be_edited: bool  # whether a likeness to the training files would mean that it is those files, edited
 
 
 def shares_of(places: Hashes) -> Floats:

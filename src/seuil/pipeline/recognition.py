@@ -120,7 +120,7 @@ class Seal:
         return seal if linkage.overlap is None else seal._with_overlap(linkage.overlap, linkage.resembles)
 
     def _with_overlap(self, overlap: Overlap, resembles: bool) -> Self:
-        lost = self.lost or overlap.lost or (resembles and not overlap.holds and not self.same_file)
+        lost = self.lost or overlap.lost or (resembles and overlap.may_be_edited and not self.same_file)
         return replace(
             self,
             same_file=self.same_file or overlap.holds,

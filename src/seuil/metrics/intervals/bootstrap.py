@@ -26,6 +26,7 @@ _POOLED_UNITS = 4_000
 _RESAMPLES_PER_BATCH = 64
 _DRAWS_IN_CACHE = 1 << 16
 _COMPILED_FROM = 10_000_000  # scores × resamples
+_AREA_ALONE_FROM = 20_000  # rows, for which a kernel of the AUC alone is worth compiling
 # A batch of redrawn confusion matrices holds about this many cells, but no fewer matrices than the least.
 _CELLS_PER_BATCH = 2_000_000
 _LEAST_MATRICES_PER_BATCH = 16
@@ -251,7 +252,7 @@ def _resampled_sweep(rows: SweepRows, units: Ints, draws: Draws, metrics: Sequen
     row_weights = np.ones(len(order)) if weights is None else weights[order]
     row_units = units[order]
     starts = tie_starts(scores[order])
-    if compiled and {metric.name for metric in metrics} <= {"roc_auc", "gini"}:
+    if compiled and len(order) >= _AREA_ALONE_FROM and {metric.name for metric in metrics} <= {"roc_auc", "gini"}:
         area = _resampled_auc(hits, row_weights, row_units, starts, draws)
         return np.array([area if metric.name == "roc_auc" else 2 * area - 1 for metric in metrics])
     has_positive = np.logical_or.reduceat(hits, starts)

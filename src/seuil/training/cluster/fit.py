@@ -20,7 +20,7 @@ from seuil.models.blending import HeldOutLogits, choose_members
 from seuil.models.examples import Examples, Fold
 from seuil.models.interface import Fit, Learner, ModelRequest
 from seuil.models.linear import LbfgsLearner, base_learner, default_sgd
-from seuil.models.network import compact
+from seuil.models.network import Network, compact
 from seuil.models.scoring import logits_of
 from seuil.models.search import BLEND, Found, Member
 from seuil.models.table_learning.boosting import TreeLearner
@@ -30,8 +30,8 @@ from seuil.training.cluster.shards import Shard
 
 PARTITION_ROWS, _PARTITION_BYTES = 100_000, 4_000_000
 _MOST_PASSES = 30
-_TOLERANCE = 2e-4
-_WORTH_LEARNING = 0.02  # of the rows: if more validate, the final model is fitted anew with them
+_TOLERANCE = 1e-3
+_WORTH_LEARNING = 0.04  # of the rows: if more validate, the final model is fitted anew with them
 _USABLE_MEMORY = 0.6
 
 
@@ -110,14 +110,18 @@ class ClusterFit:
         return None
 
     def _dense_linear(self) -> _Candidate:
-        with serial_blas():
-            first = base_learner(self.sample)
-            start = first.fit(self.sample, self.fold.train_rows, self.seed).predictor
+        first = base_learner(self.sample)
         assert isinstance(first, LbfgsLearner)
-        learner = LbfgsLearner(first.penalty, _TOLERANCE, _MOST_PASSES)
-        fit = linear.solve(learner, self.shards, False, self.sample, start, self.warnings)
-        refit = partial(linear.solve, learner, self.shards, True, self.sample, fit.predictor, self.warnings)
-        return _Candidate("linear", learner, fit, refit)
+        with serial_blas():
+            start = replace(first, tolerance=_TOLERANCE).fit(self.sample, self.fold.train_rows, self.seed).predictor
+            newton_step = linear.newton_step_of(self.sample, start)
+        learner, encoder = LbfgsLearner(first.penalty, _TOLERANCE, _MOST_PASSES), self.sample.inputs.encoder
+
+        def solve(with_validation: bool, start: Network) -> Fit[Network]:
+            return linear.solve(learner, self.shards, with_validation, encoder, start, newton_step, self.warnings)
+
+        fit = solve(False, start)
+        return _Candidate("linear", learner, fit, partial(solve, True, fit.predictor))
 
     def _sparse_linear(self) -> _Candidate:
         learner = default_sgd(self.sample, self.rows)

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from seuil.arrays import Floats, Ints
+from seuil.arrays import Array, Floats, Ints
 from seuil.errors import WarningLog
 from seuil.execution.batches import Batches, OnDask, Position
 from seuil.features.encoder import Encoder
@@ -18,8 +18,10 @@ from seuil.models.linear import LbfgsLearner, SgdLearner
 from seuil.models.network import Network
 from seuil.training.cluster.shards import Shard
 
+NewtonStep = Callable[[Floats], Floats]
+
 _BLOCK_FEATURES = 1_000_000
-_CURVATURE_WORK = 2e10  # rows × features² × outputs
+_CURVATURE_WORK = 5e9  # rows × features² × outputs
 _LEAST_CURVATURE_ROWS = 5_000
 _UNSEEN_CURVATURE = 0.25  # in rows of the sample: what a feature that it lacks is taken to have
 _ENOUGH_DECREASE = 1e-4  # of the decrease that the slope promises
@@ -42,25 +44,24 @@ def solve(
     learner: LbfgsLearner,
     shards: Batches[Shard],
     with_validation: bool,
-    sample: Examples,
+    encoder: Encoder,
     start: Network,
+    newton_step: NewtonStep,
     warnings: WarningLog,
 ) -> Fit[Network]:
     """Minimise the loss of all the rows by L-BFGS, from a fit on the sample, in one pass for each step.
 
-    The sample's curvature shapes the steps, so that two or three reach the optimum. It stops when the next step would
-    lower the loss by less than the learner's `tolerance`, as a share of it.
+    The sample's curvature shapes the steps, so that two or three reach the optimum. The last step, which no pass
+    checks, is one that would lower the loss by less than the learner's `tolerance`, as a share of it.
     """
 
     def objective(theta: Floats) -> tuple[float, Floats]:
-        sums = shards.reduce(partial(_gradient, sample.inputs.encoder, with_validation, theta)).state
+        sums = shards.reduce(partial(_gradient, encoder, with_validation, theta)).state
         assert sums is not None, "the sample has rows to learn from"
-        penalised = learner.penalty * np.vstack([theta[:-1], np.zeros(sample.outputs)])
+        penalised = learner.penalty * np.vstack([theta[:-1], np.zeros(start.outputs)])
         return (sums.loss + float((penalised * theta).sum()) / 2) / sums.weight, (sums.slopes + penalised) / sums.weight
 
     theta = np.vstack([start.weights[0], start.biases[0]]).astype(np.float64)
-    with serial_blas():
-        newton_step = _newton_step(sample, start)
     (loss, slopes), reach = objective(theta), 1.0
     losses: list[float] = [loss]
     history: list[tuple[Floats, Floats]] = []
@@ -68,6 +69,7 @@ def solve(
         step = -reach * _two_loops(slopes, history, newton_step)
         promised = -float((slopes * step).sum())
         if promised / reach / 2 < learner.tolerance * loss:
+            theta += step
             break
         new_loss, new_slopes = objective(theta + step)
         if ((new_slopes - slopes) * step).sum() > 0:
@@ -85,7 +87,7 @@ def solve(
 def descend(
     learner: SgdLearner, shuffled: OnDask[Shard], with_validation: bool, sample: Examples, seed: int
 ) -> Fit[Network]:
-    """Stochastic descent in waves: a few partitions each go on from the same weights, and their moves are merged."""
+    """Stochastic descent in waves: a few partitions each go on from the same weights, and are then averaged."""
     count, rng = len(shuffled.pieces), np.random.default_rng(seed)
     waves = blocks(count, max(2, -(-count // _WAVES)))
     rates = np.linspace(1, 0, learner.epochs * len(waves) + 1)
@@ -96,32 +98,29 @@ def descend(
         for number, wave in enumerate(waves, epoch * len(waves)):
             run = partial(_run, learner, sample.inputs.encoder, with_validation, network, rates[number : number + 2])
             some = replace(shuffled, pieces=[shuffled.pieces[k] for k in order[wave]])
-            if (moves := some.reduce(partial(run, int(rng.integers(2**62)))).state) is not None:
-                network, loss, weight = moves.added_to(network), loss + moves.loss, weight + moves.rows
+            if (runs := some.reduce(partial(run, int(rng.integers(2**62)))).state) is not None:
+                network, loss, weight = runs.mean, loss + runs.loss, weight + runs.rows
         losses.append(loss / weight)
     return Fit(network, losses)
 
 
 @dataclass(frozen=True)
-class _Moves:
+class _Runs:
     """Sums over the runs of a wave."""
 
     rows: int
     loss: float
-    weights: Floats  # how far they moved
-    bias: Floats
-    settled: Floats  # for each feature, how nearly one run takes it all the way, from 0 to 1
+    weights: Array
+    bias: Array
     runs: int
 
-    def __add__(self, other: "_Moves") -> "_Moves":
-        return _Moves(*(own + vars(other)[name] for name, own in vars(self).items()))
+    def __add__(self, other: "_Runs") -> "_Runs":
+        return _Runs(*(own + vars(other)[name] for name, own in vars(self).items()))
 
-    def added_to(self, network: Network) -> Network:
-        """The moves of a rare feature add up, as they would in turn. Those of a common one repeat each other."""
-        settled = np.maximum(self.settled / self.runs, 1e-9)[:, None]
-        share = (1 - (1 - settled) ** self.runs) / (settled * self.runs)
-        weights, bias = network.weights[0] + share * self.weights, network.biases[0] + self.bias / self.runs
-        return Network((weights.astype(np.float32),), (bias.astype(np.float32),))
+    @property
+    def mean(self) -> Network:
+        """The mean of the runs' models."""
+        return Network((self.weights / np.float32(self.runs),), (self.bias / np.float32(self.runs),))
 
 
 def _run(
@@ -133,18 +132,12 @@ def _run(
     seed: int,
     shard: Shard,
     at: Position,
-) -> _Moves:
+) -> _Runs:
     examples, rows = shard.examples(encoder, start.outputs), shard.learnt(with_validation)
     if not len(rows):
-        return _Moves(0, 0.0, np.zeros_like(start.weights[0]), np.zeros(start.outputs), np.zeros(encoder.width), 0)
+        return _Runs(0, 0.0, start.weights[0], start.biases[0], 1)
     network, (loss,) = learner.descend(examples, rows, seed + at.piece, start, rates)
-    x = examples.features
-    squares = np.bincount(x.indices, x.data**2, encoder.width)
-    import os
-
-    pull = squares / (squares.sum() / len(examples)) * learner.rate * rates.mean() * float(os.environ.get("PULL", 1))
-    moved = network.weights[0] - start.weights[0], network.biases[0] - start.biases[0]
-    return _Moves(len(rows), loss * len(rows), *moved, -np.expm1(-pull), 1)
+    return _Runs(len(rows), loss * len(rows), network.weights[0], network.biases[0], 1)
 
 
 def _gradient(encoder: Encoder, with_validation: bool, theta: Floats, shard: Shard, _: Position) -> _Gradient:
@@ -162,13 +155,13 @@ def _gradient(encoder: Encoder, with_validation: bool, theta: Floats, shard: Sha
     return _Gradient(float(shares.sum(dtype=np.float64)), loss, slopes)
 
 
-def _newton_step(sample: Examples, start: Network) -> Callable[[Floats], Floats]:
+def newton_step_of(sample: Examples, start: Network) -> NewtonStep:
     """From a gradient to the step that the sample's curvature gives, for each output by itself."""
     most = max(_LEAST_CURVATURE_ROWS, int(_CURVATURE_WORK / (sample.width**2 * sample.outputs)))
     rows: Ints = np.arange(min(len(sample), most))
-    inputs = sample.inputs.take(rows, with_matrix=False)
-    chances = (softmax if sample.softmax else sigmoid)(start.logits(inputs))
-    x = np.column_stack([inputs.matrix, np.ones(len(rows), np.float32)])
+    x = np.column_stack([sample.features_of(rows), np.ones(len(rows), np.float32)])
+    logits = x @ np.vstack([start.weights[0], start.biases[0]]).astype(np.float32)
+    chances = (softmax if sample.softmax else sigmoid)(logits.astype(np.float64))
     inverses = []
     for curves in (chances * (1 - chances) * sample.weights[rows, None]).T:
         scaled = x * np.sqrt(curves, dtype=np.float32)[:, None]
@@ -177,7 +170,7 @@ def _newton_step(sample: Examples, start: Network) -> Callable[[Floats], Floats]
     return lambda slopes: np.column_stack([inverse @ own for inverse, own in zip(inverses, slopes.T, strict=True)])
 
 
-def _two_loops(slopes: Floats, history: list[tuple[Floats, Floats]], newton_step: Callable[[Floats], Floats]) -> Floats:
+def _two_loops(slopes: Floats, history: list[tuple[Floats, Floats]], newton_step: NewtonStep) -> Floats:
     """L-BFGS's inverse curvature times a gradient. `history` has each step, and its change of gradient."""
     factors = []
     for step, change in reversed(history):

@@ -1,10 +1,12 @@
 """Boosted trees of all a cluster's rows, grown by LightGBM's own support of Dask."""
 
+import io
+import warnings
+from contextlib import redirect_stdout
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import dask
 import dask.array as da
 import numpy as np
 
@@ -62,7 +64,8 @@ def grow(
     model = lightgbm.DaskLGBMRegressor(n_estimators=learner.rounds, **settings | {"objective": objective})
     categories = np.flatnonzero(preparation.inputs.levels(sample.inputs.encoder)).tolist()
     try:
-        with dask.config.set({"optimization.fuse.active": False}):
+        with redirect_stdout(io.StringIO()), warnings.catch_warnings():  # it tells of each port that it opens
+            warnings.filterwarnings("ignore", "Parameter n_jobs")
             fit = partial(model.fit, inputs, labels, weights, offsets, categorical_feature=categories)
             return while_workers_last(fit).booster_
     except lightgbm.basic.LightGBMError as error:
