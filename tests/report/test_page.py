@@ -71,14 +71,15 @@ def test_users_text_stays_text(visit):
     compared = seuil.compare(data["status"], {HOSTILE: scores, "b": scores**2}, positive=HOSTILE)
     for result in (model.validation, model.test(data, by="status"), compared):
         page = visit(result)
-        assert (HOSTILE in page.inner_text(".answer"), page.locator("img").count()) == (True, 0)
+        assert (HOSTILE in page.inner_text("main"), page.locator("img").count()) == (True, 0)
         assert "<img" not in result._repr_html_()
 
 
 def test_a_test_report_leads_with_the_answer_in_french(visit, loan_model):
     page = visit(loan_model.test(loans()), lang="fr")
-    for words in ("Décider", "Sur 1\u202f000 lignes", "couper à 0,5", "confiance de 95", "Test scellé"):
+    for words in ("Décider", "Pour 1\u202f000 lignes", "couper à 0,5", "confiance de 95"):
         assert words in page.inner_text(".answer")
+    assert "Test scellé" in page.inner_text(".source")
     assert "consomme les lignes de test" in page.inner_text("#explorer")
     page.press(".figure:nth-of-type(2) summary", "Enter")
     assert f"{shown(page, 'tp')} / ({shown(page, 'tp')} + {shown(page, 'fn')})" in page.inner_text(".figure[open]")

@@ -20,6 +20,7 @@ from seuil.errors import SeuilError, WarningLog, check_choice, warn
 from seuil.evaluation.binning import Period
 from seuil.evaluation.details import Origin
 from seuil.evaluation.options import EvaluationOptions
+from seuil.evaluation.subject import Subject, file_name
 from seuil.execution.tables import Cluster
 from seuil.inputs.options import listed
 from seuil.inspection.test_log import TestLog
@@ -101,7 +102,8 @@ class Classifier:
         """The figures on validation rows, and the warnings of training."""
         from seuil.inspection.explaining.points import REPORTED_VALUES, points_table
 
-        return Evaluation(replace(self._fitted.validation, points=points_table(self._fitted, REPORTED_VALUES)))
+        points = points_table(self._fitted, REPORTED_VALUES)
+        return Evaluation(replace(self._fitted.validation, points=points), self._subject())
 
     @property
     def options(self) -> dict[str, Any]:
@@ -248,7 +250,8 @@ class Classifier:
         from seuil.inspection.explaining.whole_model import describe_model
 
         options = read_options(self.describe, reading, self._fitted, ocr=ocr)
-        return Explanation(describe_model(self._fitted, data, options, IntervalOptions(confidence, seed=seed)))
+        described = describe_model(self._fitted, data, options, IntervalOptions(confidence, seed=seed))
+        return Explanation(described, _subject=self._subject(data))
 
     def monitor(
         self,
@@ -290,7 +293,7 @@ class Classifier:
 
         options = read_options(self.monitor, reading, self._fitted, [*listed(by), *listed(time)], ocr)
         asked = MonitorOptions(options, IntervalOptions(confidence, seed=seed), time, period, by, cluster)
-        return Monitoring(monitor_rows(self._fitted, data, asked))
+        return Monitoring(monitor_rows(self._fitted, data, asked), _subject=self._subject(data))
 
     def test(
         self,
@@ -350,7 +353,7 @@ class Classifier:
         with guarding():
             if self.path is not None:
                 note_input(self.path)
-            return Evaluation(final_test(self._fitted, data, options))
+            return Evaluation(final_test(self._fitted, data, options), self._subject(data))
 
     def export(
         self,
@@ -401,7 +404,18 @@ class Classifier:
         """Without the time, the same rows and options give the same result."""
         origin = Origin(version=self.version, needs=self.columns, options=self.options, digest=self.digest())
         origin |= {"data_digest": self._fitted.data_digest, "created": created}
-        return Evaluation(replace(self.validation._result, origin=origin))
+        return Evaluation(replace(self.validation._result, origin=origin), self._subject())
+
+    def _subject(self, data: Data | None = None) -> Subject:
+        """What a result of this model is about."""
+        costs = self._fitted.objective.costs
+        return Subject(
+            model=file_name(self.path),
+            data=file_name(data),
+            target=list(self._fitted.target.columns) if self._fitted.documents is None else [],
+            documents=self._fitted.documents is not None,
+            gains=costs is not None and costs.negated,
+        )
 
     def _log(self, log: bool | str | os.PathLike[str] = True) -> TestLog | None:
         if isinstance(log, str | os.PathLike):

@@ -96,7 +96,8 @@ def compare_models(
     if ocr is None:
         ocr = any(model._fitted.reading.ocr for model in named.values())
     options = ComparisonOptions(figures, read_options(compare_models, reading, last._fitted, by, ocr), by, logs)
-    return Comparison(compare_fitted({name: model._fitted for name, model in named.items()}, data, options))
+    compared = compare_fitted({name: model._fitted for name, model in named.items()}, data, options)
+    return Comparison(compared, last._subject(data) | {"model": None, "gains": False})  # the result has its own costs
 
 
 def _named(models: Iterable[ModelLike] | Mapping[str, ModelLike]) -> dict[str, Classifier]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
@@ -11,6 +11,7 @@ from seuil.api.results import Result
 from seuil.arrays import Label
 from seuil.evaluation.estimates import Estimate
 from seuil.evaluation.evaluation_result import as_json
+from seuil.evaluation.subject import Subject
 from seuil.messages import Message
 from seuil.persistence.schema import stored
 
@@ -20,6 +21,7 @@ class PlainResult(Result):
     """A result that is held in the shape of its JSON."""
 
     _described: dict[str, Any]
+    _subject: Subject | None = field(default=None, kw_only=True)
 
     @property
     def warnings(self) -> tuple[Message, ...]:
@@ -33,7 +35,7 @@ class PlainResult(Result):
         return {"points": self._described.get("points"), "examples": examples}
 
 
-@stored("explanation", _described="described")
+@stored("explanation", _described="described", _subject="subject")
 @dataclass(frozen=True, repr=False, eq=False)
 class Explanation(PlainResult):
     """What a model goes by, as a whole.
@@ -68,7 +70,7 @@ class Explanation(PlainResult):
         return dict((self._described["explained"] or {}).get("columns", {}))
 
 
-@stored("monitoring", _described="described")
+@stored("monitoring", _described="described", _subject="subject")
 @dataclass(frozen=True, repr=False, eq=False)
 class Monitoring(PlainResult):
     """Whether a model is still fit for some rows. Its `warnings` start with what it found.
@@ -88,6 +90,9 @@ class Monitoring(PlainResult):
     def ok(self) -> bool:
         """Whether it found nothing."""
         return bool(self._described["ok"])
+
+    def _untold(self) -> dict[str, Any]:
+        return super()._untold() | {"findings": self._described["findings"]}
 
     @property
     def drifted(self) -> list[str]:

@@ -5,17 +5,18 @@ from __future__ import annotations
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from seuil.arrays import Floats, Label, Task
 from seuil.errors import SeuilError
 from seuil.evaluation.comparison_result import ComparisonResult, Difference
 from seuil.evaluation.estimates import Estimate
 from seuil.evaluation.evaluation_result import EvaluationResult
-from seuil.evaluation.evidence import evidence
+from seuil.evaluation.evidence import evidence, per_thousand
+from seuil.evaluation.subject import Subject
 from seuil.messages import Message
 from seuil.metrics.figures import find_figure
 from seuil.persistence.schema import restore, stored
@@ -23,6 +24,8 @@ from seuil.persistence.schema import restore, stored
 if TYPE_CHECKING:
     import altair as alt
     import polars as pl
+
+    from seuil.report.words import Words
 
 Language = Literal["en", "fr"]
 
@@ -33,6 +36,8 @@ class MissingFigureError(SeuilError, KeyError):
 
 class Result(ABC):
     """What every result can be turned into. The code that renders it is loaded only when it is asked for."""
+
+    _subject: Subject | None
 
     @property
     @abstractmethod
@@ -46,6 +51,23 @@ class Result(ABC):
     @abstractmethod
     def _evidence(self, examples: bool, label: Label | None) -> dict[str, Any]:
         """All that a report shows beyond the JSON."""
+
+    def _untold(self) -> dict[str, Any]:
+        """What a summary needs beside the JSON, and the messages that it words itself."""
+        return {"warnings": self.warnings}
+
+    def _about(self, subject: Subject) -> Self:
+        """The result, with more that is known of its subject."""
+        return replace(self, _subject={**(self._subject or {}), **subject})  # type: ignore[type-var]
+
+    def _shown(self, lang: str, command_line: bool) -> tuple[dict[str, Any], Words]:
+        """The result as readers are shown it, and the words to tell it in."""
+        from seuil.report.view import view
+        from seuil.report.words import Words
+
+        subject = self._subject or {}
+        words = Words(lang, command_line=command_line, documents=subject.get("documents", False))
+        return view(self._json(lang, command_line) | self._untold(), subject, words), words
 
     def to_dict(self, lang: Language = "en", *, command_line: bool = False) -> dict[str, Any]:
         """The result as strict JSON: an undefined or infinite value is null, with a reason.
@@ -75,10 +97,9 @@ class Result(ABC):
         """
         from seuil.io.atomic import replacing
         from seuil.report.page import render
-        from seuil.report.words import Words
 
-        words = Words(lang)
-        page = render(self._json(lang, command_line=True), self._evidence(examples, None), words)
+        shown, words = self._shown(lang, True)
+        page = render(shown, self._evidence(examples, None), words)
         if path is not None:
             with replacing(Path(path)) as file:
                 file.write(page.encode())
@@ -100,24 +121,35 @@ class Result(ABC):
         """
         from seuil.report.charts import chart
         from seuil.report.specs import as_altair
-        from seuil.report.words import Words
 
-        words = Words(lang)
-        drawn: alt.LayerChart = as_altair(chart(name, self._json(lang, False), self._evidence(True, label), words))
+        shown, words = self._shown(lang, False)
+        drawn: alt.LayerChart = as_altair(chart(name, shown, self._evidence(True, label), words))
         return drawn
 
-    def __repr__(self) -> str:
+    def to_text(self, *, lang: Language = "en", verbose: bool = False) -> str:
+        """What the command line prints: the summary, the key figures and the warnings.
+
+        Parameters
+        ----------
+        lang
+            Its language.
+        verbose
+            Whether to give every figure, and how the model and its rule were made.
+        """
         from seuil.report.terminal import as_text
 
-        return as_text(self.to_dict())
+        return as_text(*self._shown(lang, False), verbose)
+
+    def __repr__(self) -> str:
+        return self.to_text()
 
     def _repr_html_(self) -> str:
         from seuil.report.page import render_tables
 
-        return render_tables(self.to_dict())
+        return render_tables(*self._shown("en", False))
 
 
-@stored("evaluation", _result="result")
+@stored("evaluation", _result="result", _subject="subject")
 @dataclass(frozen=True, repr=False, eq=False)
 class Evaluation(Result):
     """One model's figures by name, each with its interval, and the tables and curves behind them.
@@ -133,6 +165,7 @@ class Evaluation(Result):
     """
 
     _result: EvaluationResult
+    _subject: Subject | None = None
 
     @property
     def task(self) -> Task:
@@ -177,7 +210,7 @@ class Evaluation(Result):
     @cached_property
     def slices(self) -> dict[str, Evaluation]:
         """With `by`, the result of each value of that column."""
-        return {name: Evaluation(part) for name, part in self._result.slices.items()}
+        return {name: Evaluation(part, self._subject) for name, part in self._result.slices.items()}
 
     @cached_property
     def gaps(self) -> list[dict[str, Any]]:
@@ -231,13 +264,16 @@ class Evaluation(Result):
     def _evidence(self, examples: bool, label: Label | None) -> dict[str, Any]:
         return evidence(self._result, examples, label)
 
+    def _untold(self) -> dict[str, Any]:
+        return super()._untold() | {"thousand": per_thousand(self._result)}
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         """In format 1's pickles, an evaluation held the fields of its result itself."""
         slices = {name: part._result for name, part in state["slices"].items()}
         vars(self)["_result"] = restore("evaluation_result", 1, state | {"slices": slices})
 
 
-@stored("comparison", _result="result")
+@stored("comparison", _result="result", _subject="subject")
 @dataclass(frozen=True, repr=False, eq=False)
 class Comparison(Result):
     """Models on the same rows, each later one against the first.
@@ -246,11 +282,15 @@ class Comparison(Result):
     """
 
     _result: ComparisonResult
+    _subject: Subject | None = None
 
     @cached_property
     def models(self) -> dict[str, Evaluation]:
         """Each model's own figures, by its name."""
-        return {name: Evaluation(result) for name, result in self._result.models.items()}
+        return {
+            name: Evaluation(result, (self._subject or {}) | {"model": name})
+            for name, result in self._result.models.items()
+        }
 
     @property
     def differences(self) -> dict[str, dict[str, Difference]]:
@@ -261,6 +301,11 @@ class Comparison(Result):
     def decisive(self) -> str:
         """The figure that the verdicts go by."""
         return self._result.decisive
+
+    @property
+    def best(self) -> dict[str, Any] | None:
+        """The `model` with the best decisive figure, and those so `close` that the rows cannot tell them from it."""
+        return self._result.best
 
     @property
     def verdicts(self) -> dict[str, Message]:
@@ -293,6 +338,9 @@ class Comparison(Result):
 
     def _evidence(self, examples: bool, label: Label | None) -> dict[str, Any]:
         return {"models": {name: evidence(result, examples, label) for name, result in self._result.models.items()}}
+
+    def _untold(self) -> dict[str, Any]:
+        return super()._untold() | {"verdicts": self.verdicts}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """In format 1's pickles, a comparison held the fields of its result itself."""

@@ -9,7 +9,9 @@ from seuil.arrays import ColumnNames, Label, Scale
 from seuil.decisions.costs import CostsLike
 from seuil.errors import SeuilError
 from seuil.evaluation.options import EvaluationOptions
+from seuil.evaluation.subject import Subject, file_name
 from seuil.execution.tables import Cluster
+from seuil.inputs.options import listed
 from seuil.inspection.answer_columns import AnswerOptions
 from seuil.inspection.answer_table import AnswerTableOptions, compare_table, evaluate_table
 from seuil.io.frames import Data
@@ -46,6 +48,7 @@ class AnswerTable:
         **reading: Unpack[ReadingKeywords],
     ) -> None:
         self._data = data
+        self._subject = Subject(data=file_name(data), target=list(listed(target)))
         self._figures = EvaluationOptions.of(
             threshold=threshold,
             costs=costs,
@@ -66,7 +69,9 @@ class AnswerTable:
         if not (score or score_prefix or predicted):
             raise SeuilError("name_the_answers")
         answers = AnswerOptions(score, score_prefix, predicted)
-        return Evaluation(evaluate_table(self._data, answers, self._options, self._figures))
+        columns = [*score, *([f"{score_prefix}*"] if score_prefix else []), *([predicted] if predicted else [])]
+        result = evaluate_table(self._data, answers, self._options, self._figures)
+        return Evaluation(result, self._subject | {"scores": columns})
 
     def compare(self, scores: Sequence[str], score_prefixes: Sequence[str], predicted: Sequence[str]) -> Comparison:
         """Compare models. Each column of scores, each prefix and each column of decisions is one."""
@@ -76,4 +81,4 @@ class AnswerTable:
         models = {name: AnswerOptions(score=name) for name in scores}
         models |= {prefix: AnswerOptions(score_prefix=prefix) for prefix in score_prefixes}
         models |= {name: AnswerOptions(predicted=name) for name in predicted}
-        return Comparison(compare_table(self._data, models, self._options, self._figures))
+        return Comparison(compare_table(self._data, models, self._options, self._figures), self._subject)

@@ -1,5 +1,6 @@
 """The commands that make a model or use one."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -57,7 +58,8 @@ def train(output: Output, out: Path, **keywords: Any) -> None:
 
     output.reserve(out)
     model = train(**keywords)
-    _deliver(model, out, output, "like" in keywords)
+    output = _speaking_of(model, output)
+    _deliver(model, out, output, keywords.get("data"), "like" in keywords)
     if (split := model.validation.to_dict().get("split")) is None:
         output.tell(say("model_saved_unmeasured", path=out, target=model.options["target"], names=model.columns))
     else:
@@ -81,7 +83,7 @@ def tune(output: Output, out: Path, **keywords: Any) -> None:
     from seuil.api.tune import tune
 
     output.reserve(out)
-    _deliver(tune(**keywords), out, output, "from_" in keywords)
+    _deliver(tune(**keywords), out, output, keywords["data"], "from_" in keywords)
     output.tell(say("model_tuned", path=out))
 
 
@@ -126,6 +128,7 @@ def predict(output: Output, model: Path, out: Path | None = None, **keywords: An
     from seuil.api.predictions import write_predictions
 
     classifier = load(model)
+    output = _speaking_of(classifier, output)
     if out is not None and "cluster" not in keywords:  # a cluster's output is a folder
         output.reserve(out)
     written = write_predictions(classifier, out=out, lang=output.lang, **keywords)
@@ -177,7 +180,12 @@ def monitor(output: Output, model: Path, **keywords: Any) -> None:
         raise typer.Exit(1)
 
 
-def _deliver(model: "Classifier", out: Path, output: Output, inherited: bool) -> None:
+def _deliver(model: "Classifier", out: Path, output: Output, data: str | None, inherited: bool) -> None:
     """Save a model and print its figures, with its options if they came from another model."""
     model.save(out)
-    output.present(model._with_origin() if inherited or output.json else model.validation)
+    result = model._with_origin() if inherited or output.json else model.validation
+    output.present(result._about(model._subject(data)))
+
+
+def _speaking_of(model: "Classifier", output: Output) -> Output:
+    return replace(output, documents=model._subject()["documents"])

@@ -1,6 +1,7 @@
 """`evaluate` and `compare`: the commands that judge another model's columns."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from seuil.cli import options as o
@@ -35,7 +36,7 @@ def evaluate(
     """Judge any model's scores or decisions: every metric, with its interval."""
     from seuil.api.tables import AnswerTable
 
-    output.present(AnswerTable(**keywords).evaluate(score, score_prefix, predicted))
+    _showing_asked(output, keywords).present(AnswerTable(**keywords).evaluate(score, score_prefix, predicted))
 
 
 @takes(
@@ -50,6 +51,7 @@ def evaluate(
 )
 def compare(output: Output, model: Sequence[str] = (), **keywords: Any) -> None:
     """Compare models on the same rows, and say whether the data can tell them apart."""
+    output = _showing_asked(output, keywords)
     if model:
         from seuil.api.compare_models import compare_models
 
@@ -63,3 +65,8 @@ def compare(output: Output, model: Sequence[str] = (), **keywords: Any) -> None:
             raise SeuilError("ocr_needs_models")
         answers = [keywords.pop(name, []) for name in ("score", "score_prefix", "predicted")]
         output.present(AnswerTable(**keywords).compare(*answers))
+
+
+def _showing_asked(output: Output, keywords: dict[str, Any]) -> Output:
+    """Figures that were asked for by name are all printed."""
+    return replace(output, verbose=output.verbose or "metrics" in keywords)

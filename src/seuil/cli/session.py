@@ -31,12 +31,19 @@ class Output:
     asked_lang: str | None = None
     report: Path | None = None
     examples: bool = True
+    verbose: bool = False
+    documents: bool = False  # whether to speak of documents, and not of rows
+
+    @property
+    def chosen_lang(self) -> str | None:
+        """The language of `--lang`, or else of `SEUIL_LANG`, if either names one."""
+        lang = self.asked_lang or os.environ.get("SEUIL_LANG")
+        return lang if lang in LANGUAGES else None
 
     @property
     def lang(self) -> str:
-        """The language of `--lang`, or else of `SEUIL_LANG`, or else English."""
-        lang = self.asked_lang or os.environ.get("SEUIL_LANG")
-        return lang if lang in LANGUAGES else "en"
+        """The chosen language, or else English."""
+        return self.chosen_lang or "en"
 
     def reserve(self, path: Path) -> None:
         """Refuse, before long work, a file that cannot be written. The command is stopped if it reads that file."""
@@ -44,9 +51,9 @@ class Output:
 
     def tell(self, message: Message, colour: str | None = None) -> None:
         """One line on stderr."""
-        typer.secho(message.text(self.lang, command_line=True), err=True, fg=colour)
+        typer.secho(message.text(self.lang, command_line=True, documents=self.documents), err=True, fg=colour)
 
-    def warn(self, warnings: Iterable[Message]) -> None:
+    def warn(self, warnings: Iterable[Message | str]) -> None:
         """Each warning on its own line."""
         for warning in warnings:
             self.tell(say("warning", text=warning), "yellow")
@@ -56,19 +63,18 @@ class Output:
         from rich.console import Console
 
         from seuil.report.console import Page
-        from seuil.report.sentences import HEADLINE_WARNINGS
-        from seuil.report.terminal import show
+        from seuil.report.terminal import show, untold_warnings
 
         if self.report is not None:  # first, since the reader of a pipe may not wait for all the text
             result.to_html(self.report, lang=self.lang, examples=self.examples)
-        plain = result.to_dict(self.lang, command_line=True)
         if self.json:
-            typer.echo(json.dumps(plain, allow_nan=False))
+            typer.echo(json.dumps(result.to_dict(self.lang, command_line=True), allow_nan=False))
+            self.warn(result.warnings)
         else:
-            show(Page(Console(highlight=False, width=None if sys.stdout.isatty() else 120), self.lang), plain)
-            typer.echo()
-        shown = {*HEADLINE_WARNINGS, *(finding["code"] for finding in plain.get("findings", ()))}
-        self.warn(w for w in result.warnings if self.json or w.code not in shown)
+            shown, words = result._shown(self.lang, True)
+            console = Console(highlight=False, width=None if sys.stdout.isatty() else 120)
+            show(Page(console, words, verbose=self.verbose), shown)
+            self.warn(untold_warnings(shown))
         if self.report is not None:
             self.tell(say("report_saved", path=self.report))
 
@@ -92,7 +98,7 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
     def run(**options: Any) -> None:
         given = {name: value for name, value in options.items() if value is not None}
         shown = (given.pop("json", False), given.pop("lang", None), given.pop("report", None))
-        output = Output(*shown, examples=not given.pop("no_examples", False))
+        output = Output(*shown, examples=not given.pop("no_examples", False), verbose=given.pop("verbose", False))
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="backslashreplace")

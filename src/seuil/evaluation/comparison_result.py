@@ -14,7 +14,7 @@ from seuil.evaluation.options import EvaluationOptions
 from seuil.inputs.labels import Labels, LabelSets, sorted_labels
 from seuil.inputs.predictions import Predictions
 from seuil.messages import Message, say
-from seuil.metrics.figures import figures_of
+from seuil.metrics.figures import Figure, figures_of
 from seuil.metrics.intervals.paired import Gap, differences, holm
 from seuil.persistence.schema import stored
 
@@ -66,6 +66,8 @@ class ComparisonResult:
     differences: dict[str, dict[str, Difference]]
     decisive: str  # the figure that the verdicts go by
     warnings: tuple[Message, ...] = ()
+    # The `model` with the best decisive figure, and those that are `close`: the rows cannot tell them from it.
+    best: dict[str, Any] | None = None
 
     def verdicts(self) -> dict[str, Message]:
         """For each later model, in words, whether the data can tell it from the first."""
@@ -86,6 +88,7 @@ class ComparisonResult:
             **{key: first[key] for key in ("task", "rows", "classes", "positive", "confidence")},
             "baseline": baseline,
             "decisive": self.decisive,
+            "best": self.best,
             "verdicts": {name: verdict.text(lang) for name, verdict in self.verdicts().items()},
             "differences": {
                 name: {figure: difference.to_dict(lang) for figure, difference in by_figure.items()}
@@ -126,7 +129,31 @@ def compare_results(
         for by_figure, gap, p_value in zip(found.values(), own, adjusted, strict=True):
             by_figure[figure.name] = _difference(gap, p_value, figure.metric.better, options.intervals.confidence)
     decisive = decisive or _decisive([figure.name for figure in shared], options)
-    return ComparisonResult(dict(results), found, decisive, _warnings(results))
+    best = _best(predictions, results, found, next(figure for figure in shared if figure.name == decisive), options)
+    return ComparisonResult(dict(results), found, decisive, _warnings(results), best)
+
+
+def _best(
+    predictions: Mapping[str, Predictions],
+    results: Mapping[str, EvaluationResult],
+    found: Mapping[str, Mapping[str, Difference]],
+    figure: Figure,
+    options: EvaluationOptions,
+) -> dict[str, Any] | None:
+    """The leader is tested against each other model. It is clear only if it passes all, so no test is adjusted."""
+    values = {name: result.metrics[figure.name].value for name, result in results.items()}
+    if figure.metric.better == "neither" or any(map(math.isnan, values.values())):
+        return None
+    leader = (max if figure.metric.better == "higher" else min)(values, key=values.__getitem__)
+    rivals = [name for name in values if name != leader]
+    if len(found) == 1 or leader not in found:  # those very pairs were tested already
+        p_values = [by_figure[figure.name].p_unadjusted for by_figure in found.values()]
+    else:
+        others = [predictions[name] for name in rivals]
+        gaps = differences(predictions[leader], others, [figure], options.settings, options.intervals)
+        p_values = [gap[figure.name].p_value for gap in gaps]
+    close = [name for name, p in zip(rivals, p_values, strict=True) if not p < 1 - options.intervals.confidence]
+    return {"model": leader, "close": None if all(map(math.isnan, p_values)) else close}
 
 
 def _decisive(names: list[str], options: EvaluationOptions) -> str:

@@ -42,12 +42,13 @@ class CalibrationChoice(TypedDict):
 
 
 class Mistake(TypedDict):
-    """A row that the model got wrong, by its number in its source."""
+    """A row that the rule decided wrongly, by its number in its source."""
 
     row: int
     truth: Label | list[Label]
-    guess: Label | list[Label]
-    probability: float
+    guess: Label | list[Label]  # what the rule decided
+    probability: float  # of that class; in multilabel, of `label`
+    label: NotRequired[Label]  # in multilabel, the one that was most surely missed or added
 
 
 class Term(TypedDict):

@@ -27,11 +27,8 @@ def evidence(result: EvaluationResult, examples: bool = True, label: Label | Non
     curves = replace(result.curves, outlines=tuple(Outline(**_thinned(vars(line))) for line in result.curves.outlines))
     found: dict[str, Any] = {name: _lists(_thinned(columns)) for name, columns in curves.drawn.items()}
     found["excerpts"] = list(result.excerpts) if examples else []
-    if result.counts is not None:
-        found["thousand"] = _per_thousand(result, result.counts)
-        found["counts"] = None
-        if binary:
-            found["counts"] = {name: float(cell) for name, cell in vars(result.counts[space.positive]).items()}
+    if result.counts is not None and binary:
+        found["counts"] = {name: float(cell) for name, cell in vars(result.counts[space.positive]).items()}
     thinned = replace(result, curves=curves)
     if curves.outlines and binary:
         found["sweeps"] = {str(space.positive_class): _binary_sweep(thinned)}
@@ -61,8 +58,10 @@ def _thinned(columns: dict[str, Floats]) -> dict[str, Floats]:
     return {name: values[shown] for name, values in columns.items()}
 
 
-def _per_thousand(result: EvaluationResult, counts: Counts) -> dict[str, Any]:
-    """Whole rows that add up, unless a class is so rare that whole rows would hide it."""
+def per_thousand(result: EvaluationResult) -> dict[str, Any] | None:
+    """What becomes of 1,000 rows, in whole rows that add up, unless a class is so rare that those would hide it."""
+    if (counts := result.counts) is None or not counts.total[0]:
+        return None
     c = counts[result.space.positive] if result.space.task == "binary" else counts.pooled()
     scale = 1_000 / float(counts.total[0])
     digits = 0 if c.support * scale >= 20 else 1 - int(np.floor(np.log10(c.support * scale or 1.0)))
@@ -119,10 +118,11 @@ def _binary_sweep(result: EvaluationResult) -> dict[str, Any]:
     counts = counts.map(lambda cell: np.where(np.isclose(cell, cell.round(), rtol=1e-13, atol=0), cell.round(), cell))
     columns = {"threshold": thresholds, **vars(counts), "accuracy": (counts.tp + counts.tn) / counts.total}
     columns["error_rate"] = (counts.fp + counts.fn) / counts.total
-    return _lists(columns | {name: class_rate(CATALOG[name], counts, result.settings) for name in _RATES}) | {
-        "start": start,
-        "ruled": stated is not None,
-    }
+    columns |= {name: class_rate(CATALOG[name], counts, result.settings) for name in _RATES}
+    if by_row := result.curves.drawn.get("outcome_costs"):
+        for outcome, rate in {"tp": "recall", "fn": "recall", "fp": "fpr", "tn": "fpr"}.items():
+            columns[f"cost_{outcome}"] = np.interp(np.nan_to_num(columns[rate]), by_row[rate], by_row[outcome])
+    return _lists(columns) | {"start": start, "ruled": stated is not None}
 
 
 def _shortest(lower: float, upper: float) -> float:

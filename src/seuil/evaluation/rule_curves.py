@@ -40,12 +40,30 @@ def with_rule_curves(
             np.where(predictions.targets, *cost_matrix.amounts[::-1, LEAVE]), weights=predictions.weights
         )
         drawn["cost"] = _cost_curve(result, line, nothing - problem.criterion(line.sweep()) / total, nothing)
+        if cost_matrix.by_row and result.curves.outlines:
+            drawn["outcome_costs"] = _outcome_costs(predictions, cost_matrix, result.curves.outlines[0])
     if predictions.review is not None:
         line = _outline(
             accuracy(predictions) > 0, rule.margin(predictions.given_scores, predictions.decisions), predictions.weights
         )
         drawn["coverage"] = {"coverage": (line.fp + line.tp) / total, "error_rate": line.fp / (line.fp + line.tp)}
     return replace(result, curves=replace(result.curves, drawn=result.curves.drawn | drawn))
+
+
+def _outcome_costs(predictions: Predictions, cost_matrix: BinaryCostMatrix, line: Outline) -> dict[str, Floats]:
+    """At each point of an outline, what each outcome adds to the mean cost of a row."""
+    weights = np.ones(len(predictions)) if predictions.weights is None else predictions.weights
+    order = np.argsort(-predictions.ordering, kind="stable")
+    found = {}
+    for truth, flagged, left, rate in ((1, "tp", "fn", "recall"), (0, "fp", "tn", "fpr")):
+        rows, counts = order[predictions.targets[order] == truth], np.append(0.0, getattr(line, flagged))
+        found[rate] = counts / (counts[-1] or 1.0)
+        own = weights[rows] / weights.sum()
+        shares = np.append(0.0, own.cumsum()) / (own.sum() or 1.0)
+        for outcome, action in ((flagged, FLAG), (left, LEAVE)):
+            sums = np.append(0.0, (own * cost_matrix.amounts[truth, action][rows]).cumsum())
+            found[outcome] = np.interp(found[rate], shares, sums if action == FLAG else sums[-1] - sums)
+    return found
 
 
 def with_cost_curve(result: EvaluationResult, cost_matrix: CostMatrix | None) -> EvaluationResult:

@@ -134,7 +134,8 @@ def _read_ranges(
     for number, shares in groupby(sorted(chain.from_iterable(parcels), key=number_of), number_of):
         _, positive, scores, weights, squares, above, below = zip(*shares, strict=True)
         own_squares = None if squares[0] is None else np.concatenate(squares)
-        entries = Entries(*map(np.concatenate, (positive, scores)), np.concatenate(weights, dtype=float), own_squares)
+        own_weights = np.concatenate(weights, dtype=float)
+        entries = Entries(np.concatenate(positive), np.concatenate(scores), own_weights, own_squares)
         if len(entries):
             sweep = int(starts.searchsorted(number, side="right")) - 1
             found.append((sweep, readers[sweep](entries.sweep(np.sum(above, axis=0), np.sum(below, axis=0)))))

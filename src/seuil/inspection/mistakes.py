@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from seuil.arrays import Array, Ints, Label
+from seuil.arrays import Array, Floats, Ints, Label
 from seuil.evaluation.details import Mistake
 from seuil.evaluation.evaluation_result import EvaluationResult
 from seuil.inputs.predictions import Predictions
 from seuil.io.table import Table, as_text
-from seuil.metrics.formulas import log_loss
+from seuil.links import class_log_odds, sigmoid
 
 _LISTED = 20
 _EXCERPT_CHARACTERS = 300
@@ -20,34 +20,39 @@ _EXCERPT_COLUMNS = 30
 def with_mistakes(
     result: EvaluationResult, predictions: Predictions, table: Table, columns: Sequence[str]
 ) -> EvaluationResult:
-    """Add the rows whose label the model finds least likely. Their cells serve the report, and are never stored."""
-    space, likeliest = predictions.space, _likeliest(predictions)
-    wrong = np.flatnonzero((likeliest != predictions.truth).reshape(len(predictions), -1).any(axis=1))
-    rows = wrong[np.argsort(-log_loss(predictions)[wrong], kind="stable")[:_LISTED]]
-    worst = predictions.take(rows)
-    chances = worst.probabilities if space.task == "multiclass" else np.abs(worst.probabilities - worst.targets)
+    """Add the rows that the rule decided wrongly, with no review. Their cells serve the report, and are never stored.
+
+    The surest come first: by the probability of the decided class, or in multilabel by the worst label's error.
+    """
+    space, guesses = predictions.space, predictions.decisions
+    wrong = (guesses != predictions.truth).reshape(len(predictions), -1).any(axis=1)
+    wrong = np.flatnonzero(wrong if predictions.review is None else wrong & ~predictions.review)
+    columns_at_fault, log_odds = _faults(predictions.take(wrong))
+    surest = np.argsort(-log_odds, kind="stable")[:_LISTED]
 
     def named(codes: Array) -> Label | list[Label]:
         return [space.classes[k] for k in np.flatnonzero(codes)] if codes.ndim else space.classes[int(codes)]
 
-    mistakes = [
-        Mistake(
-            row=table.number(row),
-            truth=named(predictions.truth[row]),
-            guess=named(likeliest[row]),
-            probability=float(chance.max()),
-        )
-        for row, chance in zip(rows.tolist(), chances, strict=True)
-    ]
-    return replace(result, mistakes=mistakes, excerpts=_excerpts(table, columns[:_EXCERPT_COLUMNS], rows))
+    mistakes = []
+    for row, k, odds in zip(*(values[surest].tolist() for values in (wrong, columns_at_fault, log_odds)), strict=True):
+        is_missed = space.task == "multilabel" and predictions.truth[row, k]
+        truth, probability = named(predictions.truth[row]), float(sigmoid(-odds if is_missed else odds))
+        mistakes.append(Mistake(row=table.number(row), truth=truth, guess=named(guesses[row]), probability=probability))
+        if space.task == "multilabel":
+            mistakes[-1]["label"] = space.classes[k]
+    return replace(result, mistakes=mistakes, excerpts=_excerpts(table, columns[:_EXCERPT_COLUMNS], wrong[surest]))
 
 
-def _likeliest(predictions: Predictions) -> Array:
-    """Each row's most probable class or labels, from its logits."""
-    space, logits = predictions.space, predictions.given_scores
-    if space.task == "multiclass":
-        return np.asarray(logits.argmax(axis=1))
-    return np.where(logits >= 0, space.positive, 1 - space.positive) if space.task == "binary" else logits >= 0
+def _faults(wrong: Predictions) -> tuple[Ints, Floats]:
+    """For each row, the class that was decided or its worst label; and the log odds that the model gave that answer."""
+    logits, guesses, rows = wrong.given_scores, wrong.decisions, np.arange(len(wrong))
+    if wrong.space.task == "binary":
+        return guesses, np.where(guesses == wrong.space.positive, logits, -logits)
+    if wrong.space.task == "multiclass":
+        return guesses, class_log_odds(logits)[rows, guesses]
+    log_odds = np.where(guesses == wrong.truth, -np.inf, np.where(guesses, logits, -logits))
+    worst = log_odds.argmax(axis=1)
+    return worst, log_odds[rows, worst]
 
 
 def _excerpts(table: Table, columns: Sequence[str], rows: Ints) -> tuple[str, ...]:

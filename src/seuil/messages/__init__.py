@@ -4,9 +4,12 @@ Templates are `str.format` strings, with these additions:
 
 - `{name!q}` quotes a user's text, or a list of them, and disarms control characters;
 - `{metric!m}` names a figure, or a list of them, as the glossary does;
+- `{promise!p}` and `{task!k}` put in words a promise and a keyword, which are typed in English;
 - `{n:row|rows}` gives a count with its noun;
 - numbers follow the language's conventions;
 - an option between backticks is spelt for the command line or for Python, whichever the reader uses.
+
+Where each row is a document, a template whose code ends in `_of_documents` takes the place of the plain one.
 """
 
 import numbers
@@ -49,12 +52,14 @@ class Message:
     code: str
     values: Mapping[str, Any] = field(default_factory=dict)
 
-    def text(self, lang: str = "en", *, command_line: bool = False) -> str:
-        """The sentence, with options spelt as flags or as Python keywords."""
-        template = _OPTION.sub(_as_flag if command_line else _as_keyword, template_of(self.code, lang))
+    def text(self, lang: str = "en", *, command_line: bool = False, documents: bool = False) -> str:
+        """The sentence, with options spelt as flags or as Python keywords. It may speak of `documents` for rows."""
+        variant = f"{self.code}_of_documents"
+        code = variant if documents and variant in catalog(lang) else self.code
+        template = _OPTION.sub(_as_flag if command_line else _as_keyword, template_of(code, lang))
         if not command_line:
             template = template.replace("--{", "{")  # an option whose name is one of the values
-        return fill(template, self.values, lang, command_line=command_line)
+        return _Formatter(lang, command_line, documents).vformat(template, (), self.values)
 
     def __str__(self) -> str:
         return self.text()
@@ -121,9 +126,9 @@ def terms(lang: str) -> dict[str, dict[str, Any]]:
     return tomllib.loads(Path(__file__).with_name(f"glossary.{lang}.toml").read_text(encoding="utf-8"))
 
 
-def fill(template: str, values: Mapping[str, Any], lang: str, *, command_line: bool = False) -> str:
+def fill(template: str, values: Mapping[str, Any], lang: str) -> str:
     """A template with its fields filled in, as readers of the language write them."""
-    return _Formatter(lang, command_line).vformat(template, (), values)
+    return _Formatter(lang, False, False).vformat(template, (), values)
 
 
 def split_figure(name: str) -> tuple[str, str | None]:
@@ -153,8 +158,11 @@ def printable(text: object) -> str:
 
 
 def number(value: float, spec: str = "", lang: str = "en") -> str:
-    """A number as readers of the language write it."""
-    if not spec:
+    """A number as readers of the language write it. A `figure` has three decimals, unless it is large or tiny."""
+    if spec == "figure":
+        size = abs(value)
+        spec = ",.0f" if size >= 1e4 else ",.1f" if size >= 100 else ".3g" if 0 < size < 0.01 else ",.3f"
+    elif not spec:
         spec = "," if isinstance(value, numbers.Integral) else ",.6g"
     written = format(value, spec).replace("inf", "∞")
     if lang == "fr":
@@ -178,11 +186,12 @@ def _as_keyword(option: re.Match[str]) -> str:
 
 
 class _Formatter(string.Formatter):
-    """`str.format` with the conversions `!q` and `!m`, counts with their nouns, and a language's numbers."""
+    """`str.format` with more conversions, counts with their nouns, and a language's numbers."""
 
-    def __init__(self, lang: str, command_line: bool) -> None:
+    def __init__(self, lang: str, command_line: bool, documents: bool) -> None:
         self.lang = lang
         self.command_line = command_line
+        self.documents = documents
 
     def convert_field(self, value: Any, conversion: str | None) -> Any:
         if conversion is None:
@@ -191,6 +200,13 @@ class _Formatter(string.Formatter):
             return [self.convert_field(item, conversion) for item in value]
         if conversion == "m":
             return figure_name(value, self.lang)
+        if conversion == "k":
+            return template_of(f"keyword_{value.replace('-', '_')}", self.lang)
+        if conversion == "p":
+            metric, sign, level = re.split("([<>])=", str(value))
+            return (
+                f"{figure_name(metric, self.lang)} {'≥' if sign == '>' else '≤'} {number(float(level), '', self.lang)}"
+            )
         text = str(value)
         if len(text) > _MAX_QUOTED_CHARACTERS:
             text = text[:_MAX_QUOTED_CHARACTERS] + "…"
@@ -198,7 +214,7 @@ class _Formatter(string.Formatter):
 
     def format_field(self, value: Any, format_spec: str) -> str:
         if isinstance(value, Message):
-            return value.text(self.lang, command_line=self.command_line)
+            return value.text(self.lang, command_line=self.command_line, documents=self.documents)
         if isinstance(value, list | tuple):
             return self._format_list(value, format_spec)
         if "|" in format_spec:

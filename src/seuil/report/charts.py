@@ -1,6 +1,6 @@
 """Each chart, from a result's JSON form and its evidence. A builder gives None where the result lacks its data."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -44,19 +44,6 @@ def threshold_domain(result: Json, sweep: Json) -> list[float]:
     return [low, high if high > low else low + 1]
 
 
-def outcome_costs(result: Json) -> dict[str, float] | None:
-    """What each of the four outcomes costs, if the stated costs come down to that."""
-    stated = result.get("costs", {})
-    if table := stated.get("table"):
-        yes, no = str(result["positive"]), str(sentences.negative_class(result))
-        cells = {"tp": (yes, yes), "fp": (no, yes), "fn": (yes, no), "tn": (no, no)}
-        stated = stated | {name: table.get(truth, {}).get(action) for name, (truth, action) in cells.items()}
-    amounts = {name: stated.get(name) for name in ("tp", "fp", "fn", "tn")}
-    if not all(isinstance(amount, int | float) for amount in amounts.values()):
-        return None
-    return {name: 0.0 - amount if stated["kind"] == "gains" else amount for name, amount in amounts.items()}
-
-
 def _trade_off(x: str, y: str, chance: list[Json]) -> Callable[[Json, Json, Words], Json | None]:
     """The builder of one rate's curve against another's. `chance` is the line of random scores, if it is drawn."""
 
@@ -66,7 +53,7 @@ def _trade_off(x: str, y: str, chance: list[Json]) -> Callable[[Json, Json, Word
         if not rows:
             return None
         axes = {"x": axis("x", words.name(x)), "y": axis("y", words.name(y))}
-        lines = layer("line", rows, axes | series(sweeps), interpolate="linear" if chance else "step-before")
+        lines = layer("line", rows, axes | _colours(result, sweeps), interpolate="linear" if chance else "step-before")
         guide = layer("line", chance, axes, color=GREY, strokeWidth=1)
         return figure([guide, lines, _rule_points(sweeps, x, y, axes)], words)
 
@@ -88,7 +75,7 @@ def _gains(result: Json, evidence: Json, words: Words) -> Json | None:
     layers = [
         layer("line", _DIAGONAL, axes, color=GREY, strokeWidth=1),
         layer("line", perfect, axes, color=GREY, strokeWidth=1.5, strokeDash=[4, 3]),
-        layer("line", rows, axes | series(sweeps)),
+        layer("line", rows, axes | _colours(result, sweeps)),
         _rule_points(sweeps, "flagged", "recall", axes),
     ]
     return figure(layers, words)
@@ -99,6 +86,11 @@ def _sweeps(result: Json, evidence: Json) -> dict[str, Json]:
     if "models" in evidence:
         return {name: sweep for name, own in evidence["models"].items() if (sweep := own_sweep(result, own))}
     return dict(evidence.get("sweeps", {}))
+
+
+def _colours(result: Json, drawn: Iterable[str], *, dashed: bool = True) -> Json:
+    """A colour for each name. In a comparison, a model has the same one in every chart, whichever others are drawn."""
+    return series(drawn, among=result.get("models"), dashed=dashed)
 
 
 def _rule_points(sweeps: dict[str, Json], x: str, y: str, axes: Json) -> Json:
@@ -131,12 +123,14 @@ def _cost(result: Json, evidence: Json, words: Words) -> Json | None:
     rows = points(
         evidence.get("cost") or {"threshold": sweep["threshold"], "cost": sweep["error_rate"]}, "threshold", "cost"
     )
+    if (stake := sentences.as_stated(result, "cost")) == "gain":
+        rows = [row | {"y": 0.0 - row["y"]} for row in rows]
     heights = [0.0, *(row["y"] for row in rows)]
     low, high = min(heights), max(heights)
     if high == low:
         high += 1
     ticks = [low + (high - low) * step / 4 for step in range(5)]
-    y = axis("y", words.name("cost"), (low, high), values=ticks, format=".3~r", minExtent=42)
+    y = axis("y", words.name(stake), (low, high), values=ticks, format=".3~r", minExtent=42)
     return _by_threshold(result, sweep, words, rows, y, {"color": {"value": COLOURS[0]}})
 
 
@@ -275,7 +269,7 @@ def _differences(result: Json, evidence: Json, words: Words) -> Json | None:
     shared = {
         "y": {"field": "name", "type": "nominal", "title": None, "sort": None},
         "yOffset": {"field": "series", "type": "nominal"},
-    } | series(models, dashed=False)
+    } | _colours(result, models, dashed=False)
     x = axis("x", words("column_difference"), None)
     layers = [
         layer("rule", rows, shared | {"x": x | {"field": "low"}, "x2": {"field": "high"}}, strokeWidth=2),

@@ -8,18 +8,18 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from seuil.messages import Message
+from seuil.messages import Message, say
 from seuil.report.sentences import Json
 from seuil.report.tables import Grid
 from seuil.report.words import Words
 
 
 class Page(Words):
-    """Writes to a console."""
+    """Writes to a console. Unless it is `verbose`, a result is told in brief."""
 
-    def __init__(self, console: Console, lang: str = "en", *, command_line: bool = True) -> None:
-        super().__init__(lang, command_line=command_line)
-        self.console = console
+    def __init__(self, console: Console, words: Words, *, verbose: bool = False) -> None:
+        super().__init__(words.lang, command_line=words.command_line, documents=words.documents)
+        self.console, self.verbose, self._is_blank = console, verbose, True
 
     def name(self, figure: str) -> str:
         """In English, the name that options and JSON use."""
@@ -30,13 +30,25 @@ class Page(Words):
         return f"{self.number(figure['low'], '.3f')}–{self.number(figure['high'], '.3f')}"
 
     def line(self, content: Message | str, style: str = "") -> None:
-        """One paragraph."""
+        """One sentence, or a few."""
         self.console.print(Text(self.words(content), style), soft_wrap=True)
+        self._is_blank = False
+
+    def paragraph(self, lines: Iterable[Message | str], style: str = "") -> None:
+        """Sentences, each on its line, apart from what came before."""
+        if not self._is_blank:
+            self.console.print()
+        for content in lines:
+            self.line(content, style)
+
+    def offer_more(self) -> None:
+        """Say how to see the rest."""
+        if not self.verbose:
+            self.paragraph([say("more_on_request" if self.command_line else "more_in_python")], "dim")
 
     def section(self, title: Message, lines: Iterable[Message | str] = ()) -> None:
         """A heading, and sentences under it."""
-        self.console.print()
-        self.line(title, "bold")
+        self.paragraph([title], "bold")
         for content in lines:
             self.line(f"  {self.words(content)}")
 
@@ -51,13 +63,15 @@ class Page(Words):
             table.add_row(*(Text(self.words(cell)) for cell in row))
         self.console.print(Padding(table, (0, 0, 0, 2), expand=False))
 
-    def grid(self, grid: Grid | None, left: int = 1) -> None:
-        """A table of the report. The notes of a row's cells, such as intervals, go on a line under it."""
+    def grid(self, grid: Grid | None, left: int = 1, most: int | None = None) -> None:
+        """The first rows of a report's table. The notes of a row's cells, such as intervals, go on a line under it."""
         if grid is None:
             return
         rows = []
-        for cells in grid.rows:
+        for cells in grid.rows[:most]:
             rows.append([cell.text for cell in cells])
             if any(cell.note for cell in cells):
                 rows.append([cell.note for cell in cells])
         self.table(grid.header, rows, left)
+        if unlisted := len(grid.rows) - len(grid.rows[:most]):
+            self.line(f"  {self('and_so_many_more', count=unlisted)}")

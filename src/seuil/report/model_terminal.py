@@ -8,14 +8,26 @@ from seuil.report.sentences import Json
 _SHOWN_EFFECTS = 5
 _SHOWN_CLASSES = 8  # of a table of points
 _SHOWN_POINTS = 300
+_BRIEF_ROWS = 8
 
 
 def show_explanation(page: Page, result: Json) -> None:
-    """The columns by importance; then a linear model's points, or else the effects of the first few columns."""
+    """The columns by importance, and what weighs most for each class."""
+    most = None if page.verbose else _BRIEF_ROWS
     page.section(say("title_model"), [*sentences.model(result), *sentences.calibration(result)])
     if result["explained"]:
         page.section(say("title_importance"), model_tables.how_measured(result))
-        page.grid(model_tables.importance(result, page))
+        page.grid(model_tables.importance(result, page), most=most)
+    if page.verbose:
+        _show_effects(page, result)
+    if strongest := tables.strongest(result, page):
+        page.section(say("page_strongest"))
+        page.grid(strongest, left=2, most=most)
+    page.offer_more()
+
+
+def _show_effects(page: Page, result: Json) -> None:
+    """A linear model's points, or else the effects of the first few columns."""
     points = model_tables.points(result["points"], page)
     if points and len(points.rows) <= _SHOWN_POINTS and len(result["points"]["classes"]) <= _SHOWN_CLASSES:
         page.section(say("title_points"), [say("points_note")])
@@ -25,9 +37,6 @@ def show_explanation(page: Page, result: Json) -> None:
         for name, own in drawn[:_SHOWN_EFFECTS]:
             page.section(say("title_effect", name=name))
             page.grid(model_tables.effects(own, page))
-    if strongest := tables.strongest(result, page):
-        page.section(say("page_strongest"))
-        page.grid(strongest, left=2)
 
 
 def show_monitoring(page: Page, result: Json) -> None:
@@ -43,7 +52,7 @@ def show_monitoring(page: Page, result: Json) -> None:
                 page.line(f"    {page.words(example)}")
     page.section(say("title_expected", confidence=100 * result["confidence"]), [result["assumes"]["message"]])
     page.grid(monitoring_tables.figures(result, page))
-    if columns := monitoring_tables.columns(result, page):
+    if page.verbose and (columns := monitoring_tables.columns(result, page)):
         page.section(say("title_against_training"))
         page.grid(columns)
     for key, name in (("periods", "time"), ("slices", "by")):
@@ -52,3 +61,4 @@ def show_monitoring(page: Page, result: Json) -> None:
             page.grid(parts)
     if gaps := slice_sentences.gaps(result):
         page.section(say("title_gaps"), gaps)
+    page.offer_more()

@@ -3,7 +3,6 @@
 import shlex
 from typing import Any
 
-from seuil.decisions.constant_action import describe_constant_action
 from seuil.messages import Message, catalog, say
 
 Json = dict[str, Any]
@@ -46,7 +45,7 @@ def making(result: Json) -> list[Message]:
     words = [word for name, value in result["options"].items() for word in _as_flags(name, value)]
     lines = [
         say("made_needs", names=", ".join(result["needs"])),
-        say("made_classes", names=_first_names(result["classes"], 100)),
+        say("made_classes", names=first_names(result["classes"], 100)),
         say("made_by", version=result["version"], options=" ".join(words)),
     ]
     if result.get("created"):
@@ -79,7 +78,7 @@ def _as_flags(name: str, value: Any) -> list[str]:
     return [f"{flag} {shlex.quote(str(item))}" for item in values]
 
 
-def _first_names(names: list[Any], most: int) -> str:
+def first_names(names: list[Any], most: int) -> str:
     """Names joined by commas, with an ellipsis for any after the first `most`."""
     joined = ", ".join(map(str, names[:most]))
     return f"{joined} …" if len(names) > most else joined
@@ -92,7 +91,7 @@ def columns(result: Json) -> list[tuple[Message, str]]:
         groups.setdefault(f"role_{role}", []).append(name)
     for name, why in result["left_out"].items():
         groups.setdefault(f"left_out_{why}", []).append(name)
-    return [(say(code), _first_names(names, 60)) for code, names in groups.items()]
+    return [(say(code), first_names(names, 60)) for code, names in groups.items()]
 
 
 def rows(result: Json) -> list[Message]:
@@ -130,9 +129,9 @@ def corrections(result: Json) -> list[Message]:
 def guessed(result: Json) -> Message:
     """The classes of a model that had no label, with how many of the unlabelled rows it gives each."""
     if "guessed_counts" not in result:
-        return say("made_classes", names=_first_names(result["classes"], 100))
+        return say("made_classes", names=first_names(result["classes"], 100))
     largest_first = sorted(result["guessed_counts"].items(), key=lambda item: -item[1])
-    return say("guessed_counts", counts=_first_names([f"{name} ({count})" for name, count in largest_first], 100))
+    return say("guessed_counts", counts=first_names([f"{name} ({count})" for name, count in largest_first], 100))
 
 
 def model(result: Json) -> list[Message]:
@@ -190,28 +189,38 @@ def _date_use(use: Json) -> Message:
     return say("date_use_with_cycles" if cycles else "date_use", name=use["column"], cycles=cycles, level=level)
 
 
+def amount(stated: float | str) -> Message | float:
+    """An amount as it was stated: a number, a column, or a value for each row."""
+    if not isinstance(stated, str):
+        return stated
+    if stated == "by row":
+        return say("amount_by_row")
+    return say("amount_of_negated_column" if stated.startswith("-") else "amount_of_column", name=stated.lstrip("-"))
+
+
 def costs(result: Json) -> list[Message]:
     """Each cost, restated."""
     stated = result.get("costs")
     if not stated:
         return []
 
-    def amount(value: Any) -> Message:
-        written = say("amount_of_column", name=value) if isinstance(value, str) else value
-        return say("brings" if stated["kind"] == "gains" else "costs", amount=written)
+    def worth(value: Any) -> Message:
+        is_loss = not isinstance(value, str) and value < 0
+        brings = (stated["kind"] == "gains") != is_loss
+        return say("brings" if brings else "costs", amount=-value if is_loss else amount(value))
 
     if "table" in stated:
         lines = [say("cost_table", rows=len(stated["table"]), actions=list(next(iter(stated["table"].values()))))]
         lines += [say("cost_row", name=name, amounts=list(row.values())) for name, row in stated["table"].items()][:10]
     elif result["task"] == "multiclass":
-        lines = [say("cost_of_mistake", wrong=amount(stated["fp"]), right=amount(stated["tp"]))]
+        lines = [say("cost_of_mistake", wrong=worth(stated["fp"]), right=worth(stated["tp"]))]
     elif result["task"] == "multilabel":
-        lines = [say(f"label_cost_{outcome}", costs=amount(stated[outcome])) for outcome in ("fn", "fp", "tp", "tn")]
+        lines = [say(f"label_cost_{outcome}", costs=worth(stated[outcome])) for outcome in ("fn", "fp", "tp", "tn")]
     else:
         yes, no = result["positive"], negative_class(result)
         outcomes = (("fn", yes, no), ("fp", no, yes), ("tp", yes, yes), ("tn", no, no))
         lines = [
-            say(f"cost_{outcome}", truth=truth, decision=decision, costs=amount(stated[outcome]))
+            say(f"cost_{outcome}", truth=truth, decision=decision, costs=worth(stated[outcome]))
             for outcome, truth, decision in outcomes
         ]
     if stated["review"] is not None:
@@ -255,7 +264,7 @@ def rule(result: Json) -> list[Message]:
         lines.append(
             say(
                 "rule_range",
-                metric=_as_stated(result, chosen["chosen_for"]),
+                metric=as_stated(result, chosen["chosen_for"]),
                 best=chosen["sweep_threshold"],
                 low=low,
                 high=high,
@@ -308,32 +317,22 @@ def _binary_rule(chosen: Json, result: Json) -> list[Message]:
     return lines
 
 
-def savings(result: Json) -> list[Message]:
-    """What the rule saves over a 0.5 threshold and over no model."""
-    baselines = result.get("baselines", {})
-    lines = []
-    for name in ("default", "constant"):
-        baseline = baselines.get(name)
-        if baseline is None or baseline["saving"]["value"] is None:
-            continue
-        saving = baseline["saving"]
-        if name == "constant":
-            way = describe_constant_action(baseline["action"], result["classes"])
-        elif saving["value"] == saving["low"] == 0 or "chosen_for" not in (result.get("rule") or {}):
-            continue
-        else:
-            way = say("the_likeliest_class" if result["task"] == "multiclass" else "a_half_threshold")
-        metric = baselines["metric"]
-        code = f"saving_{_as_stated(result, 'cost')}" if metric == "cost" else "saving_metric"
-        other = 0.0 - baseline["value"] if code == "saving_gain" else baseline["value"]
-        interval = "" if saving["low"] is None else say("from_to", low=saving["low"], high=saving["high"])
-        lines.append(say(code, way=way, metric=metric, other=other, saving=saving["value"], interval=interval))
-    return lines
+def rule_grounds(result: Json) -> list[Message]:
+    """Those sentences of the rule that tell how it was chosen."""
+    return [line for line in rule(result) if line.code.startswith(("rule_leans_on", "rule_range", "rule_bayes"))]
 
 
-def _as_stated(result: Json, metric: str) -> str:
+def review_note(result: Json) -> list[Message]:
+    """Where a confusion matrix counts the rows that go to review."""
+    if "coverage" not in result["metrics"]:
+        return []
+    by_threshold = "threshold" in (result.get("rule") or {})
+    return [say("confusion_by_threshold" if by_threshold else "confusion_with_review")]
+
+
+def as_stated(result: Json, metric: str) -> str:
     """A metric's name, with `cost` as `gain` if the user stated gains."""
-    return "gain" if metric == "cost" and result.get("costs", {}).get("kind") == "gains" else metric
+    return "gain" if metric == "cost" and (result.get("costs") or {}).get("kind") == "gains" else metric
 
 
 def promises(result: Json) -> list[Message]:

@@ -23,7 +23,7 @@ def gaps(result: Json) -> list[Message]:
     real = sorted((gap for gap in clearest_gaps(result) if gap["real"]), key=lambda gap: gap["p_value"])
     lines = [
         say(
-            "gap_of_means" if gap["metric"] in ("cost", "overprediction") else "gap_of_shares",
+            "gap_of_means" if gap["metric"] in ("cost", "gain", "overprediction") else "gap_of_shares",
             metric=gap["metric"],
             higher=gap["higher"] or "∅",
             lower=gap["lower"] or "∅",

@@ -1,6 +1,7 @@
 """A result's tables, as cells of text that a template lays out."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from seuil.messages import AVERAGES, split_figure
@@ -13,6 +14,11 @@ _MAIN = {
     "binary": ("recall", "precision", "specificity", "f1", "accuracy", "roc_auc", "average_precision", "log_loss"),
     "multiclass": ("accuracy", "balanced_accuracy", "f1_macro", "top_k_accuracy", "roc_auc_macro", "log_loss"),
     "multilabel": ("f1_macro", "f1_micro", "precision_micro", "recall_micro", "accuracy", "roc_auc_macro", "log_loss"),
+}
+_KEY = {
+    "binary": ("recall", "precision", "accuracy", "roc_auc"),
+    "multiclass": ("accuracy", "f1_macro", "log_loss"),
+    "multilabel": ("f1_macro", "precision_micro", "recall_micro"),
 }
 _BY_CLASS = ("precision", "recall", "f1", "roc_auc")
 _BY_SLICE = ("flagged", "recall", "fpr", "precision", "overprediction", "roc_auc")
@@ -38,20 +44,48 @@ class Grid:
     rows: list[list[Cell]]
     footer: list[list[Cell]] = field(default_factory=list)
     sortable: bool = False
+    stacks: bool = False  # whether a narrow screen shows each row as a card
 
 
 def main_figures(result: Json, held: Iterable[str]) -> list[str]:
-    """The few figures that come first; all of them if there are only a few."""
+    """The figures that the report opens with; all of them if there are only a few."""
     names = list(held)
-    money = "gain" if result.get("costs", {}).get("kind") == "gains" else "cost"
-    main = [name for name in (money, "coverage", "accuracy_decided", *_MAIN[result["task"]]) if name in names]
+    main = [name for name in dict.fromkeys([*_aims(result), *_MAIN[result["task"]]]) if name in names]
     distinct = [name for name in names if split_figure(name)[0] == name or split_figure(name)[0] not in names]
     return distinct if len(names) < 8 or not main else main
 
 
+def key_figures(result: Json, held: Iterable[str]) -> list[str]:
+    """Of the main figures, those that bear on the user's aim, and the few that everyone asks for."""
+    names = list(held)
+    main = main_figures(result, names)
+    key = [name for name in dict.fromkeys([*_aims(result), *_KEY[result["task"]]]) if name in names]
+    return main if len(names) < 8 or len(key) < 3 else key
+
+
+def _aims(result: Json) -> list[str]:
+    """What the rule was chosen for, what it promises, and what a review or a capacity makes worth knowing."""
+    rule = result.get("rule") or {}
+    promised = [re.split("[<>]", promise)[0] for promise in rule.get("promises", ())]
+    limited = ["flagged"] if "capacity" in rule else []
+    return ["gain", "cost", rule.get("chosen_for", "cost"), *promised, *limited, "coverage", "accuracy_decided"]
+
+
+def decisive(result: Json) -> str:
+    """The figure that a comparison's verdicts go by, as a gain if the user stated gains."""
+    held = next(iter(result["differences"].values()))
+    return str(result["decisive"]) if result["decisive"] in held else "gain" if "gain" in held else "cost"
+
+
 def main_differences(result: Json, gaps: Json) -> Json:
     """The differences in the main figures, and in the one that decides the verdict."""
-    return {name: gaps[name] for name in dict.fromkeys([result["decisive"], *main_figures(result, gaps)])}
+    return {name: gaps[name] for name in dict.fromkeys([decisive(result), *main_figures(result, gaps)])}
+
+
+def titled(figure: str, result: Json, words: Words) -> str:
+    """A figure's name, with its setting if it has one."""
+    settings = {"fbeta": f" (β={words.count(result['beta'])})", "top_k_accuracy": f" (k={result['k']})"}
+    return words.name(figure) + settings.get(split_figure(figure)[0], "")
 
 
 def estimate(figure: Json | None, words: Words) -> Cell:
@@ -63,12 +97,17 @@ def estimate(figure: Json | None, words: Words) -> Cell:
     )
 
 
-def figures(result: Json, words: Words) -> Grid | None:
-    """The main figures."""
-    header = ["", words("column_value"), words("column_interval", confidence=100 * result["confidence"])]
-    shown = {name: result["metrics"][name] for name in main_figures(result, result["metrics"])}
-    rows = [[Cell(words.name(n)), Cell(words.number(f["value"])), Cell(words.interval(f))] for n, f in shown.items()]
-    return Grid(header, rows) if rows else None
+def figures(result: Json, words: Words, names: Sequence[str]) -> Grid | None:
+    """Some figures. What stands in for an interval, such as a calibrated model's range, has a column of its own."""
+    rows = []
+    for name in names:
+        figure = result["metrics"][name]
+        told, has_interval = words.interval(figure), figure.get("low") is not None and "calibrated_range" not in figure
+        ends = [Cell(told), Cell("", prose=True)] if has_interval else [Cell(""), Cell(told, prose=True)]
+        rows.append([Cell(titled(name, result, words)), Cell(words.number(figure["value"])), *ends])
+    header = ["", words("column_value"), words("column_interval", confidence=100 * result["confidence"]), ""]
+    shown = [0, 1, *(k for k in (2, 3) if any(row[k].text for row in rows))]
+    return Grid([header[k] for k in shown], [[row[k] for k in shown] for row in rows]) if rows else None
 
 
 def shown_confusion(result: Json) -> tuple[list[str], list[list[float]]]:
@@ -173,9 +212,7 @@ def slices(result: Json, words: Words) -> Grid | None:
         + [estimate(figures[name].get(metric), words) for metric in metrics]
         for name, part in parts.items()
     ]
-    return Grid(
-        [words.words(result.get("by", "")), words("column_rows"), *map(words.name, metrics)], rows, sortable=True
-    )
+    return Grid([words("column_slice"), words("column_rows"), *map(words.name, metrics)], rows, sortable=True)
 
 
 def gaps(result: Json, words: Words) -> Grid | None:
@@ -191,7 +228,7 @@ def gaps(result: Json, words: Words) -> Grid | None:
         for gap in clearest_gaps(result)
     ]
     header = ["", *(words(f"column_{name}") for name in ("higher", "lower", "difference", "ratio")), ""]
-    return Grid(header, rows) if rows else None
+    return Grid(header, rows, stacks=True) if rows else None
 
 
 def differences(result: Json, model: str, words: Words) -> Grid:
@@ -204,7 +241,8 @@ def differences(result: Json, model: str, words: Words) -> Grid:
         gained = Cell(words.number(gap["value"], "+.3f"), estimate(gap, words).note)
         verdict = Cell(words(f"mark_{gap['verdict']}") if gap["verdict"] else "", shade=shade)
         rows.append([Cell(words.name(name)), *values, gained, Cell(words.number(gap["p_value"], ".2g")), verdict])
-    return Grid(["", words.words(result["baseline"]), words.words(model), words("column_difference"), "p", ""], rows)
+    difference = words("column_difference_within", confidence=100 * result["confidence"])
+    return Grid(["", words.words(result["baseline"]), words.words(model), difference, "p", ""], rows, stacks=True)
 
 
 def strongest(result: Json, words: Words) -> Grid | None:
@@ -226,7 +264,7 @@ def strongest(result: Json, words: Words) -> Grid | None:
         )
         if found
     ]
-    return Grid([words("column_class"), ""], rows) if rows else None
+    return Grid([words("column_class"), ""], rows, stacks=True) if rows else None
 
 
 def mistakes(result: Json, excerpts: list[str], words: Words) -> Grid | None:
@@ -235,26 +273,23 @@ def mistakes(result: Json, excerpts: list[str], words: Words) -> Grid | None:
     def named(labels: object) -> Cell:
         return Cell(", ".join(map(words.words, labels if isinstance(labels, list) else [labels])) or "–", prose=True)
 
-    rows = [
-        [
-            Cell(str(found["row"])),
-            named(found["truth"]),
-            named(found["guess"]),
-            Cell(words.number(found["probability"])),
-        ]
-        + [Cell(words.words(" ".join(text.split())), prose=True) for text in excerpts[k : k + 1]]
-        for k, found in sorted(enumerate(result.get("mistakes", [])[:10]), key=lambda item: -item[1]["probability"])
-    ]
-    names = ["row", "truth", "guess", "probability"]
+    if not (listed := result.get("mistakes", [])[:10]):
+        return None
+    columns = {"row": [Cell(str(found["row"])) for found in listed]}
+    columns |= {key: [named(found[key]) for found in listed] for key in ("truth", "guess")}
+    if "label" in listed[0]:
+        faults = [("label_missed" if own["label"] in own["truth"] else "label_added", own["label"]) for own in listed]
+        columns["wrong_label"] = [Cell(words(code, name=label), prose=True) for code, label in faults]
+    if "label" in listed[0] or result["task"] != "multilabel":  # older models do not say which label it is of
+        columns["its_probability"] = [Cell(words.number(found["probability"])) for found in listed]
     if excerpts:
-        names.append("content")
-    return Grid([words(f"column_{name}") for name in names], rows) if rows else None
+        columns["content"] = [Cell(words.words(" ".join(text.split())), prose=True) for text in excerpts[: len(listed)]]
+    rows = list(map(list, zip(*columns.values(), strict=True)))
+    return Grid([words(f"column_{name}") for name in columns], rows, stacks=True)
 
 
 def other_figures(result: Json) -> list[str]:
     """The figures that are not main ones, less the averages that say little."""
     main = main_figures(result, result["metrics"])
     averages = (None,) if result["task"] == "binary" else (None, "macro", "samples", "ovo")
-    return [
-        name for name in result["metrics"] if name not in (*main, "gain", "cost") and split_figure(name)[1] in averages
-    ]
+    return [name for name in result["metrics"] if name not in main and split_figure(name)[1] in averages]

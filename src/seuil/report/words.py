@@ -8,11 +8,11 @@ from seuil.report.sentences import Json
 
 
 class Words:
-    """Writes in one language, for readers of the command line or of Python."""
+    """Writes in one language, for readers of the command line or of Python, about rows or about documents."""
 
-    def __init__(self, lang: str = "en", *, command_line: bool = True) -> None:
+    def __init__(self, lang: str = "en", *, command_line: bool = True, documents: bool = False) -> None:
         check_choice("lang", lang, LANGUAGES)
-        self.lang, self.command_line = lang, command_line
+        self.lang, self.command_line, self.documents = lang, command_line, documents
 
     def __call__(self, code: str, /, **values: Any) -> str:
         """A message, by its code."""
@@ -21,7 +21,7 @@ class Words:
     def words(self, content: object) -> str:
         """A message in the page's language, or a user's text made safe."""
         return (
-            content.text(self.lang, command_line=self.command_line)
+            content.text(self.lang, command_line=self.command_line, documents=self.documents)
             if isinstance(content, Message)
             else printable(content)
         )
@@ -34,11 +34,11 @@ class Words:
         """A number of rows, or a weight."""
         return number(int(value) if value == int(value) else value, lang=self.lang)
 
-    def number(self, value: float | None, spec: str = "") -> str:
-        """A figure to three decimals, or to three digits if it is tiny; a dash if it has no value."""
+    def number(self, value: float | None, spec: str = "figure") -> str:
+        """A figure, or a dash if it has no value."""
         if value is None:
             return "–"
-        return number(value, spec or _default_spec(value), self.lang)
+        return number(value, spec, self.lang)
 
     def interval(self, figure: Json) -> str:
         """An estimate's interval, or what stands in for it."""
@@ -60,9 +60,3 @@ class Words:
         if figure.get("low") is None:
             return self.number(figure["value"])
         return f"{self.number(figure['value'])} ({self.number(figure['low'])}–{self.number(figure['high'])})"
-
-
-def _default_spec(value: float) -> str:
-    if abs(value) >= 1e4:
-        return ",.0f"
-    return ".3g" if 0 < abs(value) < 0.01 else ",.3f"

@@ -70,6 +70,7 @@ def example_values() -> dict[str, Any]:
         "flat": losses.zero_one([1, 1], [-3, -0.1]).tolist(),
         "sloped": losses.binary_cross_entropy([1, 1], [-3, -0.1]).tolist(),
         "gradient": gradient,
+        "gradients": losses.cross_entropy_gradient(1, logits).tolist(),
         "weight_gradient": 3 * gradient,
         "flagged": int((_SCORES >= 0.5).sum()),
         "flagged_low": int((_SCORES >= 0.25).sum()),

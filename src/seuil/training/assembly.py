@@ -6,9 +6,11 @@ import numpy as np
 
 from seuil import progress
 from seuil.decisions.refusal import counted_in
+from seuil.decisions.rules import decided
 from seuil.errors import WarningLog
 from seuil.evaluation.details import Explained, TrainingSummary
 from seuil.evaluation.evaluation_result import EvaluationResult
+from seuil.inputs.predictions import Predictions
 from seuil.inspection.boundary import boundary_plane
 from seuil.inspection.explaining.column_summaries import ExplainedRows, column_summaries
 from seuil.inspection.explaining.strongest_terms import StrongestTerms, strongest_terms
@@ -22,6 +24,7 @@ from seuil.pipeline.known_rows import KnownRows
 from seuil.pipeline.pipeline import Pipeline
 from seuil.pipeline.reference import Reference
 from seuil.training.checks import class_counts, data_warnings
+from seuil.training.costed_rows import CostedRows
 from seuil.training.cross_fit import CrossFit, Learnt
 from seuil.training.decision_validation import Validation, fit_out_of_fold
 from seuil.training.described_classes import as_recorded
@@ -51,13 +54,17 @@ def assemble_model(
     picked = data.selection.picked[learnt.split.learnt]
     fitted = replace(fitted, out_of_fold=fitted.out_of_fold.among(~picked))
     with progress.stage(say("stage_deciding")), counted_in(len(data.rows)):
-        validation = _fit_decision_stage(fitted, unsealed, warnings)
+        out_of_fold = _out_of_fold(fitted, unsealed)
+        validation = _fit_decision_stage(fitted, unsealed, out_of_fold, warnings)
         pipeline = Pipeline(fitted.scorer, validation.calibrator, validation.rule)
         usual = np.flatnonzero(~picked) if picked.any() else slice(None)
         reference = Reference.fit(fitted.scorer, [own[usual] for own in fitted.cells], rows.truth[usual], space)
         explained, strongest = _explain(pipeline, fitted, learnt, reference, validation.result.confidence)
         result = replace(validation.result, explained=explained)
         result = result.with_warnings(*flat_columns(data.plan.monotone, explained, space))
+        held_out = unsealed.rows.table.take(fitted.out_of_fold.rows)
+        shown = [*data.plan.paths, *fitted.scorer.column_names]
+        result = with_mistakes(result, _decided(pipeline, unsealed, out_of_fold), held_out, shown)
         result = _summarise(result, pipeline, fitted, unsealed, data, learnt, strongest, options)
 
     result = result.with_warnings(*warnings)
@@ -82,20 +89,34 @@ def assemble_model(
     return replace(model, documents=data.documents) if reads_documents else model
 
 
-def _fit_decision_stage(fitted: CrossFit, unsealed: Unsealed, warnings: WarningLog) -> Validation:
+def _out_of_fold(fitted: CrossFit, unsealed: Unsealed) -> CostedRows:
+    """The validation rows. Where there is a review, they tell which of them are unlike the rows of their fit."""
+    held_out, outliers = fitted.out_of_fold, None
+    if unsealed.stage.objective.reviews:
+        outliers = fitted.scorer.held_out_outliers(unsealed.cells, held_out.far)[held_out.rows]
+    return unsealed.costed(held_out.rows, held_out.logits, outliers)
+
+
+def _decided(pipeline: Pipeline, unsealed: Unsealed, rows: CostedRows) -> Predictions:
+    """Rows under the model's own calibrator and rule."""
+    calibrated = unsealed.stage.as_seen_by_rule(rows.predictions, pipeline.calibrator)
+    decisions = pipeline.rule.decide(calibrated.given_scores, rows.cost_matrix)
+    return decided(calibrated, decisions.also_reviewing(rows.outliers), None)
+
+
+def _fit_decision_stage(
+    fitted: CrossFit, unsealed: Unsealed, out_of_fold: CostedRows, warnings: WarningLog
+) -> Validation:
     """Calibrate and choose the rule out of fold. Rows set aside for promises certify them."""
     stage, scorer, space, held_out = unsealed.stage, fitted.scorer, unsealed.space, fitted.out_of_fold
     if not stage.objective.promises:
         if stage.objective.capacity is not None:
             stage = replace(stage, final_scores=scorer.scores(unsealed.cells, space)[held_out.rows])
-        outliers = None
-        if stage.objective.reviews:
-            outliers = scorer.held_out_outliers(unsealed.cells, held_out.far)[held_out.rows]
-        return fit_out_of_fold(stage, unsealed.costed(held_out.rows, held_out.logits, outliers), None)
+        return fit_out_of_fold(stage, out_of_fold, None)
     set_aside = np.arange(len(unsealed.learnt), len(unsealed.rows))
     cells = scorer.read(unsealed.rows.table.take(set_aside), space, warnings)
     promise_rows = unsealed.costed(set_aside, scorer.scores(cells, space), scorer.outliers(cells))
-    return fit_out_of_fold(stage, unsealed.costed(held_out.rows, held_out.logits), promise_rows)
+    return fit_out_of_fold(stage, replace(out_of_fold, outliers=None), promise_rows)
 
 
 def _explain(
@@ -122,11 +143,9 @@ def _summarise(
     strongest: StrongestTerms,
     options: TrainOptions,
 ) -> EvaluationResult:
-    """Add to the figures what was trained on, what the model goes by, where it errs, and what to beware of."""
+    """Add to the figures what was trained on, what the model goes by, and what to beware of."""
     split = stages.split
-    learnt, space, held_out = unsealed.learnt, unsealed.space, unsealed.rows.take(fitted.out_of_fold.rows)
-    calibrated = unsealed.stage.as_seen_by_rule(held_out.beside(fitted.out_of_fold.logits, space), pipeline.calibrator)
-    result = with_mistakes(result, calibrated, held_out.table, [*data.plan.paths, *fitted.scorer.column_names])
+    learnt, space = unsealed.learnt, unsealed.space
     plane = boundary_plane(pipeline, learnt.table, learnt.truth, options.columns.boundary, strongest.number_effects)
     roles: dict[str, str] = {column.name: column.role for column in fitted.scorer.features}
     truth = np.concatenate([learnt.truth, unsealed.rows.truth[len(learnt) :]])
@@ -137,7 +156,7 @@ def _summarise(
         "split": {
             "method": split.method,
             "learnt": len(split.learnt),
-            "validation": len(held_out),
+            "validation": len(fitted.out_of_fold.rows),
             "promise": len(split.promise),
             "sealed": len(split.sealed),
         },
