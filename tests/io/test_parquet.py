@@ -1,3 +1,4 @@
+import gzip
 import uuid
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
@@ -227,3 +228,12 @@ def test_a_sound_file_is_not_called_damaged(tmp_path):
 def test_nanoseconds_are_kept(tmp_path):
     pq.write_table(pa.table({"at": pa.array([1, 10**18 + 1], pa.timestamp("ns"))}), tmp_path / "a.parquet")
     assert read_every_way(tmp_path / "a.parquet")["at"].to_physical().to_list() == [1, 10**18 + 1]
+
+
+def test_a_file_longer_than_a_buffer_is_read_by_either_library_packed_or_not(tmp_path, library):
+    rows = pl.DataFrame({"x": [(n * 7919 % 10007) / 7 for n in range(9_000)]})
+    rows.write_parquet(path := tmp_path / "[a]=1.parquet")
+    (packed := tmp_path / "b.parquet.gz").write_bytes(gzip.compress(path.read_bytes()))
+    assert path.stat().st_size > 8_192
+    for own in (path, packed):
+        assert read_table(own, WarningLog()).frame.equals(rows)

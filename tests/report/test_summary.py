@@ -140,3 +140,15 @@ def test_each_message_about_documents_stands_for_one_about_rows():
     variants = {code for code in catalog("en") if code.endswith("_of_documents")}
     assert len(variants) > 50
     assert {code.removesuffix("_of_documents") for code in variants} <= set(catalog("en"))
+
+
+def test_a_comparison_says_why_few_rows_are_left():
+    models = {seed: seuil.train(loans(), "status", algorithm="linear", seed=int(seed)) for seed in "01"}
+    assert "splits_differ" in [warning.code for warning in seuil.compare_models(loans(), models).warnings]
+    twins = seuil.compare_models(loans(), {"a": models["0"], "b": models["0"]})
+    assert "splits_differ" not in [warning.code for warning in twins.warnings]
+    assert "any of the models" in repr(twins)
+
+
+def test_the_systems_errors_are_in_french(cli):
+    assert "n’existe pas" in cli("info", "absent.seuil", "--lang", "fr", code=2).stderr

@@ -15,7 +15,7 @@ from seuil.metrics.figures import figures_of
 
 SNAPSHOT = Path(__file__).with_name("surface.txt")
 MODULES = ("seuil", "seuil.estimators", "seuil.links", "seuil.losses", "seuil.metrics")
-SHOWN = "to_dict to_frame to_html plot warnings"
+SHOWN = "to_dict to_frame to_html to_text plot warnings"
 NETWORK = "fit predict predict_proba decision_function boundary plot_boundary"
 # The members that the manual lists. Results and models are not built by hand, so their constructors are not public.
 MEMBERS = {
@@ -23,7 +23,7 @@ MEMBERS = {
     "Calibrator": "apply method classes",
     "Classifier": "predict predict_one explain describe monitor test validation info save digest task classes "
     "positive columns options version calibrator rule path",
-    "Comparison": f"{SHOWN} models differences decisive verdicts",
+    "Comparison": f"{SHOWN} models differences decisive verdicts best",
     "Costs": "__init__ gains from_table",
     "Difference": "value low high p_value p_unadjusted method verdict",
     "Estimate": "value low high method reason calibrated_range",

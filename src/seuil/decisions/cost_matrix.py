@@ -82,14 +82,20 @@ class BinaryCostMatrix:
         if not binary:
             costs = costs.sum(axis=1)
         if decisions.review is not None:
-            fees = self.amounts[:, HAND_OVER, 0] if self.reviews else np.zeros(2)  # by truth
-            row_fees = np.where(truth, fees[1], fees[0]) if binary else fees[0]
-            costs = np.where(decisions.review, row_fees, costs)
+            costs = np.where(decisions.review, self._when_reviewed(truth, amounts), costs)
         labels = 1 if binary else space.size
         least = min(amounts.min() * labels, costs.min())
         # One more wrong label is the surprise that an interval must allow for.
         most = max(amounts.max(), costs.max())
         return replace(predictions, costs=costs, cost_range=(float(least), float(most)), costs_by_row=self.by_row)
+
+    def _when_reviewed(self, truth: Bools, amounts: Floats) -> Floats:
+        """What each row costs if a person answers it: the right answers, and the fee if there is one."""
+        right = np.where(truth, amounts[1, FLAG], amounts[0, LEAVE])
+        if truth.ndim == 1:
+            return np.where(truth, amounts[1, HAND_OVER], amounts[0, HAND_OVER]) if self.reviews else right
+        fee = self.amounts[0, HAND_OVER, 0] - self.amounts[0, LEAVE, 0] if self.reviews else 0.0
+        return np.asarray(right.sum(axis=1) + fee)
 
 
 @stored("action_cost_matrix")
@@ -102,7 +108,7 @@ class ActionCostMatrix:
 
     actions: tuple[str, ...]
     amounts: Floats | None
-    review: Floats | None  # by true class
+    review: Floats | None  # by true class, with that of the action which the person takes
 
     def __post_init__(self) -> None:
         if self.amounts is not None and self.amounts.shape[1:] != (len(self.actions),):
@@ -135,7 +141,9 @@ class ActionCostMatrix:
             costs = amounts[np.minimum(truth, len(amounts) - 1, dtype=np.int64), action]
             possible_costs = amounts.ravel().tolist()
         if decisions.review is not None:
-            fees = np.zeros(1) if self.review is None else np.append(self.review, self.review.max())
+            right = np.zeros(1) if self.amounts is None else self.amounts.min(axis=1)
+            reviewed = right if self.review is None else self.review
+            fees = np.append(reviewed, reviewed.max())
             costs = np.where(decisions.review, fees[np.minimum(truth, len(fees) - 1, dtype=np.int64)], costs)
             possible_costs += fees.tolist()
         return replace(predictions, costs=costs, cost_range=(min(possible_costs), max(possible_costs)))
@@ -167,29 +175,35 @@ def build_cost_matrix(
     check_costs([*amounts, costs.review])
     by_row = any(np.ndim(amount) for amount in amounts)
     if space.task != "multiclass":
-        fees = None if costs.review is None else (costs.review, costs.review)
-        return _binary_matrix([sign * amount for amount in amounts], fees, by_row=by_row)
+        outcomes = [sign * amount for amount in amounts]
+        return _binary_matrix(outcomes, _with_fee(outcomes, costs.review), by_row=by_row)
     tp, fp, fn, tn = amounts
     if by_row or fp != fn or tp != tn:
         raise SeuilError("costs_need_table", classes=space.classes)
     zero_one_loss = sign * fp == 1 and tp == 0
     matrix = None if zero_one_loss else sign * np.where(np.eye(space.size), tp, fp)
-    review = None if costs.review is None else np.full(space.size, costs.review)
+    review = None if costs.review is None else np.full(space.size, sign * tp + costs.review)
     return ActionCostMatrix(tuple(names), matrix, review)
 
 
+def _with_fee(outcomes: Sequence[Floats | float], fee: float | None) -> Sequence[Floats | float] | None:
+    """What a reviewed negative and a reviewed positive cost: the fee, and the right answer that the person gives."""
+    tp, _, _, tn = outcomes
+    return None if fee is None else (tn + fee, tp + fee)
+
+
 def _binary_matrix(
-    outcomes: Sequence[Floats | float], fees: tuple[float, float] | None, *, by_row: bool = False
+    outcomes: Sequence[Floats | float], reviewed: Sequence[Floats | float] | None, *, by_row: bool = False
 ) -> BinaryCostMatrix:
-    """Lay out the costs of the four `OUTCOMES`, and the `fees` for reviewing a negative row and a positive one."""
+    """Lay out the costs of the four `OUTCOMES`, and the whole cost of a `reviewed` negative row and positive one."""
     tp, fp, fn, tn = outcomes
     if np.all(fp <= tn) and np.all(fn <= tp):
         raise SeuilError("mistakes_cost_nothing")
     if_negative = [tn, fp]
     if_positive = [fn, tp]
-    if fees is not None:
-        if_negative.append(fees[0])
-        if_positive.append(fees[1])
+    if reviewed is not None:
+        if_negative.append(reviewed[0])
+        if_positive.append(reviewed[1])
     amounts = np.array(np.broadcast_arrays(*if_negative, *if_positive), np.float64).reshape(2, len(if_negative), -1)
     return BinaryCostMatrix(amounts + 0.0, by_row)  # adding 0 turns the −0 of a negated gain into 0
 
@@ -233,8 +247,8 @@ def _from_label_table(columns: dict[str, Floats], review_cost: float | None) -> 
     for outcome in columns:
         if outcome not in OUTCOMES:
             raise SeuilError("bad_choice", option="costs", value=outcome, hint=suggest("", OUTCOMES))
-    fees = None if review_cost is None else (review_cost, review_cost)
-    return _binary_matrix([columns.get(outcome, 0.0) for outcome in OUTCOMES], fees)
+    outcomes = [columns.get(outcome, 0.0) for outcome in OUTCOMES]
+    return _binary_matrix(outcomes, _with_fee(outcomes, review_cost))
 
 
 def _from_class_table(columns: dict[str, Floats], review_cost: float | None, space: LabelSpace) -> CostMatrix:
@@ -244,10 +258,10 @@ def _from_class_table(columns: dict[str, Floats], review_cost: float | None, spa
     """
     names = [str(name) for name in space.classes]
     review = None if REVIEW in names else columns.pop(REVIEW, None)  # a class may itself be named "review"
-    if review_cost is not None:
-        review = np.full(space.size, review_cost)
     if not columns or any(action in names for action in columns):
         _require_classes(list(columns), names, "cost_column_missing")
+    if review_cost is not None:  # the person takes the action that is best for the true class
+        review = np.min(list(columns.values()), axis=0) + review_cost
     if space.task == "binary" and sorted(columns) == sorted(names):
         yes, no = space.positive, 1 - space.positive
         flag, leave = columns[names[yes]], columns[names[no]]

@@ -51,7 +51,8 @@ class Costs:
     tn
         The cost of a true negative: leaving a row that is negative.
     review
-        The cost of handing a row to a person. With one, a rule sends to review the rows that cost more to decide.
+        The cost of handing a row to a person, on top of that of the right answer.
+        With one, a rule sends to review the rows that cost more to decide.
     table
         Replaces the four amounts. It gives, for each true class, the cost of each action; in multilabel, for each
         label, that of `fp`, `fn` and so on. `Costs.from_table` lists the forms that it can take.

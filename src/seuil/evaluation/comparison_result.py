@@ -76,6 +76,8 @@ class ComparisonResult:
         for name, by_figure in self.differences.items():
             decisive = by_figure[self.decisive]
             code = f"verdict_{decisive.verdict or 'untested'}"
+            if decisive.verdict and decisive.value == decisive.low == decisive.high == 0:
+                code = "verdict_same"
             verdicts[name] = say(code, name=name, baseline=baseline, metric=self.decisive, **asdict(decisive))
         return verdicts
 

@@ -170,7 +170,8 @@ def _cuts_by_row(costs: Costs, inputs: Inputs) -> tuple[Block, Block | None, Blo
     cuts = break_even(fp - tn, fn - tp)
     if costs.review is None:
         return cuts, None, None
-    low, high = break_even(costs.review - tn, fn - costs.review), break_even(fp - costs.review, costs.review - tp)
+    fee = as_block(costs.review)
+    low, high = break_even(fee, fn - tp - fee), break_even(fp - tn - fee, fee)
     return cuts, low.at_most(cuts), high.at_least(cuts)
 
 

@@ -231,7 +231,7 @@ def _with_examples(
     """Add the most confident mistakes, and the plane on which the boundary is drawn."""
     shown = [name for name in dict.fromkeys([*model.columns, *model.inputs]) if table.has(name)]
     plane = boundary_plane(model.pipeline, table, predictions.truth, axes, model.validation.number_effects)
-    return replace(with_mistakes(result, predictions, table, shown), plane=plane)
+    return replace(with_mistakes(result, predictions, table, shown, model.documents is not None), plane=plane)
 
 
 def _with_causes(result: EvaluationResult, model: FittedModel, table: Table, rows: DecidedRows) -> EvaluationResult:

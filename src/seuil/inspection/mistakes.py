@@ -18,7 +18,7 @@ _EXCERPT_COLUMNS = 30
 
 
 def with_mistakes(
-    result: EvaluationResult, predictions: Predictions, table: Table, columns: Sequence[str]
+    result: EvaluationResult, predictions: Predictions, table: Table, columns: Sequence[str], of_documents: bool
 ) -> EvaluationResult:
     """Add the rows that the rule decided wrongly, with no review. Their cells serve the report, and are never stored.
 
@@ -40,7 +40,11 @@ def with_mistakes(
         mistakes.append(Mistake(row=table.number(row), truth=truth, guess=named(guesses[row]), probability=probability))
         if space.task == "multilabel":
             mistakes[-1]["label"] = space.classes[k]
-    return replace(result, mistakes=mistakes, excerpts=_excerpts(table, columns[:_EXCERPT_COLUMNS], wrong[surest]))
+    return replace(
+        result,
+        mistakes=mistakes,
+        excerpts=_excerpts(table, columns[:_EXCERPT_COLUMNS], wrong[surest], named=len(columns) > 1 + of_documents),
+    )
 
 
 def _faults(wrong: Predictions) -> tuple[Ints, Floats]:
@@ -55,11 +59,11 @@ def _faults(wrong: Predictions) -> tuple[Ints, Floats]:
     return worst, log_odds[rows, worst]
 
 
-def _excerpts(table: Table, columns: Sequence[str], rows: Ints) -> tuple[str, ...]:
-    """Each row's filled cells, on one line."""
+def _excerpts(table: Table, columns: Sequence[str], rows: Ints, named: bool) -> tuple[str, ...]:
+    """Each row's filled cells, on one line. A lone text, or a document's path and text, need not be `named`."""
     cells = {name: as_text(table[name][rows]).str.slice(0, _EXCERPT_CHARACTERS).to_list() for name in columns}
     excerpts = []
     for i in range(len(rows)):
-        filled = [own[i] if len(cells) == 1 else f"{name}: {own[i]}" for name, own in cells.items() if own[i]]
+        filled = [f"{name}: {own[i]}" if named else own[i] for name, own in cells.items() if own[i]]
         excerpts.append(" · ".join(filled)[:_EXCERPT_CHARACTERS])
     return tuple(excerpts)

@@ -75,6 +75,8 @@ def compare_fitted(models: Mapping[str, FittedModel], data: Data, options: Compa
     rows = np.flatnonzero(of_known_classes(last, table, truth, ~seen, warnings))
     if not len(rows):
         raise SeuilError("nothing_to_compare", source=table.source)
+    if 1.5 * (~seen).sum() < min((~own.seen).sum() for own in recognised.values()):
+        warnings.add("splits_differ", rows=len(rows))
     table, truth = table.take(rows), truth.take(rows).without_unused()
 
     cost_matrix = table_cost_matrix(objective.costs, last.space, table)

@@ -5,6 +5,7 @@ Templates are `str.format` strings, with these additions:
 - `{name!q}` quotes a user's text, or a list of them, and disarms control characters;
 - `{metric!m}` names a figure, or a list of them, as the glossary does;
 - `{promise!p}` and `{task!k}` put in words a promise and a keyword, which are typed in English;
+- `{why!e}` translates the commonest errors of the system;
 - `{n:row|rows}` gives a count with its noun;
 - numbers follow the language's conventions;
 - an option between backticks is spelt for the command line or for Python, whichever the reader uses.
@@ -202,6 +203,9 @@ class _Formatter(string.Formatter):
             return figure_name(value, self.lang)
         if conversion == "k":
             return template_of(f"keyword_{value.replace('-', '_')}", self.lang)
+        if conversion == "e":
+            code = "system_" + re.sub(r"\W+", "_", str(value).lower())
+            return value if isinstance(value, Message) else catalog(self.lang).get(code, value)
         if conversion == "p":
             metric, sign, level = re.split("([<>])=", str(value))
             return (

@@ -270,7 +270,7 @@ def _differences(result: Json, evidence: Json, words: Words) -> Json | None:
         "y": {"field": "name", "type": "nominal", "title": None, "sort": None},
         "yOffset": {"field": "series", "type": "nominal"},
     } | _colours(result, models, dashed=False)
-    x = axis("x", words("column_difference"), None)
+    x = axis("x", words("column_difference"), None, labelOverlap=True, labelSeparation=8)
     layers = [
         layer("rule", rows, shared | {"x": x | {"field": "low"}, "x2": {"field": "high"}}, strokeWidth=2),
         layer("point", rows, shared | {"x": x}, filled=True, size=60, opacity=1),

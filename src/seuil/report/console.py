@@ -26,7 +26,9 @@ class Page(Words):
         return figure if self.lang == "en" else super().name(figure)
 
     def under_value(self, figure: Json) -> str:
-        """With a dash, since a terminal is narrow."""
+        """With a dash, since a terminal is narrow, unless that would stand beside a minus."""
+        if figure["low"] < 0:
+            return self.interval(figure)
         return f"{self.number(figure['low'], '.3f')}–{self.number(figure['high'], '.3f')}"
 
     def line(self, content: Message | str, style: str = "") -> None:

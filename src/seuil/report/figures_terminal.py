@@ -54,7 +54,7 @@ def show_comparison(page: Page, result: Json) -> None:
         page.line(verdict, "bold")
     page.line(summary.brackets(result))
     stakes = sentences.costs(first) if page.verbose else summary.stakes(first)
-    page.section(sentences.sample(first), [sentences.task(first), *stakes])
+    page.section(sentences.compared_sample(result), [sentences.task(first), *stakes])
     for name, model in result["models"].items():
         rule = sentences.rule(model)[:2] if page.verbose else []
         if lines := [*rule, *sentences.promises(model)]:

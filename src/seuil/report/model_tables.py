@@ -72,7 +72,7 @@ def points(table: Json | None, words: Words) -> Grid | None:
 
 
 def _to_four_decimals(figure: Json, words: Words) -> Cell:
-    value, low, high = (words.number(figure[key], ".4f") for key in ("value", "low", "high"))
+    value, low, high = (words.number(figure[key], "z.4f") for key in ("value", "low", "high"))
     return Cell(value, "" if figure["low"] is None else words("range", low=low, high=high), figure["value"])
 
 

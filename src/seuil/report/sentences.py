@@ -31,6 +31,15 @@ def sample(result: Json) -> Message:
     return say("sample_test" if kind else "sample_given", rows=rows)
 
 
+def compared_sample(result: Json) -> Message:
+    """Which rows the models of a comparison are judged on."""
+    first = result["models"][result["baseline"]]
+    if not first.get("learnt_rows_left_out"):
+        return sample(first)
+    kind = say("kind_sealed_test" if first["sample"] == "sealed test" else "kind_test")
+    return say("sample_compared", kind=kind, rows=first["rows"], learnt=first["learnt_rows_left_out"])
+
+
 def task(result: Json) -> Message:
     """What is being told from what."""
     if result["task"] == "binary":

@@ -7,7 +7,7 @@ from seuil.messages import Message, say
 from seuil.report import sentences, tables
 from seuil.report.sentences import Json
 
-_NAMED_COLUMNS = 6
+_DETAILS_OF_A_MODEL = ("model_rivals", "model_simplest", "date_use")
 
 
 def paragraphs(result: Json) -> list[list[Message]]:
@@ -64,11 +64,11 @@ def best_model(result: Json) -> list[Message]:
 
 def training(result: Json) -> list[Message]:
     """What a model is, and what it learnt from."""
-    lines = [line for line in sentences.model(result) if line.code not in ("model_rivals", "model_simplest")]
+    lines = [line for line in sentences.model(result) if not line.code.startswith(_DETAILS_OF_A_MODEL)]
     if "split" in result:
         lines.append(say("split_sizes", **result["split"]))
     if not result["subject"].get("documents") or len(result["columns"]) > 1:
-        names = sentences.first_names(list(result["columns"]), _NAMED_COLUMNS)
+        names = list(result["columns"])
         lines.append(say("reads_columns", count=len(result["columns"]), names=names))
     return [*lines, *sentences.corrections(result)]
 
@@ -89,9 +89,11 @@ def savings(result: Json) -> list[Message]:
         else:
             way = say("the_likeliest_class" if result["task"] == "multiclass" else "a_half_threshold")
         kind = sentences.as_stated(result, metric) if metric == "cost" else "metric"
-        other = baseline["value"] if kind == "metric" else _worth_of(baseline["value"], kind)
+        if kind == "metric" and "coverage" in result["metrics"]:  # that figure takes no account of the review
+            continue
+        other = _worth_of(baseline["value"], kind)
         code = f"{'losing' if saving['value'] < 0 else 'saving'}_{kind}"
-        lines.append(say(code, way=way, metric=metric, other=other, **_size(saving)))
+        lines.append(say(code, way=way, metric=metric, own=baselines["value"], other=other, **_size(saving)))
     return lines
 
 

@@ -64,7 +64,9 @@ def assemble_model(
         result = result.with_warnings(*flat_columns(data.plan.monotone, explained, space))
         held_out = unsealed.rows.table.take(fitted.out_of_fold.rows)
         shown = [*data.plan.paths, *fitted.scorer.column_names]
-        result = with_mistakes(result, _decided(pipeline, unsealed, out_of_fold), held_out, shown)
+        result = with_mistakes(
+            result, _decided(pipeline, unsealed, out_of_fold), held_out, shown, data.documents is not None
+        )
         result = _summarise(result, pipeline, fitted, unsealed, data, learnt, strongest, options)
 
     result = result.with_warnings(*warnings)

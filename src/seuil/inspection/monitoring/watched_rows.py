@@ -83,7 +83,9 @@ class WatchedRows:
             amounts = self.cost_matrix.amounts[..., None] if self.cost_matrix.by_row else self.cost_matrix.amounts
             costs = np.stack([space.size * np.where(guess, own[1], own[0]) for own in amounts], axis=2)
             if review is not None:
-                costs[review] = np.asarray(self.beside(decisions.guess).costs)[review, None, None]
+                right = space.size * np.stack(np.broadcast_arrays(amounts[0, 0], amounts[1, 1], guess)[:2], axis=2)
+                fees = np.asarray(self.beside(np.zeros_like(decisions.guess)).costs) - right[..., 0].mean(axis=1)
+                costs[review] = (right + fees[:, None, None])[review]
             costs = costs.reshape(-1, 2)
         both = np.column_stack([1 - chances.ravel(), chances.ravel()])
         return Questions(both, guess.ravel(), weights.repeat(space.size) / space.size, costs, None)

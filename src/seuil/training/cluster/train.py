@@ -166,6 +166,8 @@ def _zones(
             warnings.add("cluster_new_split")
     if split.by_line and split.unit is None and share:
         warnings.add("cluster_split_by_line")
+    if split.unit is not None and split.unit.role != "text" and not (target.groups or target.id) and share:
+        warnings.add("cluster_split_by_column", name=split.unit.name)
     promised = bool(options.decisions.objective.promises)
     return Zones.of(split, target, labels, size, promised), ColumnMeans.of(
         reader, split.content, label_hashes(drawn.labels)
