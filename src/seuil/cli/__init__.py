@@ -9,6 +9,7 @@ import typer
 
 from seuil.cli import define, demo, label_commands, model_commands, score_commands, ship_commands
 from seuil.cli.application import app
+from seuil.cli.options import Command
 from seuil.cli.process import standard_streams, unwind_on_termination
 from seuil.cli.repeats import RepeatCheckedCommand
 from seuil.cli.session import Output, guarded, reporting_errors
@@ -16,24 +17,20 @@ from seuil.version import __version__
 
 __all__ = ["app", "main"]
 
-app.command(cls=RepeatCheckedCommand)(guarded(demo.demo))
-for _command in (
-    label_commands.label,
-    label_commands.audit,
-    model_commands.train,
-    model_commands.test,
-    model_commands.predict,
-    model_commands.info,
-    model_commands.explain,
-    model_commands.monitor,
-    ship_commands.export,
-    ship_commands.serve,
-    score_commands.evaluate,
-    score_commands.compare,
-    model_commands.tune,
-):
-    app.command(cls=RepeatCheckedCommand, no_args_is_help=True)(guarded(_command))
-app.command(cls=RepeatCheckedCommand)(guarded(define.define))
+_COMMANDS: dict[str, list[Command]] = {
+    "Start here": [demo.demo, model_commands.train, model_commands.test, model_commands.predict],
+    "Get and check labels": [label_commands.label, label_commands.audit],
+    "Understand and watch a model": [model_commands.info, model_commands.explain, model_commands.monitor],
+    "Run it elsewhere": [ship_commands.export, ship_commands.serve],
+    "Any model's scores": [score_commands.evaluate, score_commands.compare, model_commands.tune],
+    "Learn": [define.define],
+}
+for _title, _commands in _COMMANDS.items():
+    for _command in _commands:
+        _needs_arguments = _command not in (demo.demo, define.define)
+        app.command(cls=RepeatCheckedCommand, no_args_is_help=_needs_arguments, rich_help_panel=_title)(
+            guarded(_command)
+        )
 
 
 def _show_version(asked: bool) -> None:

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 
 @takes(
     argument("data", "A table, a glob or a folder; - for standard input. --classes can do without.", required=False),
-    *(o.TARGET, o.MODEL_OUT, o.POSITIVE, o.COSTS),
+    *(o.TARGET, o.MODEL_OUT, o.POSITIVE, o.COSTS, o.REPORT),
+    *o.OBJECTIVE,
     *panel(
         "Texts with few labels or none",
         o.EMBEDDINGS,
@@ -32,7 +33,6 @@ if TYPE_CHECKING:
     ),
     *o.LABELS,
     *panel("Labels", o.ID),
-    *o.OBJECTIVE,
     *panel(
         "Columns and model",
         o.ALGORITHM,
@@ -48,7 +48,7 @@ if TYPE_CHECKING:
         o.TIME,
         option("ordered", None, "The same, for rows that run from oldest to newest."),
     ),
-    *panel("Figures", *o.OUTPUT, *o.EXAMPLES, *o.FIGURES, o.CLUSTER),
+    *panel("Figures", o.VERBOSE, o.JSON, o.LANG, *o.EXAMPLES, *o.FIGURES, o.CLUSTER),
     *o.READING,
     *o.OCR,
 )
@@ -110,15 +110,18 @@ def test(output: Output, model: Path, **keywords: Any) -> None:
         "A .csv, .tsv, .xlsx, .parquet or .jsonl file; else standard output. With --cluster, a folder.",
         Path,
     ),
+    option("explain", None, "Add the words or columns that weighed most for each row."),
     option("review_sheet", "FILE.xlsx", "The doubtful rows, for a person to answer. train takes it back.", Path),
     option("copy_to", "DIR", "Copy each document into its class's folder there, or into _review.", Path),
-    option("top", "500|5%", "Flag only the batch's best rows."),
-    option("explain", None, "Add the words or columns that weighed most for each row."),
-    option("reasons", "N", "Add so many reasons for each decision: a column, its value and its amount.", int),
-    option("prefix", "TEXT", "Put before the new columns' names."),
-    option("verbatim", None, "Do not escape CSV cells that look like formulas."),
-    o.CLUSTER,
-    o.LANG,
+    *panel(
+        "Output",
+        option("top", "500|5%", "Flag only the batch's best rows."),
+        option("reasons", "N", "Add so many reasons for each decision: a column, its value and its amount.", int),
+        option("prefix", "TEXT", "Put before the new columns' names."),
+        option("verbatim", None, "Do not escape CSV cells that look like formulas."),
+        o.LANG,
+        o.CLUSTER,
+    ),
     *o.READING[:-1],
     *o.OCR,
 )

@@ -129,7 +129,8 @@ EVALUATION = [
     option("resamples", "N", "Of the bootstrap; by default up to 1,000.", int),
 ]
 REPORT = option("report", "FILE.html", "Also write a report that opens offline.", Path)
-OUTPUT = [option("verbose", None, "Print every figure, and not only the key ones."), JSON, REPORT, LANG]
+VERBOSE = option("verbose", None, "Print every figure, and not only the key ones.")
+OUTPUT = [REPORT, VERBOSE, JSON, LANG]
 EXAMPLES = [
     option("no_examples", None, "Keep the rows' content out of the report."),
     option("boundary", "COL,COL", "The two columns of numbers through which the report draws the boundary."),
