@@ -9,6 +9,8 @@ import seuil
 from seuil.api.tables import AnswerTable
 from seuil.errors import WarningLog
 from seuil.inputs.spelling import spellings
+from seuil.io.labels import label_lists
+from seuil.io.reader import read_table
 
 
 def respelt(uses, known=()):
@@ -144,3 +146,19 @@ def test_the_labels_of_arrays_stay_as_they_are_with_a_warning():
     assert codes(seuil.compare(said, predicted={"a": truth, "b": said}))["classes_alike"] == 1
     assert codes(seuil.evaluate(da.from_array(np.array(truth), chunks=5), predicted=said))["classes_alike"] == 1
     assert not codes(seuil.evaluate(truth, predicted=said, classes=truth[:3]))["classes_alike"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "labels"),
+    [
+        ('{billing,"card lost"}', ["billing", "card lost"]),
+        (r'{"say \"no\", twice",NULL,other}', ['say "no", twice', "other"]),
+        ("{d'auteur,d'emploi}", ["d'auteur", "d'emploi"]),
+        ("[droit d'auteur, offre d'emploi]", ["droit d'auteur", "offre d'emploi"]),
+        ("[u'a', u'b']", ["a", "b"]),
+        ("{np.str_('a')}", ["a"]),
+    ],
+)
+def test_a_list_in_brackets_keeps_the_labels_that_have_no_quotes(cell, labels):
+    log = WarningLog()
+    assert label_lists(read_table({"y": [cell]}, log), ["y"], None, log)[0] == [[labels]]

@@ -31,6 +31,12 @@ _WRITTEN_LIST = rf"""^\[\s*(?:["'].*["']\s*)?\]$|{_STUDIO_OBJECT}"""
 _SPAN = r"^(?:\{'.*\}|\[\d+, \d+, .*\])$"
 _STRING_LITERAL = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 
+# PostgreSQL quotes only the items that need it: `{billing,"card lost"}`.
+_POSTGRES_ITEM = r"""(?:"(?:[^"\\]|\\.)*"|[^\s,{}"'][^\s,{}"]*)"""
+_POSTGRES_ARRAY = rf"\{{{_POSTGRES_ITEM}(?:,{_POSTGRES_ITEM})*\}}"
+# A first quote that follows a letter opens no string, but for Python's `u'a'` and `b'a'`.
+_APOSTROPHE_FIRST = r"""[^'"]*\w(?<!\b[ub])'"""
+
 
 def label_columns(
     table: Table, names: Sequence[str], warnings: WarningLog, known: Iterable[str] = ()
@@ -253,14 +259,18 @@ def _split(cell: str | None, separator: str | None) -> list[str]:
 
 
 def _split_bracketed(cell: str) -> list[str]:
-    """The labels of a list as Python, JSON or NumPy print it. NumPy leaves out the commas."""
+    """The labels of a list as Python, JSON, NumPy or PostgreSQL print it. NumPy leaves out the commas."""
     for parse in (json.loads, ast.literal_eval) if re.match(_STUDIO_OBJECT, cell) else ():
         with suppress(SyntaxError, ValueError, TypeError, RecursionError):
             labels = object_labels(parse(cell))
             if labels is not None:
                 return _tidy(labels)
+    if re.fullmatch(_POSTGRES_ARRAY, cell):
+        items = [item for item in re.findall(_POSTGRES_ITEM, cell) if item != "NULL"]
+        if len({item.startswith('"') for item in items}) > 1:  # its bare items are no literals, and would be lost
+            return _tidy(re.sub(r"\\(.)", r"\1", item[1:-1]) if item.startswith('"') else item for item in items)
     literals = re.findall(_STRING_LITERAL, cell)
-    if literals:
+    if literals and not re.match(_APOSTROPHE_FIRST, cell):
         try:
             return _tidy(ast.literal_eval(literal) for literal in literals)
         except (SyntaxError, ValueError):
