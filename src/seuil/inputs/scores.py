@@ -59,7 +59,7 @@ def check_sums(probabilities: Floats, place: Place) -> None:
     for decimals in (2, 3, 4):
         rows = probabilities[suspects]
         is_rounded = (np.abs(rows - rows.round(decimals)) < _EPSILON).all(axis=1)
-        tolerance = min(_MAX_ROUNDING_ERROR, probabilities.shape[1] * 0.5 * 10.0**-decimals) + _EPSILON
+        tolerance = _rounding_tolerance(probabilities.shape[1], decimals)
         suspects = suspects[~is_rounded | (np.abs(sums[suspects] - 1) > tolerance)]
     if len(suspects):
         raise SeuilError("bad_sum", place=place.at(suspects[0]), value=float(sums[suspects[0]]))
@@ -67,7 +67,12 @@ def check_sums(probabilities: Floats, place: Place) -> None:
 
 def loosest_sum_tolerance(classes: int) -> float:
     """How far from 1 `check_sums` lets a row sum that was rounded to two decimals."""
-    return min(_MAX_ROUNDING_ERROR, classes * 0.005) + _EPSILON
+    return _rounding_tolerance(classes, 2)
+
+
+def _rounding_tolerance(classes: int, decimals: int) -> float:
+    """How far from 1 a row of probabilities may sum once each is rounded to that many decimals."""
+    return min(_MAX_ROUNDING_ERROR, classes * 0.5 * 10.0**-decimals) + _EPSILON
 
 
 def positive_score(scores: Floats, positive: int, scale: Scale) -> Floats:

@@ -1,1 +1,1 @@
-"""Users' files, in and out. Every command reads through `read_table`."""
+"""Users' files, in and out. Tables are read through `reader`, and documents through `documents`."""

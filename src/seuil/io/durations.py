@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from seuil.arrays import Floats
+from seuil.io.clock_text import ticks_per_second
 from seuil.io.date_grammar import DAY
 from seuil.io.numbers import NumberFormat, Parsed, distinct_texts, filled_text
 from seuil.io.shapes import SameShape, read_text, read_texts
@@ -144,5 +145,4 @@ def _sum_of_terms(cells: SameShape) -> tuple[Floats, float] | None:
 
 
 def _typed_seconds(column: pl.Series) -> Floats:
-    unit = column.dtype.time_unit if isinstance(column.dtype, pl.Duration) else "ns"
-    return np.asarray(column.to_physical().cast(pl.Float64).to_numpy() / {"ms": 1e3, "us": 1e6, "ns": 1e9}[unit])
+    return np.asarray(column.to_physical().cast(pl.Float64).to_numpy() / ticks_per_second(column.dtype))

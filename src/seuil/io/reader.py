@@ -21,7 +21,16 @@ from seuil.io.libsvm import looks_like_libsvm
 from seuil.io.limits import check_columns
 from seuil.io.nested import unnested_columns, unnested_frame
 from seuil.io.records import looks_like_json, objects_frame, read_records, records_frame
-from seuil.io.sources import OLE_SIGNATURE, is_parquet, opened, source_name, start_of, table_parts, text_blocks
+from seuil.io.sources import (
+    OLE_SIGNATURE,
+    ZIP_SIGNATURE,
+    is_parquet,
+    opened,
+    source_name,
+    start_of,
+    table_parts,
+    text_blocks,
+)
 from seuil.io.table import Notation, ReadOptions, Table, column_names, name_key
 from seuil.io.text_spans import Span, SpanFile
 from seuil.persistence.overwrite_guard import note_input
@@ -29,7 +38,6 @@ from seuil.persistence.overwrite_guard import note_input
 Wanted = Callable[[str], bool]  # whether to read the column of that name
 _SAMPLE_ROWS = 2_000
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"  # names the folder of the rows whose value is null or empty
-_ZIP_SIGNATURE = b"PK\x03\x04"
 
 
 @dataclass(frozen=True)
@@ -224,7 +232,7 @@ def _file_batches(
     file_name = part.path.name.lower().removesuffix(".gz")
     if is_parquet(start) or file_name.endswith(".parquet"):
         yield from _parquet_tables(file, part, blank, warnings, wanted, whole)
-    elif start.startswith((_ZIP_SIGNATURE, OLE_SIGNATURE)):
+    elif start.startswith((ZIP_SIGNATURE, OLE_SIGNATURE)):
         from seuil.io.sheets import read_sheet
 
         yield read_sheet(file, blank, warnings)

@@ -76,9 +76,8 @@ class ReviewQueue:
             if content["format"] > FORMAT:
                 raise SeuilError("from_later_release", source=source)
             cells = pl.DataFrame(content["cells"], dict.fromkeys(content["cells"], pl.String))
-            return cls(QueueHeader(**content["header"]), cells, content["likeliest"], content["numbers"]), content[
-                "extra"
-            ]
+            queue = cls(QueueHeader(**content["header"]), cells, content["likeliest"], content["numbers"])
+            return queue, content["extra"]
         except SeuilError:
             raise
         except (ValueError, LookupError, TypeError, zlib.error):
@@ -86,7 +85,7 @@ class ReviewQueue:
 
 
 def likeliest_classes(chances: Floats, classes: Sequence[str], multilabel: bool) -> list[str]:
-    """A few classes from the likeliest down; in multilabel, with all those that probably apply. None if it has NaN."""
+    """A few classes from the likeliest down; in multilabel, with all those that probably apply. Empty for a NaN."""
     count = max(_LIKELIEST, int((chances > 0.5).sum())) if multilabel else _LIKELIEST
     return [] if np.isnan(chances).any() else [classes[k] for k in np.argsort(-chances, kind="stable")[:count]]
 

@@ -24,6 +24,7 @@ from seuil.io.review_queue import ReviewQueue
 from seuil.io.selection import FORMER, ROWS_SHEET, read_lists
 from seuil.io.sources import OLE_SIGNATURE, opened, start_of
 from seuil.io.table import cell_text, name_key
+from seuil.io.written_cells import write_sheet_text
 from seuil.messages import LANGUAGES, say
 
 MOST_ROWS = 50_000  # Excel takes 65,530 links a sheet
@@ -73,7 +74,7 @@ def write_review_sheet(queue: ReviewQueue, path: Path, lang: str) -> None:
             sheet = book.add_worksheet(name)
             sheet.hide()
             for row, cell in enumerate(cells):
-                _write_text(sheet, row, 0, cell)
+                write_sheet_text(sheet, row, 0, cell)
     with replacing(path) as file:
         file.write(content.getbuffer())
 
@@ -90,7 +91,7 @@ def read_review_sheet(path: Path) -> AnsweredSheet | None:
 def lost_its_rows(names: Sequence[str]) -> bool:
     """Whether a table has the headings of a review sheet, as one does that was saved as CSV or copied."""
     keys = set(map(name_key, names))
-    return _headings("sheet_code") & keys != set() and _headings("sheet_excerpt") & keys != set()
+    return all(_headings(code) & keys for code in ("sheet_code", "sheet_excerpt"))
 
 
 def excerpt(queue: ReviewQueue, row: int) -> str:
@@ -149,7 +150,7 @@ def _write_questions(book: Any, queue: ReviewQueue, codes: list[str], path: Path
             elif isinstance(cells[row], int):
                 sheet.write_number(row + 2, position, cells[row], text)
             else:
-                _write_text(sheet, row + 2, position, cells[row], text)
+                write_sheet_text(sheet, row + 2, position, cells[row], text)
     for row, (shown, likeliest) in enumerate(zip(excerpts, queue.likeliest, strict=True)):
         sheet.set_row(row + 2, 4 + _LINE_HEIGHT * min(20, max(1 + len(shown) // _EXCERPT_WIDTH, len(likeliest))))
     last = max(2, len(queue) + 1)
@@ -164,13 +165,6 @@ def _write_questions(book: Any, queue: ReviewQueue, codes: list[str], path: Path
     sheet.repeat_rows(1)
 
 
-def _write_text(sheet: Any, row: int, column: int, text: str, *style: Any) -> None:
-    if text.startswith("<r>") and text.endswith("</r>"):  # in one piece, XlsxWriter would take it for markup
-        sheet.write_rich_string(row, column, text[0], text[1], text[2:], *style)
-    else:
-        sheet.write_string(row, column, text, *style)
-
-
 def _write_link(sheet: Any, row: int, column: int, file: Path, workbook: Path, style: Any) -> None:
     """From the workbook's folder if it can be, so that the link holds on a shared drive under any letter."""
     try:
@@ -179,7 +173,7 @@ def _write_link(sheet: Any, row: int, column: int, file: Path, workbook: Path, s
         address = file.as_uri()
     # A click would run a program, so only documents get a link.
     if not is_document(file) or sheet.write_url(row, column, f"external:{address}", style, file.name):
-        _write_text(sheet, row, column, file.name, style)
+        write_sheet_text(sheet, row, column, file.name, style)
 
 
 def _sheets(file: Any, source: str) -> dict[str, pl.DataFrame] | None:

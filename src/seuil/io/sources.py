@@ -24,6 +24,7 @@ from seuil.persistence.overwrite_guard import note_input
 STANDARD_INPUT = Path("-")
 BLOCK_BYTES = 1 << 22
 OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"  # starts Office files that are encrypted, or in the formats from before 2007
+ZIP_SIGNATURE = b"PK\x03\x04"
 _GZIP_SIGNATURE = b"\x1f\x8b"
 _MAX_OVERRUN_BYTES = 4096  # read past a block's end, to finish a character
 _TABLE_SUFFIXES = (

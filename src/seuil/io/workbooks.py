@@ -19,7 +19,7 @@ from seuil.errors import SeuilError
 from seuil.io.clock_text import ticks_per_second
 from seuil.io.sheet_cells import LONGEST_DURATION_DAYS
 from seuil.io.sources import writing_temporary_files
-from seuil.io.written_cells import days_from_1970, for_text
+from seuil.io.written_cells import days_from_1970, for_text, write_sheet_text
 
 # Excel's own limits.
 _MAX_ROWS = 1_048_576
@@ -143,8 +143,4 @@ def _write_plain(sheet: Any, row: int, column: int, cell: Any) -> None:
     elif (isinstance(cell, float) and math.isfinite(cell)) or (isinstance(cell, int) and abs(cell) < _EXACT_INTEGERS):
         sheet.write_number(row, column, cell)
     else:
-        text = str(cell)
-        if text.startswith("<r>") and text.endswith("</r>"):  # in one piece, XlsxWriter would take it for markup
-            sheet.write_rich_string(row, column, text[0], text[1], text[2:])
-        else:
-            sheet.write_string(row, column, text)
+        write_sheet_text(sheet, row, column, str(cell))

@@ -1,6 +1,7 @@
 """Cells of any type, as the types that delimited text, JSON and sheets can hold."""
 
 from collections.abc import Callable
+from typing import Any
 
 import polars as pl
 
@@ -58,6 +59,14 @@ def for_parquet(column: pl.Series) -> pl.Series:
     if isinstance(column.dtype, pl.Struct) and column.dtype.fields:
         return _with_fields(column, for_parquet)
     return for_text(column).cast(pl.String) if _is_foreign(column.dtype) else column
+
+
+def write_sheet_text(sheet: Any, row: int, column: int, text: str, *style: Any) -> None:
+    """Write a text in a sheet of XlsxWriter's, so that it stays that text."""
+    if text.startswith("<r>") and text.endswith("</r>"):  # in one piece, XlsxWriter would take it for markup
+        sheet.write_rich_string(row, column, text[0], text[1], text[2:], *style)
+    else:
+        sheet.write_string(row, column, text, *style)
 
 
 def _is_foreign(dtype: object) -> bool:

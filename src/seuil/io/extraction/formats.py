@@ -11,7 +11,7 @@ from pkgutil import resolve_name
 from seuil.errors import SeuilError
 from seuil.io import limits
 from seuil.io.extraction.parts import Attachment, Gap, Part, Picture, Piece, Scan
-from seuil.io.sources import OLE_SIGNATURE
+from seuil.io.sources import OLE_SIGNATURE, ZIP_SIGNATURE
 
 PLAIN_SUFFIXES = (".txt", ".md")
 PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".gif", ".webp")
@@ -47,7 +47,6 @@ _READER_OF_MEDIA_TYPE = {
     "multipart/signed": _MAIL,
     "application/vnd.ms-outlook": _READERS[".msg"],
 }
-_ZIP_SIGNATURE = b"PK\x03\x04"
 _ENCRYPTED_PACKAGE = "EncryptedPackage".encode("utf-16-le")  # the stream that holds a locked Office file
 _MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<")
 _UNDECODED_SHARE = 0.01  # of a file's characters: a stray byte makes fewer, and French in the wrong charset more
@@ -115,7 +114,7 @@ class _Walk:
 
             if is_attached_logo(file.name, file.content):
                 return
-        if file.content.startswith(_ZIP_SIGNATURE):
+        if file.content.startswith(ZIP_SIGNATURE):
             archive = limits.checked_zip(io.BytesIO(file.content), "")
             if depth:
                 self._spend(0, sum(member.file_size for member in archive.infolist()))

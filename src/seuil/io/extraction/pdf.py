@@ -5,7 +5,7 @@ import hashlib
 import math
 import threading
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -168,7 +168,7 @@ def _shows_other_writing(page: Any, letters: Any) -> bool:
         return False
     if _is_searchable_scan(list(page.get_objects())):
         return False
-    if any(math.prod(picture.get_px_size()) > PICTURE_PIXELS for picture in pictures):
+    if _has_too_many_pixels(pictures):
         return True
     image = _without_text(page, letters)
     margin = round(_MARGIN * image.height)
@@ -198,7 +198,7 @@ def _judge(page: Any, letters: Any, text: str) -> Literal["typed", "scan", "pict
     is_outlined = sum(item.type == pdfium.FPDF_PAGEOBJ_PATH for item in objects) >= _OUTLINED_LETTERS
     if covered < _SCANNED_SHARE and (text.strip() or not (is_outlined or pictures)):
         return "typed"
-    if any(math.prod(picture.get_px_size()) > PICTURE_PIXELS for picture in pictures):
+    if _has_too_many_pixels(pictures):
         return "scan"
 
     glance = _rendered(page, GLANCE_SIDE)
@@ -224,6 +224,11 @@ def _is_searchable_scan(objects: list[Any]) -> bool:
     """Whether a page has the invisible text that character recognition lays over a scan."""
     texts = (item for item in objects if item.type == pdfium.FPDF_PAGEOBJ_TEXT)
     return any(pdfium.FPDFTextObj_GetTextRenderMode(item) == pdfium.FPDF_TEXTRENDERMODE_INVISIBLE for item in texts)
+
+
+def _has_too_many_pixels(pictures: Iterable[Any]) -> bool:
+    """Whether one of a page's pictures is too large to be decoded."""
+    return any(math.prod(picture.get_px_size()) > PICTURE_PIXELS for picture in pictures)
 
 
 def _area(picture: Any) -> float:
@@ -300,7 +305,7 @@ def _scan(content: bytes, index: int, without_text: bool = False) -> Image:
         _with_stamps_printed(document, page, index) as printed,
     ):
         pictures = printed.get_objects([pdfium.FPDF_PAGEOBJ_IMAGE])
-        if any(math.prod(picture.get_px_size()) > PICTURE_PIXELS for picture in pictures):
+        if _has_too_many_pixels(pictures):
             raise SeuilError("document_too_many_pixels")
         if without_text:
             return _without_text(printed, printed.get_textpage())

@@ -116,6 +116,11 @@ def columns_of(records: Sequence[Record]) -> list[Column]:
     return [Column(cells) for cells in zip_longest(*records, fillvalue="")]
 
 
+def count_gaps(record: Record, columns: Sequence[Column]) -> int:
+    """How many of the mostly filled columns a record leaves blank."""
+    return sum(not cell and column.is_mostly_filled for cell, column in zip(record, columns, strict=True))
+
+
 def over_quantities(record: Record, columns: Sequence[Column]) -> list[str]:
     """A record's cells that hold something, in the columns of quantities."""
     pairs = zip(record, columns, strict=False)

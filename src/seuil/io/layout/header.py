@@ -142,7 +142,7 @@ def _ends_details(head: Sequence[Record], first: int, row: int) -> bool:
     after_blank = not any(head[row - 1])
     is_wider = all(len(filled(record)) < len(filled(names)) for record in above)
     has_details = any(cell.endswith(":") or any(map(str.isdigit, cell)) for record in above for cell in record)
-    top_is_detail = any(cell.endswith(":") or (is_quantity(cell) and not _YEAR.fullmatch(cell)) for cell in top)
+    top_is_detail = _is_detail(top)
     if not (after_blank or is_wider or top_is_detail):
         return False
     columns = _columns_below(head, row)
@@ -162,6 +162,11 @@ def _ends_details(head: Sequence[Record], first: int, row: int) -> bool:
         return (is_apart or (is_wider and len(top) < len(names))) and _unit_share(names, columns) < 1
     is_upper_row = not after_blank and not has_details and is_names(top) and len(top) >= len(names)
     return not is_upper_row or all(len(filled(record)) == 2 and record[0] and record[1] for record in above)
+
+
+def _is_detail(record: Record) -> bool:
+    """Whether a record has a cell that no heading has: one that ends in a colon, or a quantity other than a year."""
+    return any(cell.endswith(":") or (is_quantity(cell) and not _YEAR.fullmatch(cell)) for cell in record)
 
 
 def _fits(record: Record, columns: Sequence[Column]) -> bool:
@@ -230,9 +235,7 @@ def _first_heading(head: Sequence[Record], first: int, end: int, merges: Sequenc
         names = _joined(head[top:end])
         repeats = len(set(filled(names))) < len(filled(names))
         completes = any(cell and not _cell(names, position) for position, cell in enumerate(head[row]))
-        is_heading = not any(
-            cell.endswith(":") or (is_quantity(cell) and not _YEAR.fullmatch(cell)) for cell in head[row]
-        )
+        is_heading = not _is_detail(head[row])
         if reaches_down or (is_heading and (repeats or completes)):
             top = row
     return top

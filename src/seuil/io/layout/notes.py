@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from seuil.io.layout.columns import SENTENCE_WORDS, Column, is_words
+from seuil.io.layout.columns import SENTENCE_WORDS, Column, count_gaps, is_words
 from seuil.io.layout.grid import Record, filled
 
 _NOTE_START = re.compile(
@@ -21,7 +21,7 @@ def is_note(record: Record, columns: Sequence[Column], at_foot: bool, is_apart: 
     `is_misfit`, that it has not as many separators as the table's rows.
     """
     cells = filled(record)
-    gaps = sum(not cell and column.is_mostly_filled for cell, column in zip(record, columns, strict=True))
+    gaps = count_gaps(record, columns)
     if not cells or not (gaps or is_misfit):
         return False
     text = cells[0]

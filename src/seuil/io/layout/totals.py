@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from seuil.arrays import Bools, Floats
-from seuil.io.layout.columns import Column, is_missing, is_number, is_quantity, is_words
+from seuil.io.layout.columns import Column, count_gaps, is_missing, is_number, is_quantity, is_words
 from seuil.io.layout.grid import Grid, Record, filled
 from seuil.io.layout.total_labels import (
     is_balance_label,
@@ -49,7 +49,7 @@ def is_row_count(record: Record, columns: Sequence[Column], count: int) -> bool:
     labels, figures = (columns[record.index(cell)] for cell in cells)
     if labels.counts[cells[0]] > 1 or figures.cells[:2] == ("0", "1"):  # a category, or rows numbered from 0
         return False
-    gaps = sum(not cell and column.is_mostly_filled for cell, column in zip(record, columns, strict=True))
+    gaps = count_gaps(record, columns)
     return is_summary_label(cells[0]) or (gaps > 1 and count >= _MIN_ROWS_FOR_FIGURES_ALONE)
 
 
