@@ -31,12 +31,12 @@ bench: $(READY)
 	for name in $(ONLY); do $(BIN)/python benchmarks/$$name.py || exit 1; done
 
 # A plain install. Python compiles the few modules that are used sooner than pip would compile them all.
-$(RUNNABLE): requirements.txt pyproject.toml
+$(RUNNABLE): requirements.txt pyproject.toml src/seuil/version.py
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --no-compile --constraint requirements.txt --editable .
 	touch $@
 
-$(READY): requirements.txt pyproject.toml
+$(READY): requirements.txt pyproject.toml src/seuil/version.py
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --no-compile --requirement requirements.txt
 	$(BIN)/python -m compileall -qq -j 0 $(VENV)/lib || true

@@ -24,16 +24,9 @@ def test_help_loads_no_numpy():
 
 def test_train_says_what_it_understood_and_what_it_saves(cli):
     loans().with_row_index("id").write_csv("loans.csv")
-    result = cli(*TRAIN, "--target", "status", "--positive", "bad", "--costs", "fp=1,fn=5")
-    order = [
-        "left out, identifier",
-        "80 sealed",
-        "costs 5 (fn)",
-        "roc_auc",
-        'Decide "bad"',
-        "0.5 threshold",
-        "always answering",
-    ]
+    result = cli(*TRAIN, "--target", "status", "--positive", "bad", "--costs", "fp=1,fn=5", "--verbose")
+    order = ['Decide "bad"', "0.5 threshold", "always answering", "left out, identifier", "80 are sealed"]
+    order += ["costs 5 (fn)", "roc_auc"]
     assert sorted(order, key=result.stdout.index) == order
     assert "identifier" in result.stderr
     assert cli("test", "m.seuil", "loans.csv", "--json")["rows"] == 80

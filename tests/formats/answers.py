@@ -38,7 +38,8 @@ def assert_as_recorded(found, recorded, tolerance=1e-5, path=""):
     if isinstance(recorded, dict):
         assert recorded.keys() <= found.keys(), (path, recorded.keys() - found.keys())
         for key, value in recorded.items():
-            assert_as_recorded(found[key], value, tolerance, f"{path}/{key}")
+            if key != "message" or "code" not in recorded:  # the wording of a warning may change
+                assert_as_recorded(found[key], value, tolerance, f"{path}/{key}")
     elif isinstance(recorded, list):
         assert len(found) == len(recorded), (path, found, recorded)
         for index, (own, value) in enumerate(zip(found, recorded, strict=True)):

@@ -12,6 +12,7 @@ import sys
 import tempfile
 from contextlib import chdir
 from pathlib import Path
+from unittest import mock
 
 import joblib
 import numpy as np
@@ -94,6 +95,9 @@ def models():
     sold = sold.with_columns(fee=pl.int_range(300) % 9 * 2.2 + (pl.col("status") == "bad") * 1.1)
     sold = sold.with_columns(fee=pl.when(pl.int_range(300) % 4 == 0).then(None).otherwise("fee"))
     yield "blend", sold, seuil.train(sold, "status", ignore="text", hidden="8", effort="quick")
+    loan_table(3_000).write_parquet("many.parquet")
+    with mock.patch("seuil.training.cluster.train.SAMPLE_ROWS", (300, 300)):  # or one process would do
+        yield "cluster", loan_table(3_000), seuil.train("many.parquet", **LOANS, cluster="local")
     os.environ["SEUIL_INT8"] = "off"  # so that the answers are the same on any processor
     extras = {"classes": list(TOPICS), "unlabelled": texts["text"], "embeddings": ENGLISH}
     yield "few_labels", texts, seuil.train(texts[:60], "kind", use="text", review_cost=0.3, **extras)

@@ -4,7 +4,7 @@ import shutil
 import polars as pl
 import pytest
 from formats.answers import assert_as_recorded, read_json, report, with_paths, write_documents
-from samples import codes
+from samples import codes, loans
 
 import seuil
 from seuil.persistence.migrations import FORMAT
@@ -13,7 +13,7 @@ KINDS = (
     *("binary", "multiclass", "multilabel", "text", "network", "tuned"),
     *("folder", "documents", "embeddings", "row_costs", "weighted", "retuned"),
 )
-KINDS_SINCE_2 = ("typed", "trees", "blend", "few_labels", "no_labels")
+KINDS_SINCE_2 = ("typed", "trees", "blend", "few_labels", "no_labels", "cluster")
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -32,7 +32,11 @@ def test_a_stored_model_opens_whole_and_answers_as_it_did(folder, kind, request)
     is_measured = kind != "no_labels"
     assert ("<svg" in model.info().to_html()) == is_measured
     model.save("copy.seuil")  # so that the log of tests goes there
-    assert ("learnt_rows_scored" in codes(model.test(pl.DataFrame(rows)))) == is_measured
+    if kind == "cluster":  # its seal goes by each row's hash
+        tested = model.test(loans(3_000).with_columns(pl.col("opened").cast(str))).to_dict()
+        assert (tested["sample"], tested["rows"]) == ("sealed test", info["split"]["sealed"])
+    else:
+        assert ("learnt_rows_scored" in codes(model.test(pl.DataFrame(rows)))) == is_measured
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -91,4 +91,4 @@ def test_compare_takes_a_model_that_has_more_classes(order):
     assert "lacks_classes" in codes(found)
     assert "log_loss" not in result["differences"][order[1]]
     assert "food" in found.to_html()
-    assert re.search('Decide "card" when .* otherwise "loan"', str(found))
+    assert re.search('Decide "card" when .* otherwise "loan"', found.to_text(verbose=True))

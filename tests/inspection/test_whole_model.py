@@ -87,9 +87,7 @@ def test_each_report_has_the_section(model):
         pickle.loads(pickle.dumps(model.describe())),
     ):
         page = result.to_html()
-        assert all(
-            part in page for part in ('data-chart="importance"', 'data-chart="effect:strong"', "<h2>Points</h2>")
-        )
+        assert all(part in page for part in ('data-chart="importance"', 'data-chart="effect:strong"', ">Points</h2>"))
     assert model.describe().plot("effect:tag").to_dict()["layer"]
 
 
@@ -108,7 +106,7 @@ def test_info_names_the_data_and_the_time_and_the_digest_ignores_them(tmp_path, 
     rows, before = loans(120), datetime.now(UTC).replace(microsecond=0)
     first = seuil.train(rows, "status", algorithm="linear").info().to_dict()
     assert before <= datetime.fromisoformat(first["created"]) <= datetime.now(UTC)
-    monkeypatch.setattr("seuil.training.train.now", lambda: "2001-01-01T00:00:00Z")
+    monkeypatch.setattr("seuil.training.assembly.now", lambda: "2001-01-01T00:00:00Z")
     rows.reverse().write_csv(tmp_path / "again.csv")
     again = seuil.train(tmp_path / "again.csv", "status", algorithm="linear").info()
     assert [again.to_dict()[key] for key in ("digest", "data_digest")] == [first["digest"], first["data_digest"]]
@@ -122,8 +120,8 @@ def test_a_model_of_format_1_gives_what_it_has_and_the_rest_from_rows():
     alone = model.describe()
     assert codes(alone) == ["importance_needs_rows", "not_centred"]
     assert alone.to_dict()["points"]["columns"]["job"]
-    assert "Points" in str(alone)
-    assert "<h2>Points</h2>" in alone.to_html()
+    assert "Points" in alone.to_text(verbose=True)
+    assert ">Points</h2>" in alone.to_html()
     assert next(iter(model.describe(loans(300, seed=3)).importance)) == "amount"
     assert "created" not in model.info().to_dict()
 

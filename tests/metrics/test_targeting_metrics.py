@@ -95,7 +95,7 @@ def test_a_comparison_tests_all_four_and_does_not_judge_the_share_flagged():
 
 def test_the_terminal_shows_lift_ks_and_gini_in_a_short_list_only():
     def shown(**options):
-        lines = repr(seuil.evaluate(*binary_scores(200), **options)).splitlines()
+        lines = seuil.evaluate(*binary_scores(200), **options).to_text(verbose=True).splitlines()
         return tuple(line.split()[0] for line in lines if line.strip().startswith(NAMES))
 
     assert (shown(), shown(metrics=NAMES), shown(scale="rank")) == (("flagged",), NAMES, ("ks", "gini"))

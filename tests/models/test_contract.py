@@ -142,7 +142,7 @@ def test_it_serves_the_whole_job(kind, cli, monkeypatch):
     monkeypatch.setitem(algorithms.ALGORITHMS, kind, KINDS[kind])
     loans(300).write_csv("loans.csv")
     train = ("train", "loans.csv", "--target", "status", "--positive", "bad", "--review-cost", 0.3, "--out", "m.seuil")
-    assert "Model: " in cli(*train, "--algorithm", kind, "--report", "train.html").stdout
+    assert "Training kept " in cli(*train, "--algorithm", kind, "--report", "train.html").stdout
     assert cli("test", "m.seuil", "loans.csv", "--json")["metrics"]["roc_auc"]["value"] > 0.7
     cli("predict", "m.seuil", "loans.csv", "--explain", "--prefix", "z_", "--out", "out.csv")
     first = pl.read_csv("out.csv").row(1, named=True)

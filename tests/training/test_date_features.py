@@ -157,7 +157,7 @@ def test_the_time_column_gives_its_weekday_and_hour():
     assert uses(model) == {"when": ("unused", ["weekday", "hour"])}
     told = model.validation.to_dict()
     assert (told["columns"]["when"], "when" in told["left_out"]) == ("date", False)
-    assert '"when": uses its weekday, hour; its level is not used' in " ".join(repr(model.info()).split())
+    assert '"when", the model takes the weekday, hour; its level is not used' in model.info().to_text(verbose=True)
 
 
 @pytest.mark.parametrize("options", [{"ignore": "when"}, {"use": "x"}, {"effect": np.zeros_like}])

@@ -44,7 +44,7 @@ def test_train_keeps_a_quarter_of_the_rows_for_a_promise():
 
 @pytest.mark.parametrize("seed", range(4))
 def test_train_puts_the_threshold_at_the_exact_order_statistic_of_the_kept_rows(seed):
-    with patch("seuil.training.train.fit_out_of_fold", wraps=fit_out_of_fold) as stage:
+    with patch("seuil.training.assembly.fit_out_of_fold", wraps=fit_out_of_fold) as stage:
         model = seuil.train(loans(1_200, seed), require="recall>=0.7", calibration="logistic", **LOANS)
     kept = stage.call_args.args[2].predictions
     decisions = model.rule.apply(model.calibrator.logits(kept.given_scores))[kept.targets]

@@ -27,7 +27,7 @@ def test_a_blend_beats_each_kind_and_its_validation_loss_holds_on_new_rows(blend
     assert sum(member["share"] for member in summary["members"]) == pytest.approx(1)
     assert summary["validation_loss"]["blend"] < 0.7 * summary["validation_loss"]["linear"]
     assert blend.validation["log_loss"].low < blend.test(NEW)["log_loss"].value < blend.validation["log_loss"].high
-    assert "Model: a blend, with" in str(blend.validation)
+    assert "Training kept a blend" in str(blend.validation)
 
 
 def test_a_linear_truth_mostly_keeps_the_linear_model():

@@ -52,7 +52,8 @@ def main() -> None:
     unwind_on_termination()
     arguments = _arguments()
     # Typer reads the options of every command before it runs one.
-    named = [own for own in app.registered_commands if [getattr(own.callback, "__name__", "")] == arguments[:1]]
+    commands = app.registered_commands
+    named = [own for own in commands if [getattr(own.callback, "__name__", "")] == arguments[:1]]
     if named and arguments[0] != "demo":  # which runs others
         app.registered_commands = named
     try:
@@ -61,6 +62,7 @@ def main() -> None:
     except typer.Exit as stop:
         sys.exit(stop.exit_code)
     finally:
+        app.registered_commands = commands
         gc.freeze()  # or Python, as it exits, would search them all again
 
 

@@ -11,7 +11,7 @@ from seuil.messages import LANGUAGES, say, split_figure, terms
 
 _BRACKETS = re.compile(r"\((.*)\)|\((.*)$")
 _IDLE_WORDS = frozenset(("le", "la", "les", "l", "de", "des", "du", "d", "ou", "the", "of"))
-_ENDING = re.compile(r"(?<=..)(ies?|y|s*es?|s+|x)$")  # so that a singular and its plural have one stem
+_ENDING = re.compile(r"(?<=...)(ies?|y|s*es?|s+|x)$")  # so that a singular and its plural have one stem
 _ALIKE = 0.75
 
 

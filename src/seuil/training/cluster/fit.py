@@ -19,9 +19,9 @@ from seuil.models.blend import weighted_sum
 from seuil.models.blending import HeldOutLogits, choose_members
 from seuil.models.examples import Examples, Fold
 from seuil.models.interface import Fit, Learner, ModelRequest
-from seuil.models.linear import LbfgsLearner, base_learner, default_sgd
+from seuil.models.linear import LbfgsLearner, SgdLearner, base_learner, default_sgd
 from seuil.models.network import Network, compact
-from seuil.models.scoring import logits_of
+from seuil.models.scoring import logits_of, mean_loss
 from seuil.models.search import BLEND, Found, Member
 from seuil.models.table_learning.boosting import TreeLearner
 from seuil.models.table_learning.preparation import prepared
@@ -33,6 +33,7 @@ _MOST_PASSES = 30
 _TOLERANCE = 1e-3
 _WORTH_LEARNING = 0.04  # of the rows: if more validate, the final model is fitted anew with them
 _USABLE_MEMORY = 0.6
+_TWO_RATES_UNDER = 1_000_000  # rows
 
 
 @dataclass(frozen=True)
@@ -124,13 +125,19 @@ class ClusterFit:
         return _Candidate("linear", learner, fit, partial(solve, True, fit.predictor))
 
     def _sparse_linear(self) -> _Candidate:
-        learner = default_sgd(self.sample, self.rows)
+        """Averaging halves the step of a rare feature, which a doubled rate makes up for; but few rows may overfit."""
+        usual, held_out = default_sgd(self.sample, self.rows), self.fold.held_out
 
-        def descend(with_validation: bool) -> Fit[Any]:
+        def descend(learner: SgdLearner, with_validation: bool) -> Fit[Any]:
             network, losses = linear.descend(learner, self._shuffled, with_validation, self.sample, self.seed)
             return Fit(compact(network), losses)
 
-        return _Candidate("linear", learner, descend(False), partial(descend, True))
+        def held_out_loss(own: _Candidate) -> float:
+            return mean_loss(self.sample, held_out, logits_of(own.fit.predictor, self.sample, held_out))
+
+        learners = [replace(usual, rate=2 * usual.rate), *([usual] if self.rows < _TWO_RATES_UNDER else [])]
+        tried = (_Candidate("linear", own, descend(own, False), partial(descend, own, True)) for own in learners)
+        return min(tried, key=held_out_loss)
 
     def _trees(self, learner: TreeLearner) -> _Candidate:
         """The rounds that the sample needs, times a few, bound those of all the rows."""

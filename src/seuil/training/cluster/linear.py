@@ -26,7 +26,6 @@ _LEAST_CURVATURE_ROWS = 5_000
 _UNSEEN_CURVATURE = 0.25  # in rows of the sample: what a feature that it lacks is taken to have
 _ENOUGH_DECREASE = 1e-4  # of the decrease that the slope promises
 _WAVES = 24  # in an epoch, at most
-_WAVE_RATE = 2.0  # times the rate of one process, since averaging at least halves the step of a rare feature
 
 
 @dataclass(frozen=True)
@@ -91,7 +90,7 @@ def descend(
     """Stochastic descent in waves: a few partitions each go on from the same weights, and are then averaged."""
     count, rng = len(shuffled.pieces), np.random.default_rng(seed)
     waves = blocks(count, max(2, -(-count // _WAVES)))
-    rates = np.linspace(_WAVE_RATE, 0, learner.epochs * len(waves) + 1)
+    rates = np.linspace(1, 0, learner.epochs * len(waves) + 1)
     network = learner.start(sample, np.arange(len(sample)))
     losses = []
     for epoch in range(learner.epochs):
