@@ -47,3 +47,17 @@ def test_a_reviewed_row_brings_the_gain_of_its_right_answer(job, gains, costs, a
     assert gain["gain"].value == pytest.approx(rows.select(at_best.mean()).item() - cost["cost"].value)
     expected = by_gains.monitor(rows).estimated["cost"].value
     assert expected == pytest.approx(-gain["gain"].value, rel=0.15)
+
+
+@pytest.mark.parametrize("name", ["review", "Review"])
+def test_the_column_of_a_class_named_review_is_no_review_cost(name):
+    truth, scores = multiclass_scores(600, 3)
+
+    def reviewed(classes):
+        table = {true: {action: 3 * (true != action) for action in classes} for true in classes}
+        rule = seuil.choose_rule(np.array(classes)[truth], scores, classes=classes, costs=table, review_cost=1)
+        return rule.review(scores)
+
+    expected = reviewed(["news", "opinion", "sport"])
+    assert expected.any()
+    assert (reviewed(["news", name, "sport"]) == expected).all()

@@ -57,7 +57,8 @@ class Costs:
         Replaces the four amounts. It gives, for each true class, the cost of each action; in multilabel, for each
         label, that of `fp`, `fn` and so on. `Costs.from_table` lists the forms that it can take.
     negated
-        Whether the amounts and the table are gains, as `Costs.gains` makes them. A review is always a cost.
+        Whether the amounts and the table are gains, as `Costs.gains` makes them. `review` is always a cost,
+        but a table's `review` column is then a gain like its others.
 
     Examples
     --------
@@ -135,8 +136,8 @@ class Costs:
         table
             A file or a frame, with the true classes in its first column and a column for each action; or nested dicts,
             by true class and then by action. The actions are the classes, or have names of their own, and one named
-            `review` gives the cost of a review. In multilabel, the rows are the labels, and the columns are among
-            `tp`, `fp`, `fn` and `tn`.
+            `review` gives the whole cost of a reviewed row, its right answer included. In multilabel, the rows are the
+            labels, and the columns are among `tp`, `fp`, `fn` and `tn`.
 
         Examples
         --------
@@ -162,8 +163,10 @@ class Costs:
 
     @property
     def has_review_cost(self) -> bool:
-        """Whether a review has a cost, of its own or in the table."""
-        return self.review is not None or any(REVIEW in row for row in (self.table or {}).values())
+        """Whether a review has a cost, of its own or in the table. The column of a class named `review` is none."""
+        table = self.table or {}
+        names_a_class = REVIEW in map(_action_name, table)
+        return self.review is not None or (not names_a_class and any(REVIEW in row for row in table.values()))
 
     @property
     def by_array(self) -> bool:
