@@ -39,7 +39,10 @@ class Decisions:
 @stored("binary_cost_matrix")
 @dataclass(frozen=True)
 class BinaryCostMatrix:
-    """The costs of yes/no questions: `amounts[truth, action]` holds one value, one a label, or one a row."""
+    """The costs of yes/no questions: `amounts[truth, action]` holds one value, one a label, or one a row.
+
+    The amount of `HAND_OVER` is the whole cost of a reviewed answer: the fee, and that of the right answer.
+    """
 
     amounts: Floats
     by_row: bool = False
@@ -108,7 +111,7 @@ class ActionCostMatrix:
 
     actions: tuple[str, ...]
     amounts: Floats | None
-    review: Floats | None  # by true class, with that of the action which the person takes
+    review: Floats | None  # by true class, the whole cost of a reviewed row: the fee, and that of the best action
 
     def __post_init__(self) -> None:
         if self.amounts is not None and self.amounts.shape[1:] != (len(self.actions),):
@@ -143,9 +146,9 @@ class ActionCostMatrix:
         if decisions.review is not None:
             right = np.zeros(1) if self.amounts is None else self.amounts.min(axis=1)
             reviewed = right if self.review is None else self.review
-            fees = np.append(reviewed, reviewed.max())
-            costs = np.where(decisions.review, fees[np.minimum(truth, len(fees) - 1, dtype=np.int64)], costs)
-            possible_costs += fees.tolist()
+            reviewed = np.append(reviewed, reviewed.max())
+            costs = np.where(decisions.review, reviewed[np.minimum(truth, len(reviewed) - 1, dtype=np.int64)], costs)
+            possible_costs += reviewed.tolist()
         return replace(predictions, costs=costs, cost_range=(min(possible_costs), max(possible_costs)))
 
     def _class_columns(self, classes: Sequence[Label]) -> Ints:
@@ -265,8 +268,8 @@ def _from_class_table(columns: dict[str, Floats], review_cost: float | None, spa
     if space.task == "binary" and sorted(columns) == sorted(names):
         yes, no = space.positive, 1 - space.positive
         flag, leave = columns[names[yes]], columns[names[no]]
-        fees = None if review is None else (review[no], review[yes])
-        return _binary_matrix([flag[yes], flag[no], leave[yes], leave[no]], fees)
+        reviewed = None if review is None else (review[no], review[yes])
+        return _binary_matrix([flag[yes], flag[no], leave[yes], leave[no]], reviewed)
     return ActionCostMatrix(tuple(columns), np.column_stack(list(columns.values())), review)
 
 

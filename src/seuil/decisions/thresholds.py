@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from statistics import NormalDist
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from seuil.decisions.cost_matrix import BinaryCostMatrix
 from seuil.inputs.space import LabelSpace
 from seuil.metrics.catalog import CATALOG
 from seuil.metrics.figures import Figure, Settings, Sums
+from seuil.metrics.intervals.closed_form import z_score
 from seuil.metrics.tallies.outline import Outline, outline_levels
 from seuil.metrics.tallies.sweep import COMPILED_FROM, Sweep, over_ranges
 
@@ -149,9 +149,8 @@ def close_cuts(problem: ThresholdProblem, best: Optimum, confidence: float) -> t
         stepped_value = criterion(at_counts(point, point.fp + step[0], point.tp + step[1]))[0]
         row_effect = np.nan_to_num(stepped_value - best_value) * 1e3
         variance += row_effect**2 * np.abs(at_each_cut - at_best) / (row_weight or 1.0)
-    z = NormalDist().inv_cdf(0.5 + confidence / 2)
     shortfall = best_value - criterion(at_counts(point, sweep.fp, sweep.tp))
-    close = np.append(cuts[shortfall <= z * np.sqrt(variance)], best.cut)
+    close = np.append(cuts[shortfall <= z_score(confidence) * np.sqrt(variance)], best.cut)
     return float(close.min()), float(close.max())
 
 

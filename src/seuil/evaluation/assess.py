@@ -85,7 +85,7 @@ def summarise(
 
     # A binary task's other class is ranked only when an average asks for it.
     ranked = {f.metric.name for f in figures if f.average in ("macro", "weighted")}
-    counted = {f.metric.name for f in figures if f.metric.reads in ("counts", "matrix") and not f.is_mean}
+    counted = {f.metric.name for f in figures if f.reads_counts}
     if counted and asked.metrics is None:
         counted |= {metric.name for metric in metrics_of_classes_only(sums.space.task)}
     cells = (

@@ -11,6 +11,7 @@ from seuil.decisions.constant_action import describe_constant_action
 from seuil.decisions.cost_matrix import FLAG, LEAVE, ActionCostMatrix, BinaryCostMatrix, CostMatrix, Decisions
 from seuil.decisions.objective import Objective
 from seuil.decisions.rules import decided, plain_rule
+from seuil.decisions.thresholds import direction
 from seuil.evaluation.details import Baseline, BaselineComparison
 from seuil.evaluation.evaluation_result import EvaluationResult
 from seuil.inputs.predictions import Predictions
@@ -107,12 +108,8 @@ def _compared_figure(predictions: Predictions, cost_matrix: CostMatrix | None, f
     return figure or Figure(CATALOG["hamming_loss" if predictions.space.task == "multilabel" else "accuracy"])
 
 
-def _sign(figure: Figure) -> int:
-    return 1 if figure.metric.better == "higher" else -1
-
-
 def _best(values: list[float], figure: Figure) -> int:
-    return int(np.nan_to_num(np.array(values) * _sign(figure), nan=-np.inf).argmax())
+    return int(np.nan_to_num(np.array(values) * direction(figure), nan=-np.inf).argmax())
 
 
 def _default(predictions: Predictions, cost_matrix: CostMatrix | None, limited: bool) -> list[Predictions]:
@@ -159,7 +156,7 @@ def _with_comparison(
     result: EvaluationResult, figure: Figure, value: float, action: Any, gaps: list[Gap]
 ) -> EvaluationResult:
     """`gaps` are to the best constant action, then to any default threshold. A rule that saves nothing is warned of."""
-    sign = _sign(figure)
+    sign = direction(figure)
 
     def baseline(gap: Gap) -> Baseline:
         low, high = sorted((-sign * gap.low, -sign * gap.high))

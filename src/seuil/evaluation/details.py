@@ -138,9 +138,8 @@ class TrainingSummary(TypedDict):
     columns: dict[str, str]  # the role of each feature
     left_out: dict[str, str]  # the reason for each other column
     class_counts: NotRequired[dict[str, int]]
-    guessed_counts: NotRequired[
-        dict[str, int]
-    ]  # of a model with no label: the unlabelled rows that it gives each class
+    # Of a model with no label: the unlabelled rows that it gives each class.
+    guessed_counts: NotRequired[dict[str, int]]
     split: NotRequired[SplitSizes]
     corrections: NotRequired[list[CorrectionsSummary]]
     model: FitSummary

@@ -1,11 +1,10 @@
 """What a result says of a rule: how cost and error move with it, and what calibration changed."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from seuil.arrays import Floats
+from seuil.arrays import Bools, Floats
 from seuil.decisions.cost_matrix import FLAG, LEAVE, BinaryCostMatrix, CostMatrix
 from seuil.decisions.rule import Rule
 from seuil.decisions.thresholds import cost_problem
@@ -47,7 +46,7 @@ def with_rule_curves(
             accuracy(predictions) > 0, rule.margin(predictions.given_scores, predictions.decisions), predictions.weights
         )
         drawn["coverage"] = {"coverage": (line.fp + line.tp) / total, "error_rate": line.fp / (line.fp + line.tp)}
-    return replace(result, curves=replace(result.curves, drawn=result.curves.drawn | drawn))
+    return _with_drawn(result, drawn)
 
 
 def _outcome_costs(predictions: Predictions, cost_matrix: BinaryCostMatrix, line: Outline) -> dict[str, Floats]:
@@ -77,7 +76,7 @@ def with_cost_curve(result: EvaluationResult, cost_matrix: CostMatrix | None) ->
     no, yes = cost_matrix.amounts[..., 0]
     costs = (c.tn * no[LEAVE] + c.fp * no[FLAG] + c.fn * yes[LEAVE] + c.tp * yes[FLAG]) / c.total
     curve = _cost_curve(result, result.curves.outlines[0], costs[1:], costs[0])
-    return replace(result, curves=replace(result.curves, drawn=result.curves.drawn | {"cost": curve}))
+    return _with_drawn(result, {"cost": curve})
 
 
 def _cost_curve(result: EvaluationResult, line: Outline, costs: Floats, nothing: float) -> dict[str, Floats]:
@@ -95,10 +94,14 @@ def with_uncalibrated(result: EvaluationResult, raw: Predictions) -> EvaluationR
     else:
         before = binned_reliability(probability_bins(raw), len(raw), result.confidence)
     curve = {name: before[name] for name in ("probability", "observed")}
-    return replace(result, curves=replace(result.curves, drawn=result.curves.drawn | {"uncalibrated": curve}))
+    return _with_drawn(result, {"uncalibrated": curve})
 
 
-def _outline(positive: Any, scores: Floats, weights: Floats | None) -> Outline:
+def _with_drawn(result: EvaluationResult, drawn: dict[str, dict[str, Floats]]) -> EvaluationResult:
+    return replace(result, curves=replace(result.curves, drawn=result.curves.drawn | drawn))
+
+
+def _outline(positive: Bools, scores: Floats, weights: Floats | None) -> Outline:
     levels = outline_levels(_CURVE_POINTS) if len(scores) > 4 * _CURVE_POINTS else None
     line = rank(positive, scores, weights, SweepRequest(outline=True, levels=levels)).outline
     assert line is not None

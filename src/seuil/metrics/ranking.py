@@ -80,17 +80,17 @@ def rank_view(predictions: Predictions, view: View, request: SweepRequest) -> li
     return spread(rank_class, range(predictions.space.size))
 
 
-def read_range(sweep: Sweep, reading: SweepRequest) -> Ranking:
+def read_range(sweep: Sweep, request: SweepRequest) -> Ranking:
     """Take what is requested from one range of a sweep."""
-    outline = Outline.of(sweep, reading.levels, reading.marks) if reading.outline else None
-    if reading.pools and not reading.both_ways:
+    outline = Outline.of(sweep, request.levels, request.marks) if request.outline else None
+    if request.pools and not request.both_ways:
         sweep = sweep.corners()
     with np.errstate(divide="ignore", invalid="ignore"):
-        directions = (sweep, sweep.flipped()) if reading.both_ways else (sweep,)
-        values = np.array([[metric.formula(direction) for metric in reading.metrics] for direction in directions])
-        placements = _placement_sums(sweep) if reading.placements else None
+        directions = (sweep, sweep.flipped()) if request.both_ways else (sweep,)
+        values = np.array([[metric.formula(direction) for metric in request.metrics] for direction in directions])
+        placements = _placement_sums(sweep) if request.placements else None
     totals = np.array([sweep.negatives, sweep.positives])
-    pools = Pools.of(sweep) if reading.pools else None
+    pools = Pools.of(sweep) if request.pools else None
     return Ranking(values, totals, placements, pools, outline)
 
 
