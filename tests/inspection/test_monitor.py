@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from samples import codes, letters, loans, multiclass_scores
+from samples import TOPICS, codes, letters, loans, multiclass_scores
 
 import seuil
 from seuil.inspection import row_sample
@@ -263,3 +263,12 @@ def test_a_date_of_the_model_gives_the_same_periods_when_it_is_saved_as_serial_d
     serial = rows.with_columns(pl.col("opened").cast(pl.Int32) + 25_569)
     as_dates, as_serials = (loan_model.monitor(own, time="opened").to_dict()["periods"] for own in (rows, serial))
     assert list(as_serials) == list(as_dates) == ["2023", "2024"]
+
+
+@pytest.mark.filterwarnings("ignore::seuil.SeuilWarning")
+def test_a_model_that_has_seen_no_row_is_monitored_by_period():
+    model = seuil.train(None, classes={name: " ".join(words) for name, words in TOPICS.items()})
+    found = model.monitor(letters(200).with_columns(week=pl.int_range(200) % 2), time="week")
+    assert [(own["rows"], own["columns"]) for own in found.to_dict()["periods"].values()] == [(100, {})] * 2
+    assert str(found)
+    assert found.to_html()

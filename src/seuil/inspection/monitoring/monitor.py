@@ -212,7 +212,8 @@ def _periods(model: FittedModel, table: Table, time: str, period: Period | None,
 
 
 def _by_period(rows: _Rows, periods: Labels) -> Iterator[tuple[str, dict[str, Any]]]:
-    names = [column.name for column in rows.model.pipeline.scorer.features]
+    features = rows.model.pipeline.scorer.features if rows.model.has_seen_rows else ()
+    names = [column.name for column in features]
     for code, period in enumerate(periods.names):
         among = periods.codes == code
         if (check := rows.check(among, _FALSE_ALARMS / 2 / len(periods.names))) is not None:
