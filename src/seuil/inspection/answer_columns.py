@@ -1,5 +1,6 @@
 """Another model's answers, as columns of a table. Those that `predict` wrote also tell how it dealt with each row."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -149,5 +150,7 @@ def with_best_guesses(table: Table, column: str, review: Bools, multilabel: bool
 def _written_prefix(table: Table, column: str) -> str | None:
     """What `predict` put before the names of its columns, if this column is one of them."""
     name = table.find(column)
-    prefix = name.removesuffix("decision") if name.endswith("decision") else name.partition("p_")[0]
-    return prefix if table.has(f"{prefix}status") and table.has(f"{prefix}reason") else None
+    # The prefix may itself hold `p_`, as `exp_` does, and a class may end with `decision`.
+    prefixes = [name.removesuffix("decision")] if name.endswith("decision") else []
+    prefixes += [name[: found.start()] for found in re.finditer("p_", name)]
+    return next((own for own in prefixes if table.has(f"{own}status") and table.has(f"{own}reason")), None)
