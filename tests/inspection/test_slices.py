@@ -153,3 +153,10 @@ def test_with_costs_a_slice_of_few_but_dear_mistakes_is_named():
     result = model.test(all_positive)
     assert result.to_dict()["weak_slices"][0]["conditions"]["town"] == "c"
     assert "its mistakes cost" in str(result)
+
+
+def test_a_few_serial_days_of_a_spreadsheet_are_named_as_dates(sliced):
+    rows = people().with_columns(date=45_291 + pl.col("tier"), batch=45_291 + pl.col("tier"))
+    by_date = sizes(sliced(rows, "date"))
+    assert list(by_date) == ["2024-01-01", "2024-01-02", "2024-01-03"]
+    assert sizes(sliced(rows, "batch")) == dict(zip(["45292", "45293", "45294"], by_date.values(), strict=True))

@@ -19,6 +19,7 @@ from seuil.inputs.options import listed, typed_number
 from seuil.io.table import Table, as_text
 
 _EACH = "each"
+_SERIAL_DAY = r"^\d{4,5}(?:\.0+)?$"
 
 
 @dataclass(frozen=True)
@@ -112,15 +113,19 @@ class _ColumnSurvey:
     values: frozenset[str]  # some of them: no more than tell that they are many
     roles: frozenset[str]
     histogram: Histogram | None
+    serial_days: bool = True  # whether every filled cell is a spreadsheet's number for a whole day
 
     def __add__(self, other: "_ColumnSurvey") -> "_ColumnSurvey":
         values = frozenset(sorted(self.values | other.values)[: FEW_VALUES + 1])
-        return _ColumnSurvey(values, self.roles | other.roles, add_present(self.histogram, other.histogram))
+        histogram = add_present(self.histogram, other.histogram)
+        return _ColumnSurvey(values, self.roles | other.roles, histogram, self.serial_days and other.serial_days)
 
     def bins(self) -> NumberBins | DateBins | None:
-        """None for a column of categories, or of few values."""
-        if len(self.values) <= FEW_VALUES or self.histogram is None or self.roles not in ({"number"}, {"date"}):
+        """None for a column of categories, or of few values. A few serial days get a bin each, named as a date."""
+        if self.histogram is None or self.roles not in ({"number"}, {"date"}):
             return None
+        if len(self.values) <= FEW_VALUES:
+            return DateBins("day") if self.serial_days else None
         return default_bins(self.histogram, dates=self.roles == {"date"})
 
 
@@ -140,6 +145,12 @@ def _survey(names: list[str], table: Table, _: Position) -> _Surveys:
             surveys.append(_ColumnSurvey(frozenset(), frozenset(), None))
             continue
         distinct: pl.Series = as_text(table[name].unique()).drop_nulls().unique()
-        histogram = Histogram.of(column.read(table), column.role == "date") if column.is_quantity else None
-        surveys.append(_ColumnSurvey(frozenset(distinct.head(FEW_VALUES + 1)), frozenset([column.role]), histogram))
+        histogram, serial_days = None, False
+        if column.is_quantity:
+            cells = column.read(table)
+            histogram = Histogram.of(cells, column.role == "date")
+            if column.role == "date" and distinct.str.contains(_SERIAL_DAY).all():
+                serial_days = int(np.isnan(cells).sum()) == as_text(table[name]).null_count()
+        values = frozenset(distinct.head(FEW_VALUES + 1))
+        surveys.append(_ColumnSurvey(values, frozenset([column.role]), histogram, serial_days))
     return _Surveys(surveys)
