@@ -42,7 +42,8 @@ from seuil.metrics.tallies.confusion import Counts
 from seuil.pipeline.fitted_model import FittedModel, table_cost_matrix
 from seuil.pipeline.known_rows import KnownRows
 from seuil.pipeline.new_rows import documents_in, labelled_table
-from seuil.pipeline.scorers import ModelScorer
+from seuil.pipeline.pipeline import Outcome
+from seuil.pipeline.scorers import Cells, ModelScorer
 
 _HELD_ROWS = 2_000_000  # that one process takes over from a cluster
 
@@ -76,23 +77,23 @@ def final_test(model: FittedModel, data: Data, options: TestOptions) -> Evaluati
         else:
             warnings.add("cluster_overlap")
         plan = _plan(model, tables, survey, options, warnings)
-        tested = survey.rows(plan.spellings).map(plan.tested_rows)
-        decided_rows = tested.map(plan.decide)
+        answered = survey.rows(plan.spellings).map(plan.tested_rows).map(plan.answer)
+        decided_rows = answered.map(plan.decide)
         found = evaluate_batches(decided_rows, options.figures, plan.baselines, model.target.groups is not None)
 
     result = found.result.sliced_by(plan.slicing.names)
-    whole, whole_decided = tested.whole, decided_rows.whole
+    whole, whole_decided = answered.whole, decided_rows.whole
     if whole is None or whole_decided is None:
         warnings.add("cluster_no_examples")
     elif not plan.new_classes:
-        result = _with_examples(result, model, whole.table, whole_decided.rows.predictions, options.boundary)
-        result = _with_causes(result, model, whole.table, whole_decided.rows)
+        result = _with_examples(result, model, whole.rows.table, whole_decided.rows.predictions, options.boundary)
+        result = _with_causes(result, model, whole.outcome.cells, whole_decided.rows)
     result = as_test_result(
         result, model, plan.left_out, survey.seal.holds and survey.seal.training_file, found.totals.promises
     )
     if options.log is not None:
         # A cluster's cells are never at hand together, so its rows are logged by their fingerprints alone.
-        cells = pl.DataFrame({"sketch": found.totals.sketch}) if whole is None else whole.table.frame
+        cells = pl.DataFrame({"sketch": found.totals.sketch}) if whole is None else whole.rows.table.frame
         logged = TestedRows(tables.source, cells, found.totals.sketch)
         result = replace(result, other_models_tested=options.log.record(model, logged, result, warnings))
     return result.with_warnings(*tables.restated(found.warnings), *warnings)
@@ -146,6 +147,14 @@ def _tables(model: FittedModel, data: Data, options: TestOptions) -> Iterator[Ta
 
 
 @dataclass(frozen=True)
+class _Answered:
+    """A batch of tested rows, and what the model made of them."""
+
+    rows: TestRows
+    outcome: Outcome
+
+
+@dataclass(frozen=True)
 class _Totals:
     """What the second pass adds up beside the figures."""
 
@@ -176,10 +185,14 @@ class _Plan:
             warnings.add("learnt_rows_scored", source=rows.table.source, count=count)
         return rows
 
-    def decide(self, rows: TestRows, warnings: WarningLog) -> DecidedBatch[_Totals]:
-        """Run the model on a batch, and set its decisions beside the truth."""
+    def answer(self, rows: TestRows, warnings: WarningLog) -> _Answered:
+        """Run the model on a batch."""
+        return _Answered(rows, self.model.run(rows.table, warnings))
+
+    def decide(self, answered: _Answered, warnings: WarningLog) -> DecidedBatch[_Totals]:
+        """Set the model's decisions on a batch beside the truth."""
+        rows, outcome = answered.rows, answered.outcome
         model, table = self.model, rows.table
-        outcome = model.run(table, warnings)
         scored = scored_against_truth(model, table, rows.truth, outcome, self.new_classes, warnings)
         cost_matrix = table_cost_matrix(model.objective.costs, model.space, table)
         plain = decided(scored.predictions, scored.decisions, _padded(cost_matrix, scored.predictions.space.size))
@@ -234,14 +247,13 @@ def _with_examples(
     return replace(with_mistakes(result, predictions, table, shown, model.documents is not None), plane=plane)
 
 
-def _with_causes(result: EvaluationResult, model: FittedModel, table: Table, rows: DecidedRows) -> EvaluationResult:
+def _with_causes(result: EvaluationResult, model: FittedModel, cells: Cells, rows: DecidedRows) -> EvaluationResult:
     """Add what the model goes by on these rows, and the slices on which it does worse than it expects."""
     scorer, predictions, bins = model.pipeline.scorer, rows.predictions, dict[str, list[Labels]]()
     if rows.slices is not None:
         named = zip(result.by_columns, rows.slices.by_prefix.values(), strict=True)
         bins = {name: [own] for name, own in named if not set(name.split("+")) & set(model.target.columns)}
     if isinstance(scorer, ModelScorer):
-        cells = scorer.read(table, model.space, WarningLog())
         explained_rows = ExplainedRows(cells, predictions.truth, predictions.weights, predictions.groups)
         explained = explain_columns(model.pipeline, explained_rows, result.confidence)
         of_features = feature_bins(scorer, cells)
