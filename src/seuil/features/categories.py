@@ -34,11 +34,6 @@ class CategoryEncoder(ColumnEncoder):
             raise ValueError("a category is repeated")
 
     @classmethod
-    def fit(cls, cells: pl.Series, merged: bool = False) -> Self:
-        """The encoder of some cells."""
-        return cls.of_counts(value_counts(cells), merged)
-
-    @classmethod
     def of_counts(cls, counts: pl.DataFrame, merged: bool) -> Self:
         """Among many values, those seen once get no feature: their rows teach the model what an unseen value means.
 

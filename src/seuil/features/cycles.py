@@ -5,13 +5,14 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from seuil.arrays import Floats, Ints
+from seuil.io.date_grammar import DAY
 
 Cycle = Literal["month", "day_of_month", "weekday", "hour"]
 
 # How many phases each cycle has. The days of a month go by threes.
 PHASES: dict[Cycle, int] = {"month": 12, "day_of_month": 10, "weekday": 7, "hour": 24}
 
-_HOUR, _DAY = 3_600, 86_400
+_HOUR = 3_600
 _MONDAY_TO_EPOCH = 3  # days: 1 January 1970 was a Thursday
 _THIN = 0.25  # of the median period's rows
 
@@ -26,9 +27,9 @@ class CyclePosition(NamedTuple):
 def position_in(cycle: Cycle, moments: Floats) -> CyclePosition:
     """Where moments, in seconds since 1970, fall in a cycle. A missing moment gets an arbitrary position."""
     seconds = np.nan_to_num(moments)
-    days = (seconds // _DAY).astype(np.int64)
+    days = (seconds // DAY).astype(np.int64)
     if cycle == "hour":
-        return CyclePosition(days, (seconds % _DAY // _HOUR).astype(np.int64))
+        return CyclePosition(days, (seconds % DAY // _HOUR).astype(np.int64))
     if cycle == "weekday":
         return CyclePosition(*np.divmod(days + _MONDAY_TO_EPOCH, 7))
     months = days.astype("datetime64[D]").astype("datetime64[M]")

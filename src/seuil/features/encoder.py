@@ -181,7 +181,8 @@ class Encoder:
         found = []
         for position, part in enumerate(self.parts):
             if isinstance(part, TextEncoder):
-                own = by_feature if len(self.parts) == 1 else by_feature[:, slice(*self.bounds[position:][:2])]
+                start, end = self.bounds[position : position + 2]
+                own = by_feature if len(self.parts) == 1 else by_feature[:, start:end]
                 rows, words, amounts = part.split_among_words(cells[position], own)
                 found.append(WordAmounts(rows, np.full(len(rows), position), words, amounts))
         return WordAmounts.joined(found)

@@ -10,11 +10,11 @@ import numpy as np
 
 from seuil.arrays import Array, Floats, Singles
 from seuil.features.column_encoder import ColumnEncoder
+from seuil.io.date_grammar import DAY
 from seuil.kernels.ramps import fill_ramps
 from seuil.kernels.threads import blocks
 from seuil.persistence.schema import stored
 
-_DAY = 86_400
 FARTHEST = 4.0
 _HUGE = 1e150
 _CACHED_NUMBERS = 10_000  # whose features a processor's cache holds
@@ -128,7 +128,7 @@ class DateEncoder(ColumnEncoder):
     @classmethod
     def fit(cls, values: Floats, pieces: int) -> Self:
         """Learn the range of the dates."""
-        return cls(NumberEncoder.fit(values, pieces), bool((values % _DAY > 0).any()))
+        return cls(NumberEncoder.fit(values, pieces), bool((values % DAY > 0).any()))
 
     @property
     def width(self) -> int:
@@ -139,7 +139,7 @@ class DateEncoder(ColumnEncoder):
     def transform(self, values: Floats) -> Singles:
         """A dense row for each moment."""
         seconds = np.nan_to_num(values)
-        days = (seconds // _DAY).astype("datetime64[D]")
+        days = (seconds // DAY).astype("datetime64[D]")
         months = days.astype("datetime64[M]")
         cycles: list[tuple[Array, int]] = [(months.astype(np.int64), 12), (days.astype(np.int64), 7)]
         if self.timed:

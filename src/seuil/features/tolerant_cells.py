@@ -9,12 +9,12 @@ import polars as pl
 from seuil.arrays import Floats, Hashes, Ints
 from seuil.features.columns import Column, Values
 from seuil.features.fingerprints import cell_hashes, occurrences, text_hashes
+from seuil.io.date_grammar import DAY
 from seuil.io.numbers import MISSING
 from seuil.io.table import Table, name_key
 from seuil.kernels.hashing import hash_texts, mix
 from seuil.persistence.schema import stored
 
-_DAY = 86_400
 _SINGLE_DIGITS = 6  # the significant digits that single precision always keeps
 _SINGLE_ERROR = 1.2e-7  # its relative error
 _MOST_DECIMALS = 15
@@ -27,7 +27,7 @@ class Precision:
 
     decimals: int
     digits: int  # significant ones, where they are fewer than `decimals` would keep
-    seconds: int = _DAY  # moments are cut down to a multiple of this
+    seconds: int = DAY  # moments are cut down to a multiple of this
     letters: int = 0  # only the first letters of a text count, or if negative the last; 0 for all
     folded: bool = True  # whether a category's case, accents, spaces and leading zeros are set aside
 

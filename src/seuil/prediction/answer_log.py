@@ -1,5 +1,6 @@
 """The rows that a service was sent and its answers, as files that `monitor` reads."""
 
+import errno
 import json
 import math
 import os
@@ -25,7 +26,7 @@ class AnswerLog:
         try:
             folder.mkdir(parents=True, exist_ok=True)
             if not os.access(folder, os.W_OK):
-                raise PermissionError(13, os.strerror(13))
+                raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
         except OSError as error:
             raise write_error(folder, error) from None
 
@@ -60,7 +61,7 @@ class AnswerLog:
             with path.open("ab", buffering=0) as file:
                 if (written := file.write(content)) < len(content):  # a full disk must leave no half line
                     file.truncate(file.tell() - written)
-                    raise OSError(28, os.strerror(28))
+                    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
             self._is_failing = False
         except OSError as error:
             if not self._is_failing:

@@ -48,10 +48,9 @@ class ReviewRows:
         cells = text_cells(part.frame if documents is None else with_absolute_paths(part, documents))
         cells = cells.drop(OWN_COLUMNS, strict=False)
         self._header = self._header_of(table, documents)
+        facts = facts[rows]
         if self._cells is not None:
-            cells, facts = pl.concat([self._cells, cells]), pl.concat([self._facts, facts[rows]])
-        else:
-            facts = facts[rows]
+            cells, facts = pl.concat([self._cells, cells]), pl.concat([self._facts, facts])
         kept = self._ways(facts, _SPOT_CHECK[2], _LEAST_SURE[2]).is_not_null()
         self._cells, self._facts = cells.filter(kept), facts.filter(kept)
         if self._cells.height > MOST_ROWS:

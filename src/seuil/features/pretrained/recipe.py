@@ -8,7 +8,7 @@ from seuil.persistence.schema import stored
 @stored("encoder_recipe")
 @dataclass(frozen=True)
 class Recipe:
-    """The files of an encoder, and the conventions that the first release did not follow."""
+    """The files of an encoder, and the conventions that models of format 1 do not follow."""
 
     revision: str | None  # on the hub
     weights: str  # the file of the graph, or of the safetensors
@@ -22,7 +22,7 @@ class Recipe:
 
 @dataclass(frozen=True)
 class EncoderSettings:
-    """Without a recipe, the encoder is run as the first release ran it: from its graph, on the start of each text."""
+    """Without a recipe, the encoder is run as models of format 1 need: from its graph, on the start of each text."""
 
     source: str
     digest: str

@@ -7,11 +7,12 @@ import numpy as np
 from seuil.features.categories import CategoryEncoder
 from seuil.features.column_encoder import ColumnEncoder
 from seuil.features.distributions import Distribution
+from seuil.io.date_grammar import DAY
 
 
 def shown_value(part: ColumnEncoder, value: float) -> float | str:
     """A number as it is, and a date as its day."""
-    return str(np.datetime64(int(value // 86_400), "D")) if part.role == "date" else float(value)
+    return str(np.datetime64(int(value // DAY), "D")) if part.role == "date" else float(value)
 
 
 def described_bins(part: ColumnEncoder, distribution: Distribution) -> list[dict[str, Any]]:

@@ -31,11 +31,11 @@ class RowContributions:
     """For each row, `base` and its `amounts` add up to a weighted sum of its calibrated logits."""
 
     base: Floats
-    amounts: Floats  # rows × features
+    amounts: Floats  # rows × columns
     _scorer: ModelScorer
     _outcome: Outcome
     _toward: Floats  # the same weights, for the logits before calibration
-    _means: Floats  # features × outputs
+    _means: Floats  # columns × outputs
 
     @classmethod
     def of(cls, model: FittedModel, outcome: Outcome, direction: Floats) -> Self:
@@ -108,7 +108,7 @@ def trained_scorer(model: FittedModel) -> ModelScorer:
 
 
 def mean_contributions(model: FittedModel) -> Floats:
-    """Features × outputs, over the training rows; zeros for a model whose file does not hold them."""
+    """Columns × outputs, over the training rows; zeros for a model whose file does not hold them."""
     if model.reference is None:
         return np.zeros((len(model.pipeline.scorer.features), model.space.outputs))
     return model.reference.mean_contributions

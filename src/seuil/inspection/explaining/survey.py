@@ -24,7 +24,7 @@ class ContributionSurvey:
 
     rows: Ints
     scores: Floats  # rows × outputs, before calibration
-    contributions: Floats  # rows × features × outputs; their weighted mean is 0
+    contributions: Floats  # rows × columns × outputs; their weighted mean is 0
     weights: Floats
 
     @classmethod
