@@ -61,3 +61,8 @@ def test_the_column_of_a_class_named_review_is_no_review_cost(name):
     expected = reviewed(["news", "opinion", "sport"])
     assert expected.any()
     assert (reviewed(["news", name, "sport"]) == expected).all()
+
+
+def test_gains_that_reward_every_wrong_class_are_refused():
+    with pytest.raises(seuil.SeuilError, match="swapped"):
+        seuil.choose_rule(*multiclass_scores(60, 3), gains="fp=1,fn=1")

@@ -156,6 +156,8 @@ def test_the_labels_of_arrays_stay_as_they_are_with_a_warning():
         ("{d'auteur,d'emploi}", ["d'auteur", "d'emploi"]),
         ("[droit d'auteur, offre d'emploi]", ["droit d'auteur", "offre d'emploi"]),
         ("[u'a', u'b']", ["a", "b"]),
+        ("(a), (b)", ["(a)", "(b)"]),
+        ("[A]|[B]", ["[A]", "[B]"]),
         ("{np.str_('a')}", ["a"]),
     ],
 )

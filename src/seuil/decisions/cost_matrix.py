@@ -183,6 +183,8 @@ def build_cost_matrix(
     tp, fp, fn, tn = amounts
     if by_row or fp != fn or tp != tn:
         raise SeuilError("costs_need_table", classes=space.classes)
+    if sign * fp <= sign * tp:
+        raise SeuilError("mistakes_cost_nothing")
     zero_one_loss = sign * fp == 1 and tp == 0
     matrix = None if zero_one_loss else sign * np.where(np.eye(space.size), tp, fp)
     review = None if costs.review is None else np.full(space.size, sign * tp + costs.review)

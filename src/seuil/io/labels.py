@@ -26,6 +26,7 @@ _LIST_SEPARATORS = ",;|"
 _YES = ("1", "1.0", "1,0", "true", "vrai", "yes", "oui", "x")
 _NO = ("0", "0.0", "0,0", "false", "faux", "no", "non")
 _BRACKETED = r"^[\[{(].*[\]})]$"
+_BRACKETED_LABELS = r"""^[\[{(][^'"\[\]{}()]*[\]})]\s*[,;|]"""  # such as `[A]|[B]`, which is not one list
 _STUDIO_OBJECT = r"""^\[?\s*\{\s*["'](?:choices|taxonomy)["']\s*:"""
 _WRITTEN_LIST = rf"""^\[\s*(?:["'].*["']\s*)?\]$|{_STUDIO_OBJECT}"""
 _SPAN = r"^(?:\{'.*\}|\[\d+, \d+, .*\])$"
@@ -195,7 +196,8 @@ def _separators_in(columns: list[pl.Series], known: Collection[str]) -> list[str
         return []
     cells = pl.concat(column.alias("label") for column in columns).unique().drop_nulls()
     bare = cells.filter(
-        ~cells.str.contains(_BRACKETED) & ~cells.is_in(pl.Series(list(known), dtype=pl.String).implode())
+        (~cells.str.contains(_BRACKETED) | cells.str.contains(_BRACKETED_LABELS))
+        & ~cells.is_in(pl.Series(list(known), dtype=pl.String).implode())
     )
     used = [mark for mark in _LIST_SEPARATORS if bare.str.contains(mark, literal=True).any()]
     if bare.str.contains("#", literal=True).any():
@@ -251,7 +253,7 @@ def _split(cell: str | None, separator: str | None) -> list[str]:
     """The labels that a cell lists."""
     if cell is None or cell == "set()":
         return []
-    if cell[0] + cell[-1] in ("[]", "{}", "()"):
+    if cell[0] + cell[-1] in ("[]", "{}", "()") and not re.match(_BRACKETED_LABELS, cell):
         return _split_bracketed(cell)
     if separator == "#":
         return _tidy(_split_at_hashes(cell))
