@@ -161,3 +161,12 @@ def test_the_scale_of_weights_does_not_matter_and_zero_removes_a_row():
     one = seuil.train(data, weights="w", **LOANS)
     other = seuil.train(data.filter(pl.col("w") > 0).with_columns(pl.col("w") * 1024), weights="w", **LOANS)
     assert one.digest() == other.digest()
+
+
+def test_a_capacity_goes_with_a_time_column_that_the_model_reads():
+    rng, step = np.random.default_rng(0), np.arange(2_000)
+    x = rng.normal(size=len(step))
+    data = pl.DataFrame({"step": step, "x": x, "y": (rng.logistic(size=len(step)) < 2 * x + step / 500 - 3) * 1})
+    model = seuil.train(data, "y", positive=1, time="step", capacity=0.1, algorithm="linear")
+    assert "step" in model.validation.to_dict()["columns"]
+    assert 0 < model.predict(data)["decision"].mean() < 0.15

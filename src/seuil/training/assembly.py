@@ -113,7 +113,7 @@ def _fit_decision_stage(
     stage, scorer, space, held_out = unsealed.stage, fitted.scorer, unsealed.space, fitted.out_of_fold
     if not stage.objective.promises:
         if stage.objective.capacity is not None:
-            stage = replace(stage, final_scores=scorer.scores(unsealed.cells, space)[held_out.rows])
+            stage = replace(stage, final_scores=scorer.scores(fitted.cells, space)[held_out.rows])
         return fit_out_of_fold(stage, out_of_fold, None)
     set_aside = np.arange(len(unsealed.learnt), len(unsealed.rows))
     cells = scorer.read(unsealed.rows.table.take(set_aside), space, warnings)
