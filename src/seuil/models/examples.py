@@ -119,8 +119,10 @@ class Examples:
         def at(logits: Array) -> tuple[float, Array]:
             logits, loss = np.array(logits, weights.dtype, order="C"), 0.0
             for span in blocks(len(logits), _CACHED_LOGITS // self.outputs):
-                own_loss, logits[span] = _loss_and_slopes(logits[span], targets[span], weights[span])
-                loss += own_loss
+                with np.errstate(invalid="ignore", over="ignore"):
+                    row_losses, slopes = losses_and_slopes(logits[span], targets[span])
+                    loss += float((weights[span] * row_losses).sum(dtype=np.float64))
+                    logits[span] = slopes * weights[span, None]
             return loss, logits
 
         return at
@@ -147,18 +149,15 @@ class Examples:
         return np.asarray(np.log(positives + 0.5) - np.log(len(rows) - positives + 0.5))
 
 
-def _loss_and_slopes(logits: Array, targets: Array, weights: Array) -> tuple[float, Array]:
-    """The weighted sum of some rows' cross-entropies, and its gradient."""
-    with np.errstate(invalid="ignore", over="ignore"):
-        if targets.ndim == 1:
-            rows, shifted = np.arange(len(targets)), logits - logits.max(axis=1, keepdims=True)
-            slopes = np.exp(np.maximum(shifted, -_FAR))
-            totals = slopes.sum(axis=1)
-            losses = np.log(totals) - shifted[rows, targets]
-            slopes /= totals[:, None]
-            slopes[rows, targets] -= 1
-        else:
-            small = np.exp(-np.minimum(np.abs(logits), _FAR))
-            losses = (np.maximum(logits, 0) - logits * targets + np.log1p(small)).sum(axis=1)
-            slopes = np.where(logits >= 0, 1, small) / (1 + small) - targets
-        return float((weights * losses).sum(dtype=np.float64)), slopes * weights[:, None]
+def losses_and_slopes(logits: Array, targets: Array) -> tuple[Array, Array]:
+    """Each row's cross-entropy and its gradient, p − y, in the logits' own precision."""
+    if targets.ndim == 2:
+        small = np.exp(-np.minimum(np.abs(logits), _FAR))
+        row_losses = (np.maximum(logits, 0) - logits * targets + np.log1p(small)).sum(axis=1)
+        return row_losses, np.maximum(small, logits >= 0) / (1 + small) - targets
+    own, shifted = (np.arange(len(targets)), targets), logits - logits.max(axis=1, keepdims=True)
+    slopes = np.exp(np.maximum(shifted, -_FAR))
+    totals = slopes.sum(axis=1)
+    slopes /= totals[:, None]
+    slopes[own] -= 1
+    return np.log(totals) - shifted[own], slopes

@@ -11,7 +11,7 @@ from seuil.arrays import Array, Ints, Matrix, Singles
 from seuil.errors import SeuilError
 from seuil.inputs.options import check_whole
 from seuil.kernels.descent import adam_step
-from seuil.models.examples import Examples
+from seuil.models.examples import Examples, losses_and_slopes
 from seuil.models.interface import Fit, ModelRequest, SearchSpace, scaling
 from seuil.models.network import Network, compact_average, layer_views
 from seuil.models.table_learning.network_settings import table_network_space
@@ -136,7 +136,7 @@ def backpropagate(
         if masks:
             units *= masks[depth][:, : len(bias)]
         inputs.append(units)
-    delta, loss = _error(inputs[-1] @ layers[-1][0] + layers[-1][1], targets)
+    loss, delta = losses_and_slopes(inputs[-1] @ layers[-1][0] + layers[-1][1], targets)
     delta *= (importance / len(importance))[:, None]
     for depth in range(len(layers) - 1, -1, -1):
         below = inputs[depth]
@@ -151,18 +151,3 @@ def backpropagate(
             if masks:
                 delta *= masks[depth - 1][:, : delta.shape[1]]
     return float(loss @ importance)
-
-
-def _error(z: Array, targets: Array) -> tuple[Array, Array]:
-    """p − y and each row's loss, in the logits' own precision; far logits are bounded to stay clear of subnormals."""
-    if targets.ndim == 2:
-        small = np.exp(-np.minimum(np.abs(z), 30))
-        loss = (np.maximum(z, 0) - z * targets + np.log1p(small)).sum(axis=1)
-        return np.maximum(small, z >= 0) / (1 + small) - targets, loss
-    own = (np.arange(len(z)), targets)
-    z -= z.max(axis=1, keepdims=True)
-    p = np.exp(np.maximum(z, -30))
-    total = p.sum(axis=1)
-    p /= total[:, None]
-    p[own] -= 1
-    return p, np.log(total) - z[own]

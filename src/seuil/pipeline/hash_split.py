@@ -74,7 +74,7 @@ class HashSplit:
 
     @property
     def _salt(self) -> Hashes:
-        return mix(np.array([self.seed % 2**64], np.uint64))
+        return seed_salt(self.seed)
 
 
 @dataclass(frozen=True)
@@ -116,6 +116,11 @@ class Overlap:
     suspected: int  # learnt rows, if they are too few for the table to be split
     is_unchecked: bool  # whether the table is too small for the sketch to tell
     may_be_edited: bool  # whether a likeness to the training files would mean that it is those files, edited
+
+
+def seed_salt(seed: int) -> Hashes:
+    """One hash of a seed, to mix with those of rows so that the seed changes their order."""
+    return mix(np.array([seed % 2**64], np.uint64))
 
 
 def shares_of(places: Hashes) -> Floats:

@@ -31,9 +31,7 @@ from seuil.training.described_classes import as_recorded
 from seuil.training.monotone import flat_columns
 from seuil.training.options import TrainOptions
 from seuil.training.provenance import now
-from seuil.training.training_data import (
-    TrainingData,
-)
+from seuil.training.training_data import TrainingData
 from seuil.training.unsealed import Unsealed
 
 _CURVE_POINTS = 100
@@ -95,7 +93,7 @@ def _out_of_fold(fitted: CrossFit, unsealed: Unsealed) -> CostedRows:
     """The validation rows. Where there is a review, they tell which of them are unlike the rows of their fit."""
     held_out, outliers = fitted.out_of_fold, None
     if unsealed.stage.objective.reviews:
-        outliers = fitted.scorer.held_out_outliers(unsealed.cells, held_out.far)[held_out.rows]
+        outliers = fitted.scorer.held_out_outliers(fitted.cells, held_out.far)[held_out.rows]
     return unsealed.costed(held_out.rows, held_out.logits, outliers)
 
 
@@ -141,16 +139,15 @@ def _summarise(
     fitted: CrossFit,
     unsealed: Unsealed,
     data: TrainingData,
-    stages: Learnt,
+    learnt: Learnt,
     strongest: StrongestTerms,
     options: TrainOptions,
 ) -> EvaluationResult:
     """Add to the figures what was trained on, what the model goes by, and what to beware of."""
-    split = stages.split
-    learnt, space = unsealed.learnt, unsealed.space
-    plane = boundary_plane(pipeline, learnt.table, learnt.truth, options.columns.boundary, strongest.number_effects)
+    rows, split, space = learnt.rows, learnt.split, learnt.space
+    plane = boundary_plane(pipeline, rows.table, rows.truth, options.columns.boundary, strongest.number_effects)
     roles: dict[str, str] = {column.name: column.role for column in fitted.scorer.features}
-    truth = np.concatenate([learnt.truth, unsealed.rows.truth[len(learnt) :]])
+    truth = np.concatenate([rows.truth, unsealed.rows.truth[len(rows) :]])
     training: TrainingSummary = {
         "columns": roles,
         "left_out": {name: why for name, why in unsealed.left_out.items() if name not in roles and why != "selection"},
@@ -178,10 +175,10 @@ def _summarise(
         training["split"]["picked"] = picked
     if data.corrections:
         training["corrections"] = list(data.corrections)
-    if extras := stages.extras.summary(fitted.scorer):
+    if extras := learnt.extras.summary(fitted.scorer):
         training["model"]["extras"] = extras
     times = None if data.times is None else data.times[split.learnt]
-    warnings = data_warnings(unsealed.features, unsealed.cells, learnt.truth, space, unsealed.left_out, times)
+    warnings = data_warnings(unsealed.features, unsealed.cells, rows.truth, space, unsealed.left_out, times)
     if times is not None and unsealed.stage.objective.promises:
         warnings.append(say("promise_over_time"))
     return replace(result, training=training, number_effects=strongest.number_effects, plane=plane).with_warnings(

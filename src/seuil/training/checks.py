@@ -1,4 +1,4 @@
-"""Signs, in the unsealed rows, that a model's figures will not hold in use."""
+"""Checks of the target, and signs in the training rows that a model's figures will not hold in use."""
 
 from collections.abc import Mapping, Sequence
 
@@ -79,14 +79,15 @@ def conflicts(columns: Sequence[Column], cells: Sequence[Values], truth: Array) 
     """
     hashes = [cell_hashes(column.name, own) for column, own in zip(columns, cells, strict=True)]
     texts = [(own != "").to_numpy() for column, own in zip(columns, cells, strict=True) if column.role == "text"]
-    if not texts and not distinctive(hashes):
+    by_chance = not distinctive(hashes)
+    if by_chance and not texts:
         return np.full(len(truth), -1)
     rows = row_hashes(hashes)
     labels = (
         truth.astype(np.uint64) if truth.ndim == 1 else truth @ mix(np.arange(1, truth.shape[1] + 1, dtype=np.uint64))
     )
     differs = occurrences(rows) > occurrences(mix(rows + labels))
-    if texts and not distinctive(hashes):  # rows that have no text are again identical by chance
+    if by_chance:  # rows that have no text are again identical by chance
         differs &= np.any(texts, axis=0)
     sets = np.full(len(truth), -1)
     sets[differs] = np.unique(rows[differs], return_inverse=True)[1]

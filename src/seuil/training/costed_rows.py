@@ -1,6 +1,6 @@
 """The rows that a calibrator and a rule are chosen on: all of them in memory, or a bounded sample of a cluster's."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
@@ -54,7 +54,7 @@ class CostedRows:
         return None if self.population is None else self.population.class_weights
 
     def exact_optima(self, problems_of: Callable[["CostedRows"], list[ThresholdProblem]]) -> list[Optimum]:
-        """The best cut of each problem over the whole population. Without one there is nothing to add: none."""
+        """The best cut of each problem over the whole population. Empty if these rows are all there are."""
         problems = [] if self.population is None else problems_of(self)
         if self.population is None or not problems:
             return []
@@ -86,14 +86,19 @@ def costed_rows(given: ScoredRows[GivenRows], costs: Costs | None, seed: int, ev
     assert given.survey is not None
     rows = given.map(partial(_costed, costs))
     sampled = exceeds_sample(rows.count, rows.space)
-    positions = sorted(given.survey.sizes)
-    starts = dict(zip(positions, accumulate((given.survey.sizes[at] for at in positions), initial=0), strict=False))
+    starts = batch_starts(given.survey.sizes)
     class_rows = None if even else rows.class_rows
     step = partial(_sample, seed, rows.count, class_rows, starts) if sampled else _all_rows
     with progress.stage(say("stage_sampling")):
         parts = rows.batches.reduce(step).state
     assert parts is not None, "the survey found rows"
     return replace(_joined(parts), population=rows if sampled else None)
+
+
+def batch_starts(sizes: Mapping[Position, int]) -> dict[Position, int]:
+    """How many rows come before each batch, given how many each has."""
+    positions = sorted(sizes)
+    return dict(zip(positions, accumulate((sizes[at] for at in positions), initial=0), strict=False))
 
 
 def _costed(costs: Costs | None, rows: GivenRows, _: WarningLog) -> CostedRows:

@@ -95,7 +95,7 @@ class _Use:
         return CalendarEncoder.fit(values, level, self.cycles) if self.column.role == "date" else level
 
     def summary(self) -> DateUse:
-        """The same, as a result tells it."""
+        """The cycles and the level that are taken from the column, as a result tells them."""
         level: str = self.forecast.kind
         if self.clock is None:
             level = "feature"

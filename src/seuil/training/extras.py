@@ -22,7 +22,7 @@ from seuil.training.unlabelled import Unlabelled
 
 @dataclass(frozen=True)
 class Extras:
-    """Any of them may be absent."""
+    """The sentence encoder's name, the listed classes and the unlabelled rows. Any of them may be absent."""
 
     embeddings: str | None
     listed: Sequence[ListedClass]
@@ -53,7 +53,7 @@ class Extras:
         return replace(examples, class_texts=self.class_texts, unlabelled=unlabelled)
 
     def summary(self, scorer: ModelScorer) -> ExtrasSummary:
-        """The same, as a result tells it."""
+        """What the model had beside its labels, as a result tells it."""
         summary: ExtrasSummary = {}
         encoder = scorer.encoder
         if sentences := next(filter(None, map(encoder.sentences, range(len(encoder.parts)))), None):

@@ -16,6 +16,7 @@ from seuil.inputs.folds import positions, strata
 from seuil.io.selection import Selection
 from seuil.kernels.hashing import mix
 from seuil.models.examples import Fold
+from seuil.pipeline.hash_split import seed_salt
 from seuil.pipeline.recognition import Recognised
 
 _MOST_HELD_OUT = 50_000
@@ -99,7 +100,7 @@ def identify(
     # Equal rows are numbered in the order of their labels. A set of labels is made one number for that.
     labels = truth if truth.ndim == 1 else truth @ np.sqrt(np.arange(2, truth.shape[1] + 2))
     keys = numbered(row_hashes(content), labels)
-    return Identity(mix(keys ^ mix(np.array([seed % 2**64], np.uint64))), _components(links, len(keys)), times)
+    return Identity(mix(keys ^ seed_salt(seed)), _components(links, len(keys)), times)
 
 
 def split_rows(
@@ -110,8 +111,9 @@ def split_rows(
     old: Recognised | None,
     selection: Selection,
 ) -> Split:
-    """`validation` marks rows that came in a file of their own. Rows stay on the side that an `old` model gave them.
+    """Seal some rows, set some aside for any promises, and deal the others into folds.
 
+    `validation` marks rows that came in a file of their own. Rows stay on the side that an `old` model gave them.
     Of rows whose `selection` is recorded, only those that were held back test and certify.
     """
     classes, (test_size, promised, plan) = strata(truth), request

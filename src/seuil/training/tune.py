@@ -127,8 +127,8 @@ def _tune_trained(old: FittedModel, data: Data, options: TuneOptions) -> FittedM
     reading = replace(old.reading, ocr=options.reading.ocr)
     model = _model(scorer, stage, replace(validation, result=result), rows.target, reading, known_rows, warnings)
     digest = data_digest(rows, map(cell_hashes, (column.name for column in scorer.features), cells))
-    listed = {name: value for name, value in old.options.items() if name == "classes"}
-    return replace(model, documents=old.documents, options=listed, reference=old.reference, data_digest=digest)
+    classes = {name: value for name, value in old.options.items() if name == "classes"}
+    return replace(model, documents=old.documents, options=classes, reference=old.reference, data_digest=digest)
 
 
 def _fresh_rows(

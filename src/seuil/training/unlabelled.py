@@ -22,6 +22,7 @@ from seuil.io.reader import read_batches, stack_tables
 from seuil.io.sources import opened, text_blocks
 from seuil.io.table import Notation, ReadOptions, Table
 from seuil.kernels.hashing import mix
+from seuil.pipeline.hash_split import seed_salt
 from seuil.pipeline.known_rows import column_hashes
 from seuil.training.labelled_rows import LabelledRows
 
@@ -50,7 +51,7 @@ class Unlabelled:
     ) -> Self:
         """Keep the rows with the lowest hashes. No `labelled` row is kept, be it sealed or not."""
         is_labelled = _finder(columns, labelled)
-        salt = mix(np.array([seed % 2**64], np.uint64))
+        salt = seed_salt(seed)
         kept: list[tuple[Table, Hashes]] = []
         given = left_out = 0
         for table in batches:

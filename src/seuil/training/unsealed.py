@@ -22,15 +22,12 @@ from seuil.training.label_roles import settle_by_labels
 from seuil.training.labelled_rows import LabelledRows
 from seuil.training.options import TrainOptions
 from seuil.training.split import LEAST_CALIBRATING, Split
-from seuil.training.training_data import (
-    Survey,
-    TrainingData,
-)
+from seuil.training.training_data import Survey, TrainingData
 
 
 @dataclass(frozen=True)
 class Unsealed:
-    """The rows that may choose something, and what they settle before any fit. Of sealed rows, it holds nothing."""
+    """The learnt and the promise rows, with their classes, costs and features. Of sealed rows, it holds nothing."""
 
     rows: LabelledRows  # the learnt rows, then those that only certify promises
     learnt: LabelledRows  # with any corrected labels, which `rows` have not

@@ -35,7 +35,7 @@ class TableInputs:
     It gives nothing for a text, nor for the level of a column that runs with time: see `needs_linear_base`.
     """
 
-    numbers: tuple[int, ...]  # positions of columns, as are the next three
+    numbers: tuple[int, ...]  # positions of columns, here and in the next three fields
     delays: tuple[tuple[int, int], ...]  # the time from one date to another is a quantity too
     calendars: tuple[int, ...]
     categories: tuple[int, ...]

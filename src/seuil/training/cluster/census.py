@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import accumulate
 
 import numpy as np
 
@@ -14,13 +13,14 @@ from seuil.inputs.label_counts import LabelCounts
 from seuil.io.reader import stack_tables
 from seuil.io.table import Notation, Table
 from seuil.pipeline.target import Target
+from seuil.training.costed_rows import batch_starts
 
 _DRAWN_ROWS, _DRAWN_BYTES = 30_000, 30_000_000
 
 
 @dataclass(frozen=True)
 class Census:
-    """It adds up over batches."""
+    """The sizes and the labels of some batches, and a random sample of their rows. It adds up over batches."""
 
     sizes: dict[Position, int]  # the rows of each batch
     size_in_bytes: int
@@ -54,8 +54,7 @@ class Census:
     @property
     def starts(self) -> dict[Position, int]:
         """The rows before each batch."""
-        positions = sorted(self.sizes)
-        return dict(zip(positions, accumulate(map(self.sizes.__getitem__, positions), initial=0), strict=False))
+        return batch_starts(self.sizes)
 
 
 def _count(target: Target, table: Table, at: Position) -> Census:

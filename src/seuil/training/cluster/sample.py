@@ -34,7 +34,7 @@ class _Part:
 
 @dataclass(frozen=True)
 class Sample:
-    """It adds up over batches."""
+    """The sampled rows of some batches, and counts and sums over all their rows. It adds up over batches."""
 
     parts: list[_Part]
     split: HashSplit  # with the sketch of the rows so far
