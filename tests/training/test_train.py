@@ -170,3 +170,9 @@ def test_a_capacity_goes_with_a_time_column_that_the_model_reads():
     model = seuil.train(data, "y", positive=1, time="step", capacity=0.1, algorithm="linear")
     assert "step" in model.validation.to_dict()["columns"]
     assert 0 < model.predict(data)["decision"].mean() < 0.15
+
+
+def test_a_validation_file_that_repeats_training_rows_is_warned_of():
+    for validation, expected in ((loans()[:200], True), (loans(200, seed=1), False)):
+        model = seuil.train(loans(), "status", algorithm="linear", validation=validation)
+        assert ("validation_overlaps" in [warning.code for warning in model.validation.warnings]) is expected

@@ -49,6 +49,9 @@ class Source(NamedTuple):
     corrections: Sequence[CorrectionsSummary] = ()  # that the table has had
 
 
+_NEGLIGIBLE_OVERLAP = 0.01  # of the rows of a validation file
+
+
 @dataclass(frozen=True)
 class TrainingData:
     """All the usable rows, before any is sealed."""
@@ -133,6 +136,10 @@ def split_training_data(
     plan = FOLD_PLANS[options.model.effort] if bags else FoldPlan()
     request = SplitRequest(options.split.sealed_share, promised, plan)
     split = split_rows(identity, rows.truth, request, data.from_validation_file, old, data.selection)
+    if (given := data.from_validation_file) is not None:
+        repeated = int(np.isin(identity.units[given], identity.units[~given]).sum())
+        if repeated > _NEGLIGIBLE_OVERLAP * given.sum():
+            warnings.add("validation_overlaps", count=repeated, rows=int(given.sum()))
     if (old is not None or data.selection.picked.any()) and times is not None:
         earlier = int((times[split.sealed] < times[split.learnt].max()).sum())
         if earlier:
