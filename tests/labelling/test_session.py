@@ -135,7 +135,7 @@ def test_a_request_that_comes_twice_or_from_a_stale_tab_doubles_nothing(out):
         for token in ("one", "one", "two"):
             session.answer(token, key, ["invoice"], 0)
         assert refused(lambda: session.answer("three", key, ["report"], 0)) == "answered_elsewhere"
-        assert (session.answers.numbers, pl.read_csv(out)["label"].to_list()) == ([1], ["invoice"])
+        assert (session.answers.latest_number, pl.read_csv(out)["label"].to_list()) == (1, ["invoice"])
         session.answer("four", key, ["report"], 1)
         assert refused(lambda: session.undo("five", 1)) == "undo_outdated"
         session.undo("six", 2)

@@ -92,6 +92,13 @@ def test_a_bad_row_names_its_cell_and_spares_the_others(port):
     ] * 3
 
 
+def test_an_unknown_language_is_refused_but_the_page_still_gets_its_words(port):
+    for path, body in (("/predict?lang=de", ROWS[0]), ("/model?lang=de", None)):
+        status, answer = call(port, path, body)
+        assert (status, answer["error"]["code"]) == (400, "bad_parameter")
+    assert call(port, "/words?lang=de") == call(port, "/words")
+
+
 def test_what_is_over_a_limit_is_refused_before_it_is_read(port):
     assert call(port, body=[{}] * 301)[0] == 413
     assert call(port, body=iter([b" " * 60_000] * 2))[0] == 413

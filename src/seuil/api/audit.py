@@ -5,14 +5,13 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from types import MappingProxyType
 from typing import Any, Unpack
 
 import polars as pl
 
 from seuil.api.classifier import ModelLike, as_classifier
-from seuil.api.inheritance import Keywords, inherited_keywords, with_inherited
-from seuil.api.keywords import ReadingKeywords, check_keywords, read_options
+from seuil.api.inheritance import inherited_keywords, with_inherited
+from seuil.api.keywords import ReadingKeywords, check_keywords
 from seuil.api.model_results import PlainResult
 from seuil.arrays import ColumnNames
 from seuil.errors import check_choice, warn
@@ -20,7 +19,7 @@ from seuil.io import writer
 from seuil.io.atomic import reserve_destination
 from seuil.io.frames import Data
 from seuil.io.review_sheet import check_destination, excerpt, write_review_sheet
-from seuil.io.table import Table
+from seuil.io.table import ReadOptions, Table
 from seuil.labelling.audit import audit_labels
 from seuil.messages import LANGUAGES, say
 from seuil.models.interface import Effort
@@ -33,7 +32,6 @@ from seuil.training.options import ColumnOptions, ExtraOptions, ModelOptions, Sp
 
 _SHOWN_ROWS = 10
 _NOT_INHERITED = ("classes", "monotone")
-_NO_KEYWORDS: Keywords = MappingProxyType({})
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -167,16 +165,19 @@ def audit_report(
         ModelOptions(),
         ColumnOptions(),
         SplitOptions(),
-        read_options(audit, {}),
+        ReadOptions(),
         ExtraOptions(),
     )
     path = None if out is None else Path(out)
     is_sheet = path is not None and path.suffix.lower() == ".xlsx"
     with guarding():
         if path is not None:
-            check_destination(path) if is_sheet else writer.check_format(path)
+            if is_sheet:
+                check_destination(path)
+            else:
+                writer.check_format(path)
             reserve_destination(path)
-        found = audit_labels(data, with_inherited(defaults, stated, _NO_KEYWORDS), old, all_rows)
+        found = audit_labels(data, with_inherited(defaults, stated, given={}), old, all_rows)
         if path is not None and is_sheet:
             write_review_sheet(found.queue, path, lang)
         elif path is not None:

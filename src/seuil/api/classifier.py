@@ -195,7 +195,7 @@ class Classifier:
         ocr
             Whether to read scanned pages and pictures by character recognition; by default, as in training.
         """
-        count = (_USUAL_REASONS if explain else 0) if reasons is None else check_reasons(reasons)
+        count = reason_count(explain, reasons)
         return answer_one(self._fitted, row, self._fitted.reading.ocr if ocr is None else bool(ocr), explain, count)
 
     def explain(
@@ -449,6 +449,13 @@ def load(path: str | os.PathLike[str]) -> Classifier:
     """
     file = Path(path)
     return Classifier(model_file.read(file, FittedModel), file.resolve() if file.is_file() else None)
+
+
+def reason_count(explain: bool, reasons: int | None) -> int:
+    """How many reasons to give for one row: the number that was asked for, or else a few if it is to be explained."""
+    if reasons is not None:
+        return check_reasons(reasons)
+    return _USUAL_REASONS if explain else 0
 
 
 def as_classifier(model: ModelLike) -> Classifier:

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from seuil.api.classifier import load
+from seuil.api.classifier import load, reason_count
 from seuil.errors import SeuilError
+from seuil.export.statuses import STATUSES
 from seuil.kernels.jit import Kernel
 from seuil.messages import Message
 from seuil.prediction.answer_log import AnswerLog
-from seuil.prediction.reasons import check_reasons
 from seuil.prediction.served_model import ServedModel, WatchedFile
 
 Json = dict[str, Any]
+ANSWER_STATUSES = STATUSES  # the service answers in the same words as an export
 _LISTED_VALUES = 100
-_USUAL_REASONS = 3
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Service:
     def predict(self, rows: Sequence[tuple[object, Path | None]], asked: Asked) -> list[Json]:
         """For each row, with any document: its answer, or else an `error`. One model answers them all."""
         served, answers, logged = self._file.current, [], []
-        reasons = _USUAL_REASONS * asked.explain if asked.reasons is None else check_reasons(asked.reasons)
+        reasons = reason_count(asked.explain, asked.reasons)
         for row, document in rows:
             try:
                 answer, cells = served.answer(row, document, explain=asked.explain, reasons=reasons, lang=asked.lang)

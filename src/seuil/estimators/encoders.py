@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from seuil.arrays import Array, ColumnLike, ColumnNames, Matrix
 from seuil.errors import Place, SeuilError, WarningLog, warn
-from seuil.estimators.targets import read_features, read_target
+from seuil.estimators.targets import as_targets, read_features, read_target
 from seuil.features.encoded_rows import EncodedRows
 from seuil.features.encoder import Encoder
 from seuil.features.text import TextEncoder
@@ -180,7 +180,7 @@ def _with_dates_for(y: Any, rows: EncodedRows) -> Encoder:
         return rows.encoder
     space, _, truth = read_target(y)
     check_consistent_length(rows.cells[0], truth)
-    targets = (truth == 1)[:, None] if space.task == "binary" else truth
+    targets = as_targets(truth, space)
     examples, _ = with_date_features(Examples(rows, targets, space.outputs, np.ones(len(truth))), None)
     return examples.inputs.encoder
 

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from seuil.arrays import Array, ColumnLike, Floats, Ints, Matrix
 from seuil.calibration.calibrator import by_class
 from seuil.errors import SeuilError
-from seuil.estimators.targets import Features, Seed, draw_seed, read_target, read_weights
+from seuil.estimators.targets import Features, Seed, as_targets, draw_seed, read_target, read_weights
 from seuil.inputs.options import check_share, check_whole, number_in
 from seuil.kernels.threads import serial_blas, spread
 from seuil.links import logit
@@ -48,7 +48,7 @@ class _NetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         features, y = validate_data(self, X, y, accept_sparse="csr", dtype=(np.float64, np.float32), multi_output=True)
         self._space, self.classes_, truth = read_target(y)
         weights = read_weights(sample_weight, len(truth))
-        targets = (truth == 1)[:, None] if self._space.task == "binary" else truth
+        targets = as_targets(truth, self._space)
         data = Examples.of_matrix(
             csr_array(features) if issparse(features) else features, targets, self._space.outputs, weights
         )

@@ -51,6 +51,11 @@ def read_target(y: Any) -> tuple[LabelSpace, Array, Array]:
     return LabelSpace("binary" if len(classes) == 2 else "multiclass", tuple(range(len(classes)))), classes, codes
 
 
+def as_targets(truth: Array, space: LabelSpace) -> Array:
+    """The truth as learners take it: of two classes, one column that flags the second."""
+    return (truth == 1)[:, None] if space.task == "binary" else truth
+
+
 def read_weights(sample_weight: Any, rows: int) -> Floats:
     """A weight for each row."""
     if sample_weight is None:

@@ -17,7 +17,6 @@ Operand: TypeAlias = "Block | float | Array | Sequence[float]"
 
 CONSTANT = "constant"
 LOWEST_EXPONENT = -690.0  # PostgreSQL refuses a power that rounds to 0
-_FLAGS = frozenset(("less", "at_most", "equal", "and", "or", "not", "any", "missing", "malformed"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,11 +29,6 @@ class Block:
     settings: dict[str, Any] = field(default_factory=dict)
 
     __array_ufunc__ = None  # so that an array on the left of an operator leaves the work to the block
-
-    @property
-    def is_flag(self) -> bool:
-        """Whether it holds flags."""
-        return self.operation in _FLAGS or (self.operation in ("take", "join") and self.operands[0].is_flag)
 
     def __add__(self, other: Operand) -> "Block":
         return _each("add", self, other)

@@ -11,6 +11,7 @@ from seuil.calibration.calibrator import by_class, probabilities
 from seuil.decisions.cost_matrix import CostMatrix, Decisions, build_cost_matrix
 from seuil.errors import Place, SeuilError, WarningLog
 from seuil.export.runtimes import Answers
+from seuil.export.statuses import DECIDED, REVIEW, STATUSES, UNREADABLE
 from seuil.pipeline.fitted_model import FittedModel
 from seuil.pipeline.pipeline import Outcome
 from seuil.pipeline.scorers import ColumnScorer
@@ -37,7 +38,7 @@ def compare_answers(model: FittedModel, cells: Mapping[str, Any], found: Answers
         raise SeuilError("export_differs", place=place.at(int(gaps.argmax())), gap=float(gaps.max()), most=TOLERANCE)
     given = list(zip(found.decisions, found.statuses, strict=True))
     wanted = [
-        own if flag else ("", "unreadable")
+        own if flag else ("", STATUSES[UNREADABLE])
         for own, flag in zip(_worded(model, outcome.decisions), readable, strict=True)
     ]
     differing = np.flatnonzero([one != other for one, other in zip(given, wanted, strict=True)])
@@ -71,7 +72,9 @@ def _worded(model: FittedModel, decisions: Decisions) -> list[tuple[str, str]]:
     else:
         words = np.array(list(map(str, rule.actions)), object)[rule.decision_codes(decisions)].tolist()
     review = np.zeros(len(words), np.bool_) if decisions.review is None else decisions.review
-    return [("", "review") if flag else (word, "decided") for word, flag in zip(words, review, strict=True)]
+    return [
+        ("", STATUSES[REVIEW]) if flag else (word, STATUSES[DECIDED]) for word, flag in zip(words, review, strict=True)
+    ]
 
 
 def _near_answers(model: FittedModel, outcome: Outcome, costs: CostMatrix | None, row: int) -> list[tuple[str, str]]:

@@ -13,6 +13,7 @@ from seuil.decisions.rules import TIE_TOLERANCE, ActionRule, ThresholdRule
 from seuil.export.blocks import LOWEST_EXPONENT, Block, Operand, as_block, join
 from seuil.export.inputs import BLANK, UNSEEN, Inputs, Kind
 from seuil.export.predictor_blocks import Reading, logits_of
+from seuil.export.statuses import DECIDED, REVIEW, UNREADABLE
 from seuil.features.categories import CategoryEncoder
 from seuil.features.level import LevelEncoder
 from seuil.inputs.scores import CLAMP_TOLERANCE, loosest_sum_tolerance
@@ -20,7 +21,6 @@ from seuil.inputs.space import LabelSpace
 from seuil.pipeline.fitted_model import FittedModel
 from seuil.pipeline.scorers import ColumnScorer, ModelScorer
 
-STATUSES = ("decided", "review", "unreadable")
 _TINY, _HUGE = 1e-300, 1e300
 
 
@@ -73,9 +73,9 @@ def program_of(model: FittedModel, inputs: Inputs, as_text: Sequence[Kind]) -> P
         words = [list(map(str, rule.actions))]
     if review is not None and isinstance(scorer, ModelScorer):
         review = review | _outliers(scorer, inputs)
-    status: Operand = 0 if review is None else review.where(1, 0)
+    status: Operand = DECIDED if review is None else review.where(REVIEW, DECIDED)
     if refusals := [own for own in unreadable if own is not None]:
-        status = reduce(or_, refusals).where(2, status)
+        status = reduce(or_, refusals).where(UNREADABLE, status)
     return Program(inputs, classes, probabilities.at_most(LARGEST_PROBABILITY), decision, words, as_block(status))
 
 

@@ -69,7 +69,7 @@ class Inputs:
         return self._values[list(map(self._quantities.index, names))]
 
     def missing(self, names: Sequence[str]) -> Block:
-        """Which of those are missing. An infinite number is."""
+        """Flags, where numbers or dates are missing. An infinite number counts as missing."""
         return self._missing[list(map(self._quantities.index, names))]
 
     def unbounded(self, names: Sequence[str]) -> tuple[Block, Block]:
@@ -79,7 +79,7 @@ class Inputs:
         return Block("value", len(names), (raw,)), Block("missing", len(names), (raw,))
 
     def codes(self, names: Sequence[str]) -> Block:
-        """Those of categories."""
+        """The codes of some categories."""
         return self._codes[list(map(self._categories.index, names))]
 
     def malformed(self, kinds: Sequence[Kind]) -> Block | None:

@@ -9,10 +9,11 @@ from onnx import TensorProto, helper, numpy_helper
 
 from seuil.arrays import Array, Floats
 from seuil.export.blocks import CONSTANT, Block
-from seuil.export.decision_blocks import STATUSES, Program
+from seuil.export.decision_blocks import Program
 from seuil.export.inputs import ISO_DATE, UNSEEN, Input
 from seuil.export.onnx_trees import forest_attributes, ranking_attributes
 from seuil.export.ordering import in_order
+from seuil.export.statuses import DECIDED, STATUSES, UNREADABLE
 from seuil.models.tabular.forest import Forest
 from seuil.version import __version__
 
@@ -77,10 +78,10 @@ class _Graph:
         if is_always_decided:
             self.node("Identity", probabilities, output=OUTPUTS[0])
         else:
-            self.node(
-                "Where", self.node("Equal", status, np.array(2.0)), np.array(np.nan), probabilities, output=OUTPUTS[0]
-            )
-            decision = self.node("Where", self.node("Equal", status, np.array(0.0)), decision, np.array(-1.0))
+            is_unreadable = self.node("Equal", status, np.array(float(UNREADABLE)))
+            self.node("Where", is_unreadable, np.array(np.nan), probabilities, output=OUTPUTS[0])
+            is_decided = self.node("Equal", status, np.array(float(DECIDED)))
+            decision = self.node("Where", is_decided, decision, np.array(-1.0))
         codes, text = self._integers(decision), None
         for position, words in enumerate(program.words):
             own = self.node("Gather", codes, np.array(position), axis=1)
@@ -88,7 +89,7 @@ class _Graph:
             text = word if text is None else self.node("StringConcat", text, word)
         self.nodes[-1].output[0] = OUTPUTS[1]
         if is_always_decided:  # the last codes only give the number of rows
-            self.node("Gather", np.array([STATUSES[0]] * len(words), object), own, output=OUTPUTS[2])
+            self.node("Gather", np.array([STATUSES[DECIDED]] * len(words), object), own, output=OUTPUTS[2])
         else:
             self.node("Gather", np.array(STATUSES, object), self._integers(self._flat(status)), output=OUTPUTS[2])
         self._drop_unused()

@@ -36,7 +36,7 @@ class Reading:
     titles: Sequence[str]
 
     def names(self, positions: Sequence[int]) -> list[str]:
-        """Those of some columns."""
+        """The names of the encoder's columns at some positions."""
         return [self.encoder.columns[position].name for position in positions]
 
 

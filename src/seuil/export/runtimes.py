@@ -77,7 +77,7 @@ def run_onnx(graph: bytes, names: Mapping[str, str], columns: Sequence[pl.Series
 
 
 def run_duckdb(query: str, columns: Sequence[pl.Series]) -> Answers:
-    """On a table of these columns."""
+    """A query's answers in DuckDB, on a table of these columns."""
     with needing("export"):
         import duckdb
     try:
@@ -92,7 +92,7 @@ def run_duckdb(query: str, columns: Sequence[pl.Series]) -> Answers:
 
 
 def run_sqlite(query: str, columns: Sequence[pl.Series]) -> Answers:
-    """On a table of these columns."""
+    """A query's answers in SQLite, on a table of these columns."""
     try:
         with closing(sqlite3.connect(":memory:")) as database:
             database.execute(_creation(columns))

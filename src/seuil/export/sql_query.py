@@ -11,12 +11,13 @@ from seuil.arrays import Array, Floats
 from seuil.errors import SeuilError
 from seuil.export import sql_syntax as sql
 from seuil.export.blocks import CONSTANT, Block
-from seuil.export.decision_blocks import STATUSES, Program
+from seuil.export.decision_blocks import Program
 from seuil.export.inputs import UNSEEN, Input
 from seuil.export.ordering import in_order
 from seuil.export.sql_syntax import Dialect
 from seuil.export.sql_terms import Layout, Sql, Term, quoted
 from seuil.export.sql_trees import TreeWriter
+from seuil.export.statuses import DECIDED, STATUSES, UNREADABLE
 from seuil.models.tabular.forest import Forest
 
 Terms = list[Term]
@@ -89,10 +90,11 @@ class _Writer:
 
         words = [_word(code, own) for code, own in zip(decision, program.words, strict=True)]
         outputs = {name: Term(partial(_cell, name), name=name) for name in kept}
-        outputs["decision"] = if_status(exp.EQ, 0, Term(lambda *own: sql.chained(exp.DPipe, own), tuple(words)))
+        outputs["decision"] = if_status(exp.EQ, DECIDED, Term(lambda *own: sql.chained(exp.DPipe, own), tuple(words)))
         outputs["status"] = _word(status, STATUSES)
         return outputs | {
-            f"p_{name}": if_status(exp.LT, 2, own) for name, own in zip(program.classes, probabilities, strict=True)
+            f"p_{name}": if_status(exp.LT, UNREADABLE, own)
+            for name, own in zip(program.classes, probabilities, strict=True)
         }
 
     def _block(self, block: Block, operands: list[Terms]) -> Terms:

@@ -40,9 +40,9 @@ class Answers:
         return (self._standing[-1], self._events[self._standing[-1]]) if self._standing else None
 
     @property
-    def numbers(self) -> list[int]:
-        """Those of all the events, undone or not."""
-        return list(self._events)
+    def latest_number(self) -> int:
+        """The number of the latest event, undone or not; 0 if there is none."""
+        return max(self._events, default=0)
 
     def until(self, number: int) -> "Answers":
         """The answers as they were after that event."""

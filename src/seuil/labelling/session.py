@@ -230,14 +230,14 @@ class Session:
 
     def _write(self) -> None:
         self.file.write(self.answers)
-        self._journal.set("written", {"digest": self.file.digest(), "number": max([0, *self.answers.numbers])})
+        self._journal.set("written", {"digest": self.file.digest(), "number": self.answers.latest_number})
 
     def _take_back_edits(self, warnings: WarningLog) -> None:
         """Labels that someone changed in the output become answers. All do, if the journal was lost."""
         written = self._journal.get("written", {"digest": None, "number": 0})
         if self.file.digest() in (None, written["digest"]):
             return
-        is_behind = max([0, *self.answers.numbers]) > written["number"]
+        is_behind = self.answers.latest_number > written["number"]
         # The file then lacks the last events. What they changed is no edit, be the file from before or after them.
         before = self.answers.until(written["number"]) if is_behind else self.answers
         edits = 0

@@ -13,8 +13,9 @@ from starlette.routing import Route
 
 from seuil.api.label import Labelling
 from seuil.errors import SeuilError
-from seuil.messages import LANGUAGES, say
+from seuil.messages import say
 from seuil.web.loopback import OwnPagesOnly
+from seuil.web.request_parts import language_of, limited_body
 from seuil.web.static_pages import page_routes, page_words
 
 _MOST_BYTES = 1_000_000
@@ -34,8 +35,7 @@ def label_app(labelling: Labelling, lang: str, stop: Callable[[], None]) -> Star
 
     def json_route(path: str, work: Callable[[dict[str, Any]], Any], method: str = "GET") -> Route:
         async def handle(request: Request) -> Response:
-            asked = request.query_params.get("lang")
-            own = asked if asked in LANGUAGES else lang
+            own = language_of(request, lang)
             try:
                 values = await _body(request) if method == "POST" else dict(request.query_params)
                 found, status = await run_in_threadpool(work, values | {"lang": own}), 200
@@ -88,14 +88,9 @@ def _count(values: dict[str, str]) -> int:
 
 
 async def _body(request: Request) -> dict[str, Any]:
-    content = b""
-    async for chunk in request.stream():
-        content += chunk
-        if len(content) > _MOST_BYTES:
-            raise SeuilError("bad_request")
     try:
-        values = json.loads(content)
-    except (ValueError, RecursionError):
+        values = json.loads(b"".join([chunk async for chunk in limited_body(request, _MOST_BYTES)]))
+    except (SeuilError, ValueError, RecursionError):
         values = None
     if not isinstance(values, dict):
         raise SeuilError("bad_request")

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from seuil.api.service import ANSWER_STATUSES
+from seuil.messages import LANGUAGES
 from seuil.version import __version__
 
 Json = dict[str, Any]
@@ -34,7 +36,7 @@ def openapi(model: Json, most_rows: int, most_bytes: int, has_token: bool) -> Js
         "parameters": [
             _parameter("explain", {"type": "boolean"}, "Add the `explanation`, and three reasons."),
             _parameter("reasons", {"type": "integer", "minimum": 0}, "Add so many reasons for each decision."),
-            _parameter("lang", {"enum": ["en", "fr"]}, "The language of `reason` and of errors."),
+            _parameter("lang", {"enum": list(LANGUAGES)}, "The language of `reason` and of errors."),
         ],
         "requestBody": {"required": True, "content": body},
         "responses": {
@@ -80,7 +82,7 @@ def _answer(model: Json) -> Json:
         decision = {"type": ["array", "null"], "items": {"enum": model["classes"]}}
     properties = {
         "decision": decision,
-        "status": {"enum": ["decided", "review", "unreadable"]},
+        "status": {"enum": list(ANSWER_STATUSES)},
         "reason": {"type": ["string", "null"]},
         **{f"p_{name}": {"type": ["number", "null"], "minimum": 0, "maximum": 1} for name in model["classes"]},
         "digest": {"type": "string"},

@@ -5,7 +5,7 @@ import re
 import secrets
 import shutil
 import tempfile
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,9 +23,16 @@ from seuil.errors import SeuilError
 from seuil.messages import LANGUAGES
 from seuil.web.loopback import is_from_other_site, is_to_own_name
 from seuil.web.openapi import openapi
+from seuil.web.request_parts import language_of, limited_body
 from seuil.web.static_pages import page_routes, page_words
 
-_STATUSES = {"token_needed": 401, "other_site": 403, "other_name": 403, "body_too_large": 413, "too_many_rows": 413}
+_HTTP_STATUSES = {
+    "token_needed": 401,
+    "other_site": 403,
+    "other_name": 403,
+    "body_too_large": 413,
+    "too_many_rows": 413,
+}
 _QUICK_BYTES = 20_000  # one row of at most this size is answered at once, and anything more in a thread
 _SUFFIX = re.compile(r"\.[A-Za-z0-9]{1,10}$")
 
@@ -44,20 +51,20 @@ class ServiceOptions:
 
 
 def service_app(service: Service, options: ServiceOptions) -> Starlette:
-    """Only the page and `/health` need no token."""
+    """Only the page and `/health` need no token, and only they take an unknown language for the default one."""
 
     def route(path: str, handler: Handler, method: str = "GET", *, is_open: bool = False) -> Route:
         async def handle(request: Request) -> Response:
-            asked = request.query_params.get("lang") if request.scope["query_string"] else None
-            lang = asked if asked in LANGUAGES else options.lang
+            lang = language_of(request, options.lang)
             try:
                 if not is_open:
                     _check_caller(request, options)
+                    _check_language(request)
                 return await handler(request, lang)
             except ClientDisconnect:
                 return Response(status_code=400)
             except SeuilError as error:
-                status = _STATUSES.get(error.message.code, 400)
+                status = _HTTP_STATUSES.get(error.message.code, 400)
                 headers = {401: {"www-authenticate": "Bearer"}, 413: {"connection": "close"}}.get(status)
                 return _json({"error": as_error(error.message, lang, status)}, status, headers)
 
@@ -67,7 +74,7 @@ def service_app(service: Service, options: ServiceOptions) -> Starlette:
         asked, length = _asked(request, lang), request.headers.get("content-length", "")
         if length.isdecimal() and int(length) > options.most_bytes:
             raise SeuilError("body_too_large", most=options.most_bytes)
-        chunks = _limited(request.stream(), options.most_bytes)
+        chunks = limited_body(request, options.most_bytes)
         if request.headers.get("content-type", "").startswith("multipart/form-data"):
             form = await _form(request, chunks, options)
             try:
@@ -122,6 +129,12 @@ def _check_caller(request: Request, options: ServiceOptions) -> None:
         raise SeuilError("other_site")
 
 
+def _check_language(request: Request) -> None:
+    asked = request.query_params.get("lang") if request.scope["query_string"] else None
+    if asked is not None and asked not in LANGUAGES:
+        raise SeuilError("bad_parameter", name="lang", value=asked)
+
+
 def _asked(request: Request, lang: str) -> Asked:
     if not request.scope["query_string"]:
         return Asked(False, None, lang)
@@ -133,15 +146,6 @@ def _asked(request: Request, lang: str) -> Asked:
     return Asked(
         explain is not None and explain.lower() not in ("0", "false"), None if reasons is None else int(reasons), lang
     )
-
-
-async def _limited(chunks: AsyncIterator[bytes], most: int) -> AsyncIterator[bytes]:
-    size = 0
-    async for chunk in chunks:
-        size += len(chunk)
-        if size > most:
-            raise SeuilError("body_too_large", most=most)
-        yield chunk
 
 
 def _parsed(content: bytes) -> Any:
