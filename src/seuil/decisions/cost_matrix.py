@@ -96,7 +96,7 @@ class BinaryCostMatrix:
         """What each row costs if a person answers it: the right answers, and the fee if there is one."""
         right = np.where(truth, amounts[1, FLAG], amounts[0, LEAVE])
         if truth.ndim == 1:
-            return np.where(truth, amounts[1, HAND_OVER], amounts[0, HAND_OVER]) if self.reviews else right
+            return np.asarray(np.where(truth, *amounts[::-1, HAND_OVER]) if self.reviews else right)
         fee = self.amounts[0, HAND_OVER, 0] - self.amounts[0, LEAVE, 0] if self.reviews else 0.0
         return np.asarray(right.sum(axis=1) + fee)
 
