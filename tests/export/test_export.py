@@ -174,6 +174,14 @@ def test_missing_unseen_and_far_cells_go_as_in_predict_and_a_misspelt_date_is_un
     assert found["p_bad"].fill_nan(None)[5] is None
 
 
+@pytest.mark.parametrize("engine", ["onnx", "duckdb", "sqlite"], indirect=True)  # PostgreSQL refuses the whole query
+def test_a_day_that_the_calendar_lacks_is_unreadable(exported):
+    model, rows = job("linear with review")
+    dates = ["2000-02-29", "2024-02-29 10:30", "2023-03-29", "2023-02-29", "2100-02-29", "2023-04-31"]
+    found = exported(model, rows[:6].with_columns(opened=pl.Series(dates)))
+    assert (found["status"] == "unreadable").to_list() == [False] * 3 + [True] * 3
+
+
 @pytest.mark.parametrize("date", ["24/10/23", "2024-01-31 10:00:00+02:00", "2024-01-31T10:00:00-05:00", "45000"])
 def test_no_engine_guesses_at_a_date(exported, date):
     model, rows = job("linear with review")

@@ -23,8 +23,9 @@ from seuil.pipeline.scorers import ModelScorer
 Kind = Literal["number", "category", "date"]
 # A category's codes: these two, then each value that has a feature.
 UNSEEN, BLANK, FIRST_VALUE = 0, 1, 2
-_DAY = r"(0[1-9]|1[0-2])-(0[1-9]|[12]\d)|(0[13-9]|1[0-2])-30|(0[13578]|1[02])-31"
-ISO_DATE = rf"\d{{4}}-({_DAY})([T ]([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d+)?)?Z?)?"
+_DAY = r"(0[1-9]|1[0-2])-(0[1-9]|1\d|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31"
+_LEAP_YEAR = r"\d\d(0[48]|[2468][048]|[13579][26])|([02468][048]|[13579][26])00"
+ISO_DATE = rf"(\d{{4}}-({_DAY})|({_LEAP_YEAR})-02-29)([T ]([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d+)?)?Z?)?"
 _RESPELT_UP_TO = 100  # values of a category
 
 

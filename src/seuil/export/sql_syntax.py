@@ -61,7 +61,11 @@ _TESTED = {
         most_size=60_000,
         most_columns=2_000,
         number="CASE WHEN CAST(x AS REAL) = x OR TYPEOF(x) = 'integer' THEN CAST(x AS REAL) END",
-        seconds=_IF_ISO.format("ROUND((JULIANDAY(x) - 2440587.5) * 86400000) / 1000"),
+        # It would take 31 April for 1 May, so a day must come back as it was written.
+        seconds=_IF_ISO.format(
+            "CASE WHEN DATE(JULIANDAY(SUBSTR(x, 1, 10))) = SUBSTR(x, 1, 10) "
+            "THEN ROUND((JULIANDAY(x) - 2440587.5) * 86400000) / 1000 END"
+        ),
         fence=True,
         byte_order="x",
     ),
