@@ -48,7 +48,15 @@ def needing(extra: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        raise SeuilError("missing_extra", extra=extra, module=error.name) from None
+        raise SeuilError("missing_extra", extra=extra, module=error.name, command=_install_command(extra)) from None
+
+
+def _install_command(extra: str) -> str:
+    """It names the extra's own packages, and so works from any folder, whatever seuil was installed from."""
+    from importlib.metadata import requires
+
+    marked = (line.partition(";") for line in requires("seuil") or ())
+    return " ".join(["pip install", *(f'"{package}"' for package, _, marker in marked if extra in marker)])
 
 
 def write_error(path: object, error: OSError) -> SeuilError:

@@ -13,7 +13,7 @@ X, Y = ROWS.drop("status"), ROWS["status"].to_numpy()
 
 
 def test_it_is_the_model_that_train_makes():
-    estimator = AutoClassifier(effort="quick").fit(X.to_pandas(), Y == "bad")
+    estimator = AutoClassifier(effort="quick", random_state=np.int64(0)).fit(X.to_pandas(), Y == "bad")
     model = seuil.train(X.with_columns(y=(Y == "bad").astype(int)), "y", effort="quick", test_size=0)
     copy, new = pickle.loads(pickle.dumps(estimator)), NEW.drop("status")
     assert copy.predict_proba(new.to_pandas())[:, 1] == pytest.approx(model.predict(new)["p_1"].to_numpy())

@@ -111,7 +111,7 @@ def test_trimming_keeps_faint_marks_and_those_at_the_edge():
 
 def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "rapidocr", None)
-    with pytest.raises(seuil.SeuilError, match=r"\[ocr\]"):
+    with pytest.raises(seuil.SeuilError, match=r'\[ocr\].* pip install "onnxruntime>=[\d.]+" "rapidocr[^"]+"$'):
         read(tmp_path, "a.txt", b"words", ocr=True)
 
 

@@ -127,6 +127,13 @@ def test_a_new_review_cost_replaces_that_of_a_table():
     assert seuil.train(loans(), like=old, review_cost=0.2)._fitted.objective.costs.review == 0.2
 
 
+def test_a_new_review_cost_leaves_the_costs_of_a_class_named_review():
+    rows = loans().with_columns(pl.col("status").replace("bad", "review"))
+    table = {"review": {"review": 0, "good": 5}, "good": {"review": 1, "good": 0}}
+    old = seuil.train(rows, "status", positive="review", costs=table, algorithm="linear")
+    assert seuil.train(rows, like=old, review_cost=0.2).options["costs"] == table
+
+
 def test_part_of_the_tuning_rows_is_noticed_even_if_scores_repeat():
     def rows(seed):
         truth, scores = binary_scores(1_500, seed)

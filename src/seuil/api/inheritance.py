@@ -66,7 +66,7 @@ def inherited_keywords(old: FittedModel | None, given: Keywords) -> dict[str, An
     inherited = {name: value for name, value in options.items() if name not in dropped}
     if given.get("review_cost") is not None:  # it replaces the review column of an inherited table
         for name in {"costs", "gains"} & set(inherited):
-            inherited[name] = {key: _without_review(row) for key, row in inherited[name].items()}
+            inherited[name] = _without_review_column(inherited[name])
     if "ignore" in inherited:  # a column that is given a type is wanted
         typed = _keys(str(item).rpartition("=")[0] or item for item in listed(given.get("type")))
         inherited["ignore"] = [name for name in listed(inherited["ignore"]) if name_key(str(name)) not in typed]
@@ -139,8 +139,12 @@ def _dropped(old: Keywords, given: Keywords) -> set[str]:
     return displaced.union(without)
 
 
-def _without_review(row: Any) -> Any:
-    return {action: amount for action, amount in row.items() if action != REVIEW} if isinstance(row, dict) else row
+def _without_review_column(amounts: dict[str, Any]) -> dict[str, Any]:
+    """Recorded costs or gains, less a table's cost of review. The column of a class named `review` stays."""
+    costs = stated_costs(amounts, None)
+    if costs is None or not costs.table or not costs.has_review_cost:
+        return amounts
+    return {key: {action: own for action, own in row.items() if action != REVIEW} for key, row in amounts.items()}
 
 
 def _keys(names: Any) -> set[str]:

@@ -7,14 +7,12 @@ from typing import Any
 
 from seuil.api.classifier import load, reason_count
 from seuil.errors import SeuilError
-from seuil.export.statuses import STATUSES
 from seuil.kernels.jit import Kernel
 from seuil.messages import Message
 from seuil.prediction.answer_log import AnswerLog
 from seuil.prediction.served_model import ServedModel, WatchedFile
 
 Json = dict[str, Any]
-ANSWER_STATUSES = STATUSES  # the service answers in the same words as an export
 _LISTED_VALUES = 100
 
 

@@ -11,7 +11,7 @@ from seuil.api.train import train
 from seuil.arrays import Array, ColumnLike, ColumnNames, Floats, Label
 from seuil.calibration.calibrator import by_class
 from seuil.errors import Place, SeuilError, WarningLog, warn
-from seuil.estimators.targets import Seed, draw_seed, read_features, read_target, read_weights
+from seuil.estimators.targets import Seed, read_features, read_target, read_weights, seed_option
 from seuil.inputs.columns import as_array
 from seuil.inputs.space import LabelSpace, obvious_positive
 from seuil.models.interface import Effort
@@ -102,7 +102,7 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             added[_WEIGHTS] = read_weights(sample_weight, len(truth))
         if groups is not None:
             added[_GROUPS] = np.unique(as_array(groups, Place("groups")).astype(str), return_inverse=True)[1]
-        seed = self.random_state if isinstance(self.random_state, int) else draw_seed(self.random_state)
+        seed = seed_option(self.random_state)
         fitted = train(
             frame.hstack(pl.DataFrame(added)),
             list(targets),

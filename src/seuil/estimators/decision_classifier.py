@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -24,7 +23,7 @@ from seuil.errors import Place, SeuilError, WarningLog, warn
 from seuil.estimators.class_scores import class_scores, scale_of, scores_by_pair
 from seuil.estimators.fit_metadata import for_rows, groups_keywords, requests_of, weights_keyword
 from seuil.estimators.folds import fold_count, given_folds, stratified_folds
-from seuil.estimators.targets import Features, Seed, draw_seed, read_target, read_weights
+from seuil.estimators.targets import Features, Seed, read_target, read_weights, seed_option
 from seuil.inputs.gather import scaled_weights
 from seuil.inputs.labels import plain, read_groups
 from seuil.inputs.predictions import Predictions
@@ -263,7 +262,7 @@ class DecisionClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  #
             review_cost=self.review_cost,
             calibration=self.calibration,
             confidence=self.confidence,
-            seed=int(self.random_state) if isinstance(self.random_state, Integral) else draw_seed(self.random_state),
+            seed=seed_option(self.random_state),
         )
         options.check()
         return options

@@ -67,6 +67,11 @@ def read_weights(sample_weight: Any, rows: int) -> Floats:
     return weights
 
 
+def seed_option(random_state: Seed) -> int:
+    """The `seed` of seuil's functions: an integer as it is, and otherwise one that is drawn."""
+    return int(random_state) if isinstance(random_state, int | np.integer) else draw_seed(random_state)
+
+
 def draw_seed(random_state: Seed) -> int:
     """A seed from a number, from a generator, or for None from NumPy's global state, as in scikit-learn."""
     if random_state is None or isinstance(random_state, np.random.RandomState):

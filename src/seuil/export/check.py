@@ -11,7 +11,7 @@ from seuil.calibration.calibrator import by_class, probabilities
 from seuil.decisions.cost_matrix import CostMatrix, Decisions, build_cost_matrix
 from seuil.errors import Place, SeuilError, WarningLog
 from seuil.export.runtimes import Answers
-from seuil.export.statuses import DECIDED, REVIEW, STATUSES, UNREADABLE
+from seuil.io.statuses import DECIDED, REVIEW, STATUSES, UNREADABLE
 from seuil.pipeline.fitted_model import FittedModel
 from seuil.pipeline.pipeline import Outcome
 from seuil.pipeline.scorers import ColumnScorer

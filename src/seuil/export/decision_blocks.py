@@ -13,11 +13,11 @@ from seuil.decisions.rules import TIE_TOLERANCE, ActionRule, ThresholdRule
 from seuil.export.blocks import LOWEST_EXPONENT, Block, Operand, as_block, join
 from seuil.export.inputs import BLANK, UNSEEN, Inputs, Kind
 from seuil.export.predictor_blocks import Reading, logits_of
-from seuil.export.statuses import DECIDED, REVIEW, UNREADABLE
 from seuil.features.categories import CategoryEncoder
 from seuil.features.level import LevelEncoder
 from seuil.inputs.scores import CLAMP_TOLERANCE, loosest_sum_tolerance
 from seuil.inputs.space import LabelSpace
+from seuil.io.statuses import DECIDED, REVIEW, UNREADABLE
 from seuil.pipeline.fitted_model import FittedModel
 from seuil.pipeline.scorers import ColumnScorer, ModelScorer
 

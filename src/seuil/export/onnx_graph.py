@@ -13,7 +13,7 @@ from seuil.export.decision_blocks import Program
 from seuil.export.inputs import ISO_DATE, UNSEEN, Input
 from seuil.export.onnx_trees import forest_attributes, ranking_attributes
 from seuil.export.ordering import in_order
-from seuil.export.statuses import DECIDED, STATUSES, UNREADABLE
+from seuil.io.statuses import DECIDED, STATUSES, UNREADABLE
 from seuil.models.tabular.forest import Forest
 from seuil.version import __version__
 

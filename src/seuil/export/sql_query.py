@@ -17,7 +17,7 @@ from seuil.export.ordering import in_order
 from seuil.export.sql_syntax import Dialect
 from seuil.export.sql_terms import Layout, Sql, Term, quoted
 from seuil.export.sql_trees import TreeWriter
-from seuil.export.statuses import DECIDED, STATUSES, UNREADABLE
+from seuil.io.statuses import DECIDED, STATUSES, UNREADABLE
 from seuil.models.tabular.forest import Forest
 
 Terms = list[Term]

@@ -121,7 +121,9 @@ class _Fields:
             return 0.0
         hour, minute = self.number("hour"), self.number("minute")
         if self.has("half"):
-            hour = hour % 12 + (12 if self.written["half"].lower() == "p" else 0)
+            half_day = 12 if self.written["half"].lower() == "p" else 0
+            # `14:30 PM` says the same thing twice, while `14:30 AM` contradicts itself.
+            hour = np.where(hour <= (23 if half_day else 12), hour % 12 + half_day, np.nan)
         return np.where((hour <= 24) & (minute < 60), hour * 3600 + minute * 60 + self.number("second"), np.nan)
 
     def utc_offset(self) -> Floats | float:

@@ -2,9 +2,9 @@
 
 import re
 
+from seuil.io.statuses import STATUSES
 from seuil.io.table import Table, as_text
 
-_STATUSES = ("decided", "review", "unreadable")
 _ANSWER = re.compile(r"decision|status|reason|explanation|p_.+|reason_\d+(?:_value|_amount)?", re.DOTALL)
 _LOOKED_AT = 2_000
 
@@ -39,6 +39,6 @@ def _is_of_predict(table: Table, prefix: str) -> bool:
         cells = as_text(table[prefix + name][:_LOOKED_AT]).drop_nulls()
         return 2 * int(cells.is_in(values).sum()) > len(cells)
 
-    if mostly_among("status", _STATUSES):
+    if mostly_among("status", STATUSES):
         return bool(classes) or {f"{prefix}decision", f"{prefix}reason"} <= set(names)
     return len(classes) > 1 and mostly_among("decision", classes)

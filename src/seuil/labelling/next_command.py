@@ -39,7 +39,8 @@ def train_command(session: Session, data: Data, options: TrainOptions) -> str:
         "confidence": None if options.decisions.confidence == 0.95 else options.decisions.confidence,
     }
     words = [word for name, values in given.items() for value in listed(values) for word in (f"--{name}", str(value))]
-    switches = [flag for flag, is_on in (("--multilabel", heap.multilabel), ("--ocr", options.reading.ocr)) if is_on]
+    flags = {"multilabel": heap.multilabel, "ocr": options.reading.ocr, "exact-labels": options.reading.exact_labels}
+    switches = [f"--{name}" for name, is_on in flags.items() if is_on]
     return _joined(["seuil", "train", str(out), *words, *switches, "--out", model])
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from seuil.api.service import ANSWER_STATUSES
+from seuil.io.statuses import STATUSES
 from seuil.messages import LANGUAGES
 from seuil.version import __version__
 
@@ -82,7 +82,7 @@ def _answer(model: Json) -> Json:
         decision = {"type": ["array", "null"], "items": {"enum": model["classes"]}}
     properties = {
         "decision": decision,
-        "status": {"enum": list(ANSWER_STATUSES)},
+        "status": {"enum": list(STATUSES)},
         "reason": {"type": ["string", "null"]},
         **{f"p_{name}": {"type": ["number", "null"], "minimum": 0, "maximum": 1} for name in model["classes"]},
         "digest": {"type": "string"},
