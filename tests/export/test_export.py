@@ -212,8 +212,18 @@ def test_a_row_that_predict_would_refuse_is_unreadable(exported):
 
 def test_the_checked_rows_bring_their_spellings(exported):
     model, rows = job("linear with review")
-    rows = rows.with_columns(pl.col("job").replace({"clerk": "Clérk", "ingénieur": "ingenieur"}))
-    assert_as_predict(exported(model, rows, check=rows), model, rows)
+    for spelt in (
+        {"clerk": "Clérk", "ingénieur": "ingenieur"},
+        {"clerk": " clerk\xa0", "ingénieur": "inge\u0301nieur "},
+    ):
+        own = rows.with_columns(pl.col("job").replace(spelt))
+        assert_as_predict(exported(model, own, check=own), model, own)
+
+
+def test_a_kept_column_must_be_among_the_checked_ones(tmp_path):
+    model, rows = job("linear with review")
+    with pytest.raises(seuil.SeuilError, match="jobb"):
+        model.export(tmp_path / "m.sql", keep="jobb", check=rows)
 
 
 @pytest.mark.parametrize("engine", ["duckdb", "sqlite", "postgres"], indirect=True)

@@ -122,6 +122,14 @@ def test_labels_contradict_the_estimate_when_the_link_has_changed(model):
     assert (result.ok, result.drifted, codes(result)[0]) == (False, [], "contradicted")
 
 
+def test_labels_give_the_real_share_of_each_class(model):
+    rows = table(2_000, 1).with_columns(y=pl.when(pl.int_range(2_000) < 1_000).then(pl.lit("bad")).otherwise("y"))
+    result, share = model.monitor(rows), (rows["y"] == "bad").mean()
+    assert result.to_dict()["actual"]["shares"]["bad"]["value"] == pytest.approx(share)
+    assert f'a share of "bad" of {share:.1%}' in result.warnings[0].text()
+    assert f"{share:.3f}" in next(line for line in result.to_text().splitlines() if line.startswith("  share of"))
+
+
 def test_learnt_rows_give_no_real_figure(model):
     result = model.monitor(table(5_000, 0))
     assert (result.to_dict()["actual"]["rows"], codes(result)) == (1_000, ["used_labels_left_out"])

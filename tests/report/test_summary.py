@@ -152,3 +152,64 @@ def test_a_comparison_says_why_few_rows_are_left():
 
 def test_the_systems_errors_are_in_french(cli):
     assert "n’existe pas" in cli("info", "absent.seuil", "--lang", "fr", code=2).stderr
+
+
+def test_actions_that_are_not_classes_are_not_told_as_catches_and_misses(cli):
+    truth, scores = binary_scores(600)
+    pl.DataFrame({"y": truth.astype(int), "p": scores}).write_csv("s.csv")
+    tune = ("tune", "s.csv", "--target", "y", "--score", "p", "--costs", "t.csv", "--out", "m.seuil", "--verbose")
+    for actions, is_of_classes in (("lend,refuse", False), ("0,1", True)):
+        Path("t.csv").write_text(f"truth,{actions}\n0,0,1\n1,20,0\n")
+        told = cli(*tune).stdout
+        assert ("The rule catches" in told, "most probable class" in told) == (is_of_classes, not is_of_classes)
+
+
+def test_a_cost_table_is_restated_in_the_order_of_its_header():
+    costs = {"0": {"0": 0, "1": 1}, "1": {"1": 0, "0": 5}}
+    assert 'For "1": 5, 0.' in seuil.evaluate(*binary_scores(200), costs=costs).to_text(verbose=True)
+
+
+def test_reweighted_counts_say_so(cli):
+    truth, scores = binary_scores(600)
+    assert "weighted" in seuil.evaluate(truth, scores, weights=1 + 9 * truth).to_text()
+    assert "weighted" not in seuil.evaluate(truth, scores).to_text()
+    tuned = seuil.tune({"y": truth, "p": scores}, "y", score="p", prevalence=0.02)
+    assert "reweighted" in tuned.validation.to_text()
+
+
+def test_a_comparison_opens_on_a_model_that_loses_to_no_model():
+    truth, scores = binary_scores(600)
+    told = seuil.compare(truth, {"good": scores, "bad": 1 - scores}, costs="fp=1,fn=1").to_text()
+    assert told.startswith("bad: The model loses")
+
+
+@pytest.mark.parametrize("names", ["recall,recall_macro", "recall,precision,lift,ks,gini,fpr,fnr,f1,accuracy"])
+@pytest.mark.parametrize("verbose", [False, True])
+def test_every_figure_that_is_named_is_shown(names, verbose):
+    truth, scores = binary_scores(200)
+    for result in (
+        seuil.evaluate(truth, scores, metrics=names),
+        seuil.compare(truth, [scores, scores**2], metrics=names),
+    ):
+        assert set(re.findall(r"^  (\w+) +\d\.", result.to_text(verbose=verbose), re.M)) == set(names.split(","))
+
+
+def test_small_amounts_and_high_thresholds_are_not_rounded_away():
+    truth, scores = binary_scores(600)
+    assert "at least 0.99996," in seuil.evaluate(truth, scores, threshold=0.99996).to_text()
+    told = seuil.compare(truth, {"a": scores, "b": 1 - scores}, costs="fp=0.0001,fn=0.0002").to_text()
+    assert re.search(r"^  cost .* \+\d\.\d+e-05 ", told, re.M)
+
+
+def test_a_loss_within_chance_is_not_called_a_loss():
+    def headline(wrong):
+        truth = np.arange(400) < 160
+        decided = np.where(np.arange(400) < 80, truth, np.arange(400) >= 400 - wrong)
+        return seuil.evaluate(truth, decided, costs="fp=1,fn=1").warnings[0].code
+
+    assert [headline(84), headline(160)] == ["no_better_than_constant", "loses_to_constant"]
+
+
+def test_the_next_command_can_be_pasted(cli):
+    loans().write_csv("my loans.csv")
+    assert "seuil test m.seuil 'my loans.csv'" in cli("train", "my loans.csv", *TRAIN[2:]).stderr

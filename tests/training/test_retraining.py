@@ -61,6 +61,14 @@ def test_like_over_time_says_that_old_sealed_rows_lie_in_the_past():
     assert "sealed_in_the_past" in codes(seuil.train(rows, like=old).validation)
 
 
+def test_groups_that_span_the_seal_in_time_are_warned_of():
+    rows = loans(600).sort("opened").with_row_index("n")
+    for client, spans in ((pl.col("n") % 150, True), (pl.col("n") // 4, False)):
+        grouped = rows.with_columns(client=client).drop("n")
+        model = seuil.train(grouped, "status", time="opened", groups="client", algorithm="linear")
+        assert ("groups_span_the_seal" in codes(model.validation)) == spans
+
+
 def test_tune_from_keeps_the_network_and_uses_new_rows_alone(loan_model, tmp_path):
     seuil.tune(GROWN, from_=loan_model, costs="fp=5,fn=1").save(tmp_path / "new.seuil")
     tuned = seuil.load(tmp_path / "new.seuil")

@@ -265,7 +265,9 @@ class Evaluation(Result):
         return evidence(self._result, examples, label)
 
     def _untold(self) -> dict[str, Any]:
-        return super()._untold() | {"thousand": per_thousand(self._result)}
+        result = self._result
+        told = {"thousand": per_thousand(result), "is_weighted": result.is_weighted}
+        return super()._untold() | told | {"named_metrics": result.named_metrics}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """In format 1's pickles, an evaluation held the fields of its result itself."""
@@ -340,7 +342,9 @@ class Comparison(Result):
         return {"models": {name: evidence(result, examples, label) for name, result in self._result.models.items()}}
 
     def _untold(self) -> dict[str, Any]:
-        return super()._untold() | {"verdicts": self.verdicts}
+        first = next(iter(self._result.models.values()))
+        told = {"verdicts": self.verdicts, "is_weighted": first.is_weighted}
+        return super()._untold() | told | {"named_metrics": first.named_metrics}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """In format 1's pickles, a comparison held the fields of its result itself."""

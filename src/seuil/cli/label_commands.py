@@ -39,7 +39,7 @@ _USUAL_PORT = 8765
         o.LANG,
     ),
     *panel("Columns", *o.COLUMNS),
-    *panel("Figures", *o.FIGURES[1:]),
+    *panel("Figures", o.CONFIDENCE, o.SEED),
     *o.READING,
     *o.OCR,
 )
@@ -73,9 +73,9 @@ def label(output: Output, port: int | None = None, no_browser: bool = False, **k
     o.CORRECTIONS,
     option("all_rows", None, "List every audited row, however unlikely its label is to be wrong."),
     *(o.JSON, o.LANG),
-    *panel("Labels", *o.LABELS[:2], o.LABELS[3], o.ID),
+    *panel("Labels", *o.MULTILABEL, o.GROUPS, o.ID),
     *panel("Columns and model", o.ALGORITHM, o.EFFORT, o.EMBEDDINGS, *o.COLUMNS),
-    *panel("Split, as in train", o.TEST_SIZE, o.TIME, o.FIGURES[2]),
+    *panel("Split, as in train", o.TEST_SIZE, o.TIME, o.SEED),
     *o.READING,
     *o.OCR,
 )

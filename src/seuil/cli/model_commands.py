@@ -9,6 +9,7 @@ import typer
 from seuil.cli import options as o
 from seuil.cli.options import Repeated, argument, option, panel, takes
 from seuil.cli.session import Output
+from seuil.io.shell import shell_command
 from seuil.messages import say
 
 if TYPE_CHECKING:
@@ -64,7 +65,8 @@ def train(output: Output, out: Path, **keywords: Any) -> None:
         output.tell(say("model_saved_unmeasured", path=out, target=model.options["target"], names=model.columns))
     else:
         data = keywords.get("data") or keywords["corrections"][0]
-        output.tell(say("model_saved" if split["sealed"] else "model_saved_unsealed", path=out, data=data))
+        command = shell_command(["seuil", "test", str(out), str(data)])
+        output.tell(say("model_saved" if split["sealed"] else "model_saved_unsealed", path=out, command=command))
 
 
 @takes(
@@ -122,7 +124,7 @@ def test(output: Output, model: Path, **keywords: Any) -> None:
         o.LANG,
         o.CLUSTER,
     ),
-    *o.READING[:-1],
+    *o.READING_CELLS,
     *o.OCR,
 )
 def predict(output: Output, model: Path, out: Path | None = None, **keywords: Any) -> None:
@@ -152,7 +154,7 @@ def info(output: Output, model: Path) -> None:
     o.MODEL,
     argument("data", "Rows to measure it on, with or without labels; by default, those of validation.", required=False),
     *o.OUTPUT,
-    *panel("Figures", *o.FIGURES[1:]),
+    *panel("Figures", o.CONFIDENCE, o.SEED),
     *o.READING,
     *o.OCR,
 )
@@ -169,7 +171,7 @@ def explain(output: Output, model: Path, **keywords: Any) -> None:
     option("period", "day|week|month|quarter|year", "By default it follows the dates and the number of rows."),
     o.BY,
     *o.OUTPUT,
-    *panel("Figures", o.EXAMPLES[0], *o.FIGURES[1:], o.CLUSTER),
+    *panel("Figures", o.NO_EXAMPLES, o.CONFIDENCE, o.SEED, o.CLUSTER),
     *o.READING,
     *o.OCR,
 )
@@ -185,10 +187,13 @@ def monitor(output: Output, model: Path, **keywords: Any) -> None:
 
 def _deliver(model: "Classifier", out: Path, output: Output, data: str | None, inherited: bool) -> None:
     """Save a model and print its figures, with its options if they came from another model."""
+    from seuil.api.for_commands import validation_of
+
     model.save(out)
-    result = model._with_origin() if inherited or output.json else model.validation
-    output.present(result._about(model._subject(data)))
+    output.present(validation_of(model, data, with_origin=inherited or output.json))
 
 
 def _speaking_of(model: "Classifier", output: Output) -> Output:
-    return replace(output, documents=model._subject()["documents"])
+    from seuil.api.for_commands import reads_documents
+
+    return replace(output, documents=reads_documents(model))

@@ -97,13 +97,12 @@ CLUSTER = option("cluster", "local|ADDRESS", "Run on Dask: in local processes, o
 LANG = option("lang", "en|fr", "The language of results and messages.")
 JSON = option("json", None, "Print JSON in place of the tables.")
 
-LABELS = panel(
-    "Labels",
+MULTILABEL = [
     option("multilabel", None, "Each cell lists any number of labels."),
     option("label_separator", "MARK", "What separates them, if not one of , ; |"),
-    option("weights", "COL", "How much each row matters."),
-    option("groups", "COL", "Rows of a group are split and resampled together."),
-)
+]
+GROUPS = option("groups", "COL", "Rows of a group are split and resampled together.")
+LABELS = panel("Labels", *MULTILABEL, option("weights", "COL", "How much each row matters."), GROUPS)
 OBJECTIVE = panel(
     "What to decide for",
     GAINS,
@@ -116,11 +115,10 @@ OBJECTIVE = panel(
     option("review_class", "CLASS", "A class whose rows always go to a person."),
     option("calibration", "METHOD", "auto (default), none, logistic, temperature, spline, isotonic, vector or matrix."),
 )
-FIGURES = [
-    option("beta", "B", "In fbeta, how many times recall outweighs precision; 2 by default.", float),
-    option("confidence", "LEVEL", "Of intervals and promises; 0.95 by default.", float),
-    option("seed", "N", "Fixes the split, the fit and the resampling; 0 by default.", int),
-]
+CONFIDENCE = option("confidence", "LEVEL", "Of intervals and promises; 0.95 by default.", float)
+SEED = option("seed", "N", "Fixes the split, the fit and the resampling; 0 by default.", int)
+BETA = option("beta", "B", "In fbeta, how many times recall outweighs precision; 2 by default.", float)
+FIGURES = [BETA, CONFIDENCE, SEED]
 EVALUATION = [
     BY,
     option("metrics", "f1,roc_auc", "Only these figures.", Repeated),
@@ -131,15 +129,16 @@ EVALUATION = [
 REPORT = option("report", "FILE.html", "Also write a report that opens offline.", Path)
 VERBOSE = option("verbose", None, "Print every figure, and not only the key ones.")
 OUTPUT = [REPORT, VERBOSE, JSON, LANG]
+NO_EXAMPLES = option("no_examples", None, "Keep the rows' content out of the report.")
 EXAMPLES = [
-    option("no_examples", None, "Keep the rows' content out of the report."),
+    NO_EXAMPLES,
     option("boundary", "COL,COL", "The two columns of numbers through which the report draws the boundary."),
 ]
 OCR = panel(
     "Reading files",
     option("ocr", None, "Read scanned pages and pictures; a model remembers it. SEUIL_CACHE moves the cache of texts."),
 )
-READING = panel(
+READING_CELLS = panel(
     "Reading files",
     option("no_header", None, "Without a header, columns are 1, 2, 3…"),
     option("sheet", "NAME", "Of a workbook that has several."),
@@ -147,5 +146,7 @@ READING = panel(
     option("encoding", "NAME", "If not UTF-8, UTF-16 or Windows-1252."),
     option("decimal", ".|,", "The decimal mark, where 1,234 could be either."),
     option("dates", "ORDER", "day-first, month-first or year-first, where 01/02/03 could be any."),
-    option("exact_labels", None, "Keep apart labels that differ only in spelling."),
+)
+READING = panel(
+    "Reading files", *READING_CELLS, option("exact_labels", None, "Keep apart labels that differ only in spelling.")
 )

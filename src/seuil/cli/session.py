@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import typer
 
@@ -19,6 +19,9 @@ from seuil.errors import SeuilError, check_choice, write_error
 from seuil.io.atomic import is_standard_output, reserve_destination
 from seuil.messages import LANGUAGES, Message, say
 from seuil.persistence.overwrite_guard import guarding
+
+if TYPE_CHECKING:
+    from seuil.api.results import Language, Result
 
 _WRITE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -35,13 +38,13 @@ class Output:
     documents: bool = False  # whether to speak of documents, and not of rows
 
     @property
-    def chosen_lang(self) -> str | None:
+    def chosen_lang(self) -> "Language | None":
         """The language of `--lang`, or else of `SEUIL_LANG`, if either names one."""
         lang = self.asked_lang or os.environ.get("SEUIL_LANG")
-        return lang if lang in LANGUAGES else None
+        return cast("Language", lang) if lang in LANGUAGES else None
 
     @property
-    def lang(self) -> str:
+    def lang(self) -> "Language":
         """The chosen language, or else English."""
         return self.chosen_lang or "en"
 
@@ -58,7 +61,7 @@ class Output:
         for warning in warnings:
             self.tell(say("warning", text=warning), "yellow")
 
-    def present(self, result: Any) -> None:
+    def present(self, result: "Result") -> None:
         """Print a result as JSON or as text, then its warnings."""
         from rich.console import Console
 

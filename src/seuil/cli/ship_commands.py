@@ -30,20 +30,16 @@ _USUAL_PORT, _USUAL_MEGABYTES, _USUAL_ROWS = 8000, 20.0, 1_000
         option("keep", "COL", "A column of that table to give too, such as an id. Repeats.", Repeated),
     ),
     o.LANG,
-    *o.READING[:-1],
+    *o.READING_CELLS,
 )
 def export(output: Output, model: Path, out: Path, **keywords: Any) -> None:
     """Write the whole decision as an ONNX graph or an SQL query, once it is checked against the model."""
     from seuil.api.classifier import load
-    from seuil.api.export import write_export
-    from seuil.api.keywords import read_options
+    from seuil.api.for_commands import exported
 
-    classifier = load(model)
-    own = {name: keywords.pop(name) for name in ("check", "dialect", "table", "keep") if name in keywords}
-    reading = read_options(classifier.export, keywords, classifier._fitted)  # type: ignore[arg-type]
-    exported = write_export(classifier._fitted, out, reading, lang=output.lang, **own)
-    output.warn(exported.warnings)
-    for account in exported.accounts:
+    done = exported(load(model), out, output.lang, **keywords)
+    output.warn(done.warnings)
+    for account in done.accounts:
         output.tell(account)
 
 

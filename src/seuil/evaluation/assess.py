@@ -109,6 +109,8 @@ def summarise(
         options.confidence,
         sums.settings,
         (*average_caveats(figures, sums), *(_thin_samples(result, figures, intervals) if intervals else ())),
+        is_weighted=like.weights is not None,
+        named_metrics=asked.metrics is not None,
     )
 
 

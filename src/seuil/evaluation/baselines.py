@@ -169,7 +169,8 @@ def _with_comparison(
         comparison["default"] = baseline(gaps[1])
     saving, warnings = constant["saving"], result.warnings
     if saving["value"] <= gaps[0].rounding or saving["low"] <= 0:
-        code = "loses_to_constant" if saving["value"] < -gaps[0].rounding else "no_better_than_constant"
+        loses = saving["value"] < -gaps[0].rounding and not saving["high"] > 0  # beyond chance, where that is known
+        code = "loses_to_constant" if loses else "no_better_than_constant"
         described = describe_constant_action(action, result.space.classes)
         warnings = (say(code, action=described, metric=figure.name, model=value, constant=constant["value"]), *warnings)
     return replace(result, baselines=comparison, warnings=warnings)

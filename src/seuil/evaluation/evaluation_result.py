@@ -74,6 +74,8 @@ class EvaluationResult:
     points: dict[str, Any] | None = field(default=None, metadata=NOT_IN_FILES)  # of a linear model
 
     by_columns: tuple[str, ...] = ()  # each of those that `by` names
+    is_weighted: bool = False
+    named_metrics: bool = False  # whether the user chose the figures, which are then all shown
 
     def sliced_by(self, columns: Sequence[str]) -> Self:
         """The result, with the names of the columns that gave its slices."""

@@ -34,7 +34,7 @@ def evaluate_rows(rows: DecidedRows, options: EvaluationOptions, baselines: Base
 def evaluate_answers(rows: DecidedRows, options: EvaluationOptions) -> EvaluationResult:
     """The figures of one of several models that are compared. With costs, they tell what it saves."""
     return with_conditions(
-        evaluate_rows(rows, options, BaselineRequest() if options.shows_costs else None), rows, options
+        evaluate_rows(rows, options, BaselineRequest() if options.shows_savings else None), rows, options
     )
 
 
@@ -58,5 +58,5 @@ def with_conditions(result: EvaluationResult, rows: DecidedRows, options: Evalua
     if rule and options.threshold is None and any(warning.code.endswith("_constant") for warning in result.warnings):
         result = result.with_warnings(say("try_tuning"))
     scale = None if rows.predictions.scores is None else rows.predictions.scale
-    costs = options.costs.to_dict() if options.costs and options.shows_costs else None
+    costs = options.costs.to_dict() if options.costs else None
     return replace(result, rule=rule, scale=scale, costs=costs)

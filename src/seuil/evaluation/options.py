@@ -49,6 +49,6 @@ class EvaluationOptions:
         return cls(Settings(beta, k), interval_options, names, threshold, stated_costs(costs, gains))
 
     @property
-    def shows_costs(self) -> bool:
-        """Whether results restate the costs, and tell what the rule saves."""
+    def shows_savings(self) -> bool:
+        """Whether results tell what the rule saves."""
         return self.costs is not None and self.metrics is None

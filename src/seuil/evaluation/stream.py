@@ -111,7 +111,7 @@ class Stream:
         if state.baselines is not None:
             result = state.baselines.added_to(result, self.options.intervals)
             result = with_cost_curve(result, state.kind_of_rows.cost_matrix)
-        elif self.options.shows_costs:
+        elif self.options.shows_savings:
             result = result.with_warnings(say("baselines_left_out"))
         return with_conditions(result, state.kind_of_rows, self.options)
 
@@ -154,7 +154,7 @@ class Stream:
         scores = ScoreStore.of(rows.predictions, so_far.sweep_requests(self.options))
         baselines = None
         binary_costs = rows.predictions.space.task == "binary" and isinstance(rows.cost_matrix, BinaryCostMatrix)
-        if self.options.shows_costs and binary_costs:
+        if self.options.shows_savings and binary_costs:
             request = BaselineRequest(shares=np.ones(2))  # both classes are tried, so their shares do not matter
             baselines = Baselines.of(rows.predictions, rows.cost_matrix, request, self.options.settings)
         return StreamState(kind_of_rows=rows.emptied(), summary=summary, baselines=baselines, scores=scores)

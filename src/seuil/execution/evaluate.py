@@ -57,7 +57,7 @@ class Evaluated(Generic[State]):
 
 def evaluate_given(rows: ScoredRows[GivenRows], options: EvaluationOptions) -> tuple[EvaluationResult, list[Message]]:
     """The figures of another model's answers, and the warnings from reading them."""
-    baselines = BaselineRequest(shares=rows.class_shares) if options.shows_costs else None
+    baselines = BaselineRequest(shares=rows.class_shares) if options.shows_savings else None
     found = evaluate_batches(rows.batches.map(partial(_decided, options)), options, baselines, rows.grouped)
     return with_conditions(found.result, found.kind_of_rows, options), found.warnings
 

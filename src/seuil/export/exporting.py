@@ -49,11 +49,13 @@ def export_model(
     model: FittedModel, sql: SqlOptions | None, data: Table | None, lang: str, warnings: WarningLog
 ) -> Export:
     """As SQL with those options, or else as ONNX. It is tried on rows at the model's edges, and on any `data`."""
-    inputs, cells = Inputs(model, {}), None
+    inputs, cells, written = Inputs(model, {}), None, {}
     if data is not None:
         cells = _read(model, data, warnings)
-        categories = [own.name for own in inputs.all if own.kind == "category"]
-        inputs = Inputs(model, {name: as_text(data[name]).drop_nulls().unique().sort() for name in categories})
+        for name in sql.keep if sql else ():
+            data.find(name)
+        written = {own.name: _as_written(data[own.name]) for own in inputs.all if own.kind == "category"}
+        inputs = Inputs(model, {name: _spellings(texts) for name, texts in written.items()})
         converted = [own.name for own in inputs.all if not runtimes.is_as_expected(own, data, cells[own.name])]
         if converted:
             warnings.add("check_was_converted", source=data.source, names=converted)
@@ -66,7 +68,8 @@ def export_model(
     edges = edge_rows(model, inputs)
     columns, count = runtimes.as_expected(inputs.all, edges), len(edges[inputs.all[0].name])
     if cells is not None:  # in one run, since a large query is slow to prepare
-        columns = [pl.concat(pair) for pair in zip(columns, runtimes.as_expected(inputs.all, cells), strict=True)]
+        of_data = runtimes.as_expected(inputs.all, cells | written)
+        columns = [pl.concat(pair) for pair in zip(columns, of_data, strict=True)]
     found = run(columns)
 
     def part(rows: slice) -> runtimes.Answers:
@@ -86,6 +89,17 @@ def _read(model: FittedModel, table: Table, warnings: WarningLog) -> dict[str, A
     documents_in(model, table)
     cells = {column.name: column.read_checked(table, warnings) for column in model.pipeline.scorer.features}
     return cells | {name: strict_numbers(table, name) for name in model.inputs if name not in cells}
+
+
+def _as_written(column: pl.Series) -> pl.Series:
+    """A category's cells as an export will meet them, with their stray spaces."""
+    return column if column.dtype == pl.String else as_text(column)
+
+
+def _spellings(cells: pl.Series) -> list[str]:
+    """Each cell as each runtime looks it up: ONNX trims nothing, most engines plain spaces, and DuckDB any space."""
+    distinct = cells.drop_nulls().unique().sort()
+    return [*distinct.str.strip_chars(), *distinct.str.strip_chars(" "), *distinct]
 
 
 def _notes(model: FittedModel, program: Program) -> list[Message]:

@@ -126,9 +126,10 @@ def _codes(column: Column, part: CategoryEncoder, met: Iterable[str]) -> dict[st
         ]
         spellings += [form for text in usual for form in (text.lower(), text.upper(), text.capitalize())]
         spellings += ["NaN", *(f"{value}.0" for value in spellings if value.isdecimal())]
-    spellings = [text for text in dict.fromkeys(spellings) if text.strip()]
+    blanks = {text: BLANK for text in ("", *spellings) if not text.strip()}
+    spellings = [text for text in dict.fromkeys(spellings) if text not in blanks]
     features = part.codes([str(column.read_cell(text, ReadOptions())) for text in spellings]).tolist()
-    return {"": BLANK} | {text: FIRST_VALUE + k for text, k in zip(spellings, features, strict=True) if k >= 0}
+    return blanks | {text: FIRST_VALUE + k for text, k in zip(spellings, features, strict=True) if k >= 0}
 
 
 def _expected(column: Column) -> Message:

@@ -1,12 +1,11 @@
 """The `train` command that follows a sitting."""
 
 import os
-import shlex
-import subprocess
 from pathlib import Path
 
 from seuil.inputs.options import listed
 from seuil.io.frames import Data
+from seuil.io.shell import shell_command
 from seuil.labelling.session import Session
 from seuil.training.options import TrainOptions
 
@@ -18,7 +17,7 @@ def train_command(session: Session, data: Data, options: TrainOptions) -> str:
     if heap.queue is not None:
         like = heap.queue.header.model
         source = ["--like", like] if like else ["--target", heap.target]
-        return _joined(["seuil", "train", "DATA", *source, "--corrections", str(out), "--out", model])
+        return shell_command(["seuil", "train", "DATA", *source, "--corrections", str(out), "--out", model])
     is_text = heap.has_text and len(session.answers.classes) > 1
     is_file = isinstance(data, str | os.PathLike) and Path(data) != Path("-")
     types = options.columns.type
@@ -41,16 +40,10 @@ def train_command(session: Session, data: Data, options: TrainOptions) -> str:
     words = [word for name, values in given.items() for value in listed(values) for word in (f"--{name}", str(value))]
     flags = {"multilabel": heap.multilabel, "ocr": options.reading.ocr, "exact-labels": options.reading.exact_labels}
     switches = [f"--{name}" for name, is_on in flags.items() if is_on]
-    return _joined(["seuil", "train", str(out), *words, *switches, "--out", model])
+    return shell_command(["seuil", "train", str(out), *words, *switches, "--out", model])
 
 
 def _is_read_as_is(options: TrainOptions) -> bool:
     """Whether the heap needs no option to be read, since `train` would apply it to the labels' file too."""
     reading = options.reading
     return not (reading.no_header or reading.sheet or reading.separator or reading.encoding)
-
-
-def _joined(words: list[str]) -> str:
-    if os.name != "nt":
-        return shlex.join(words)
-    return " ".join(f'"{word}"' if set(word) & set("<>") else subprocess.list2cmdline([word]) for word in words)

@@ -13,6 +13,7 @@ Templates are `str.format` strings, with these additions:
 Where each row is a document, a template whose code ends in `_of_documents` takes the place of the plain one.
 """
 
+import math
 import numbers
 import re
 import string
@@ -159,10 +160,18 @@ def printable(text: object) -> str:
 
 
 def number(value: float, spec: str = "", lang: str = "en") -> str:
-    """A number as readers of the language write it. A `figure` has three decimals, unless it is large or tiny."""
-    if spec == "figure":
+    """A number as readers of the language write it. Beside Python's own, there are two formats.
+
+    A `figure`, or with its sign a `+figure`, has three decimals, unless it is large or tiny. A `threshold` has four
+    digits, and more where it is close to 1.
+    """
+    if spec in ("figure", "+figure"):
         size = abs(value)
-        spec = ",.0f" if size >= 1e4 else ",.1f" if size >= 100 else ".3g" if 0 < size < 0.01 else ",.3f"
+        digits = ",.0f" if size >= 1e4 else ",.1f" if size >= 100 else ".3g" if 0 < size < 0.01 else ",.3f"
+        spec = spec.replace("figure", digits)
+    elif spec == "threshold":
+        nines = int(-math.log10(1 - value)) if 0 < value < 1 else 0
+        spec = f".{max(4, nines + 2)}g"
     elif not spec:
         spec = "," if isinstance(value, numbers.Integral) else ",.6g"
     written = format(value, spec).replace("inf", "∞")

@@ -29,7 +29,7 @@ class Page(Words):
         """With a dash, since a terminal is narrow, unless that would stand beside a minus."""
         if figure["low"] < 0:
             return self.interval(figure)
-        return f"{self.number(figure['low'], '.3f')}–{self.number(figure['high'], '.3f')}"
+        return f"{self.number(figure['low'])}–{self.number(figure['high'])}"
 
     def line(self, content: Message | str, style: str = "") -> None:
         """One sentence, or a few."""

@@ -9,9 +9,8 @@ from seuil.report.sentences import Json
 
 _REPEATS = ("error_rate", "hamming_loss", "fpr", "fnr")  # each is another figure's complement
 _ON_REQUEST = ("lift", "ks", "gini")  # the JSON and the report always have them
-_SHORT_LIST = 12  # metrics; decisions alone give more, unless some are asked for by name
+_SHORT_LIST = 12  # metrics
 _BY_CLASS = ("precision", "recall", "f1")
-_MATRIX_CLASSES = 10
 _LISTED_CLASSES = 15
 _BRIEF_CLASSES = 5
 
@@ -54,9 +53,9 @@ def show_comparison(page: Page, result: Json) -> None:
         page.line(verdict, "bold")
     page.line(summary.brackets(result))
     stakes = sentences.costs(first) if page.verbose else summary.stakes(first)
-    page.section(sentences.compared_sample(result), [sentences.task(first), *stakes])
+    page.section(sentences.compared_sample(result), [sentences.task(first), *stakes, *summary.weighting(result)])
     for name, model in result["models"].items():
-        rule = sentences.rule(model)[:2] if page.verbose else []
+        rule = sentences.rule(model) if page.verbose else []
         if lines := [*rule, *sentences.promises(model)]:
             page.section(say("title_rule_of", name=name), lines)
     interval = say("column_interval", confidence=100 * result["confidence"])
@@ -65,7 +64,7 @@ def show_comparison(page: Page, result: Json) -> None:
         for metric in dict.fromkeys([tables.decisive(result), *_compared_figures(result, gaps, page.verbose)]):
             gap = gaps[metric]
             values = (page.number(model["metrics"][metric]["value"]) for model in (first, result["models"][name]))
-            tested = (page.number(gap["value"], "+.3f"), page.interval(gap), page.number(gap["p_value"], ".2g"))
+            tested = (page.number(gap["value"], "+figure"), page.interval(gap), page.p_value(gap["p_value"]))
             rows.append([page.name(metric), *values, *tested, say(f"mark_{gap['verdict']}") if gap["verdict"] else ""])
         page.console.print()
         page.table(["", result["baseline"], name, say("column_difference"), interval, "p", ""], rows)
@@ -79,14 +78,13 @@ def show_comparison(page: Page, result: Json) -> None:
 
 def _compared_figures(result: Json, gaps: Json, verbose: bool) -> list[str]:
     """The key figures; or every one that was tested, less those that repeat another."""
-    if not verbose:
+    if not verbose or result["named_metrics"]:
         return tables.key_figures(result, gaps)
     names = []
     for metric, gap in gaps.items():
         base, average = split_figure(metric)
         minor = base in _REPEATS or (average and (average != "macro" or result["task"] == "binary"))
-        asked = len(gaps) < 8 and not (minor and base in gaps)
-        if asked or (gap["p_value"] is not None and not minor and base not in _on_request(gaps)):
+        if gap["p_value"] is not None and not minor and base not in _on_request(gaps):
             names.append(metric)
     return names
 
@@ -114,13 +112,13 @@ def _on_request(figures: Iterable[str]) -> tuple[str, ...]:
 
 
 def _show_figures(page: Page, result: Json) -> None:
+    if result["named_metrics"]:
+        page.grid(tables.figures(result, page, list(result["metrics"])), left=4)
+        return
     hidden = {*_REPEATS, *_on_request(result["metrics"])}
     if result["task"] == "multilabel":
         hidden.remove("hamming_loss")
-    # A short list was asked for by name, and is shown whole.
-    metrics = {
-        n: f for n, f in result["metrics"].items() if len(result["metrics"]) < 8 or split_figure(n)[0] not in hidden
-    }
+    metrics = {name: figure for name, figure in result["metrics"].items() if split_figure(name)[0] not in hidden}
     plain = [name for name in metrics if split_figure(name)[1] is None]
     page.grid(tables.figures(result, page, plain), left=4)
     averaged = list(dict.fromkeys(split_figure(name)[0] for name in metrics if name not in plain))
@@ -148,23 +146,18 @@ def _show_classes(page: Page, result: Json) -> None:
         classes = tables.worst_first(result["per_class"], metrics[-1])[:shown]
     else:
         page.section(say("title_classes"))
-    rows = [[name, page.number(c["support"], ",.0f"), *(page.estimate(c[m]) for m in metrics)] for name, c in classes]
+    rows = [[name, page.count(c["support"]), *(page.estimate(c[m]) for m in metrics)] for name, c in classes]
     page.table(["", say("column_rows"), *map(page.name, metrics)], rows)
 
 
 def _show_confusion(page: Page, result: Json) -> None:
-    names = [str(name) for name in result["classes"]]
-    matrix = result["confusion"]
-    if len(names) <= _MATRIX_CLASSES:
-        page.section(say("title_confusion"), sentences.review_note(result))
-        tags = sentences.outcome_tags(result, page.lang)
-        cells = [[f"{tags.get((i, j), '')} {page.count(n)}" for j, n in enumerate(row)] for i, row in enumerate(matrix)]
-        page.table(["", *names], ([name, *row] for name, row in zip(names, cells, strict=True)))
-        return
-    if worst := sentences.confused_pairs(result)[:8]:
+    if pairs := tables.confused(result, page):
         page.section(say("title_confused"))
-        header = [say("column_truth"), say("column_decision"), say("column_rows")]
-        page.table(header, ((names[i], names[j], page.count(n)) for i, j, n in worst), left=2)
+        page.grid(pairs, left=2)
+    elif matrix := tables.confusion(result, page):
+        page.section(say("title_confusion"), sentences.confusion_notes(result))
+        cells = ([f"{cell.note} {cell.text}".strip() for cell in row] for row in matrix.rows)
+        page.table(["", *matrix.header[1:]], cells)
 
 
 def _show_slices(page: Page, result: Json) -> None:

@@ -50,7 +50,7 @@ def show_monitoring(page: Page, result: Json) -> None:
             page.line(f"  {page.words(title)}", "bold")
             for example in examples:
                 page.line(f"    {page.words(example)}")
-    page.section(say("title_expected", confidence=100 * result["confidence"]), [result["assumes"]["message"]])
+    page.section(say("title_expected", confidence=100 * result["confidence"]), monitoring_tables.notes(result))
     page.grid(monitoring_tables.figures(result, page))
     if page.verbose and (columns := monitoring_tables.columns(result, page)):
         page.section(say("title_against_training"))

@@ -19,6 +19,12 @@ def verdict(result: Json) -> Message:
     return say("monitor_found", rows=result["rows"], sampled=sampled, count=len(result["findings"]))
 
 
+def notes(result: Json) -> list[Message | str]:
+    """How to read the figures."""
+    of_review = [say("figures_before_review")] if "coverage" in result["decisions"] else []
+    return [result["assumes"]["message"], *of_review]
+
+
 def figures(result: Json, words: Words) -> Grid | None:
     """Each figure in validation, as it is expected here, and as it is on the labelled rows."""
     before, actual = result["validation"], result["actual"]
@@ -36,7 +42,8 @@ def figures(result: Json, words: Words) -> Grid | None:
     moved_first = sorted(shares, key=lambda name: -abs(shares[name]["value"] - before["shares"][name]))
     for name in [str(result["positive"])] if result["task"] == "binary" and shares else moved_first[:_SHOWN_SHARES]:
         row = [Cell(words("share_of", name=name)), Cell(words.number(before["shares"][name]))]
-        rows.append([*row, estimate(shares[name], words), *[Cell("")] * (len(columns) - 2)])
+        real = [*[Cell("")] * (len(columns) - 3), estimate(actual["shares"][name], words)] if actual else []
+        rows.append([*row, estimate(shares[name], words), *real])
     return Grid(["", *columns], rows) if rows else None
 
 
@@ -47,7 +54,7 @@ def columns(result: Json, words: Words) -> Grid | None:
             Cell(words.words(name)),
             Cell(words.number(own["mean_effect"], ".2f"), key=own["mean_effect"]),
             Cell(words.number(own["psi"], ".3f"), key=own["psi"]),
-            Cell(_p_value(own["p_value"], words), key=own["p_value"]),
+            Cell(words.p_value(own["p_value"]), key=own["p_value"]),
             _mark(not own["drifted"], "mark_drifted", words),
         ]
         for name, own in result["columns"].items()
@@ -93,7 +100,3 @@ def _example(example: Json) -> Message:
 
 def _mark(is_well: bool, code: str, words: Words) -> Cell:
     return Cell("") if is_well else Cell(words(code), shade=-0.4)
-
-
-def _p_value(p_value: float, words: Words) -> str:
-    return f"< {words.number(0.0001, '.4f')}" if p_value < 0.0001 else words.number(p_value, ".2g")

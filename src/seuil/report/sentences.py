@@ -11,6 +11,7 @@ HEADLINE_WARNINGS = (
     *("loses_to_constant", "no_better_than_constant", "promise_broken"),
     *("made_without_labels", "made_with_examples"),
 )
+_COST_ROWS = 10
 
 
 def sample(result: Json) -> Message:
@@ -219,8 +220,7 @@ def costs(result: Json) -> list[Message]:
         return say("brings" if brings else "costs", amount=-value if is_loss else amount(value))
 
     if "table" in stated:
-        lines = [say("cost_table", rows=len(stated["table"]), actions=list(next(iter(stated["table"].values()))))]
-        lines += [say("cost_row", name=name, amounts=list(row.values())) for name, row in stated["table"].items()][:10]
+        lines = _cost_table(stated["table"])
     elif result["task"] == "multiclass":
         lines = [say("cost_of_mistake", wrong=worth(stated["fp"]), right=worth(stated["tp"]))]
     elif result["task"] == "multilabel":
@@ -237,6 +237,20 @@ def costs(result: Json) -> list[Message]:
     return lines
 
 
+def _cost_table(table: Json) -> list[Message]:
+    actions = list(next(iter(table.values())))
+    rows = [say("cost_row", name=name, amounts=[row[action] for action in actions]) for name, row in table.items()]
+    others = [say("and_so_many_more", count=len(rows) - _COST_ROWS)] if len(rows) > _COST_ROWS else []
+    return [say("cost_table", rows=len(table), actions=actions), *rows[:_COST_ROWS], *others]
+
+
+def has_own_actions(result: Json) -> bool:
+    """Whether the rule chooses among a cost table's actions, some of which are neither a class nor a review."""
+    table = (result.get("costs") or {}).get("table", {})
+    is_applied = (result.get("rule") or {}).get("choose") == "least expected cost"
+    return is_applied and any(action not in (*table, "review") for row in table.values() for action in row)
+
+
 def calibration(result: Json) -> list[Message]:
     """How the probabilities were made, if the result says."""
     if "calibration" not in result:
@@ -246,7 +260,7 @@ def calibration(result: Json) -> list[Message]:
 
 
 def rule(result: Json) -> list[Message]:
-    """The rule, and how it was chosen."""
+    """What the rule does, and what it promises."""
     chosen = result.get("rule")
     if not chosen:
         return []
@@ -259,8 +273,6 @@ def rule(result: Json) -> list[Message]:
     if "capacity" in chosen:
         code = "rule_at_capacity" if chosen["at_capacity"] else "rule_within_capacity"
         lines.append(say(code, percent=100 * chosen["capacity"]))
-    if "leans_on" in chosen and not chosen.get("at_capacity"):
-        lines.append(say(f"rule_leans_on_{chosen['leans_on']}"))
     encoder = result.get("model", {}).get("extras", {}).get("encoder", {})
     if chosen.get("review") is not None and encoder.get("tells_new_kinds"):
         lines.append(say("rule_review_far"))
@@ -268,19 +280,6 @@ def rule(result: Json) -> list[Message]:
         lines.append(say("rule_review_class", name=chosen["review_class"]))
     if "promises" in chosen:
         lines.append(say("rule_promises", promises=chosen["promises"], confidence=chosen["confidence"]))
-    elif "threshold_range" in chosen:
-        low, high = chosen["threshold_range"]
-        lines.append(
-            say(
-                "rule_range",
-                metric=as_stated(result, chosen["chosen_for"]),
-                best=chosen["sweep_threshold"],
-                low=low,
-                high=high,
-            )
-        )
-    if "bayes_threshold" in chosen:
-        lines.append(say("rule_bayes", threshold=chosen["bayes_threshold"]))
     return lines
 
 
@@ -318,25 +317,35 @@ def _binary_rule(chosen: Json, result: Json) -> list[Message]:
     between = chosen.get("between") or {"positive": result["positive"], "negative": negative_class(result)}
     lines = [say(code, **between, threshold=chosen["threshold"])]
     band = chosen.get("review")
-    if band and not chosen.get("by_row"):
-        if band["from"] < band["to"]:
-            lines.append(say("rule_review_band", low=band["from"], high=band["to"] if ranks else min(band["to"], 1.0)))
-        else:
-            lines.append(say("rule_no_review"))
+    if band and chosen.get("by_row"):
+        lines.append(say("rule_review_cheaper"))
+    elif band and band["from"] < band["to"]:
+        lines.append(say("rule_review_band", low=band["from"], high=band["to"] if ranks else min(band["to"], 1.0)))
+    elif band:
+        lines.append(say("rule_no_review"))
     return lines
 
 
 def rule_grounds(result: Json) -> list[Message]:
-    """Those sentences of the rule that tell how it was chosen."""
-    return [line for line in rule(result) if line.code.startswith(("rule_leans_on", "rule_range", "rule_bayes"))]
+    """How the rule was chosen."""
+    chosen, lines = result.get("rule") or {}, []
+    if "leans_on" in chosen and not chosen.get("at_capacity"):
+        lines.append(say(f"rule_leans_on_{chosen['leans_on']}"))
+    if "threshold_range" in chosen and "promises" not in chosen:
+        (low, high), metric = chosen["threshold_range"], as_stated(result, chosen["chosen_for"])
+        lines.append(say("rule_range", metric=metric, best=chosen["sweep_threshold"], low=low, high=high))
+    if "bayes_threshold" in chosen:
+        lines.append(say("rule_bayes", threshold=chosen["bayes_threshold"]))
+    return lines
 
 
-def review_note(result: Json) -> list[Message]:
-    """Where a confusion matrix counts the rows that go to review."""
-    if "coverage" not in result["metrics"]:
-        return []
-    by_threshold = "threshold" in (result.get("rule") or {})
-    return [say("confusion_by_threshold" if by_threshold else "confusion_with_review")]
+def confusion_notes(result: Json) -> list[Message]:
+    """Where a confusion matrix counts the rows that are given no class."""
+    notes = [say("confusion_of_own_actions")] if has_own_actions(result) else []
+    if "coverage" in result["metrics"]:
+        by_threshold = "threshold" in (result.get("rule") or {})
+        notes.append(say("confusion_by_threshold" if by_threshold else "confusion_with_review"))
+    return notes
 
 
 def as_stated(result: Json, metric: str) -> str:
@@ -358,15 +367,6 @@ def promises(result: Json) -> list[Message]:
 def negative_class(result: Json) -> Any:
     """The other class of a binary result."""
     return next(name for name in result["classes"] if name != result["positive"])
-
-
-def outcome_tags(result: Json, lang: str) -> dict[tuple[int, int], str]:
-    """TP, FP, FN and TN, by their cell in a binary confusion matrix."""
-    if result["task"] != "binary":
-        return {}
-    yes = result["classes"].index(result["positive"])
-    cells = {"tp": (yes, yes), "fp": (1 - yes, yes), "fn": (yes, 1 - yes), "tn": (1 - yes, 1 - yes)}
-    return {cell: say(f"count_{name}").text(lang) for name, cell in cells.items()}
 
 
 def confusion_cells(result: Json) -> list[tuple[int, int, float]]:

@@ -25,8 +25,8 @@ def gaps(result: Json) -> list[Message]:
         say(
             "gap_of_means" if gap["metric"] in ("cost", "gain", "overprediction") else "gap_of_shares",
             metric=gap["metric"],
-            higher=gap["higher"] or "∅",
-            lower=gap["lower"] or "∅",
+            higher=gap["higher"] or say("no_value"),
+            lower=gap["lower"] or say("no_value"),
             high_value=gap["values"][0],
             low_value=gap["values"][1],
         )

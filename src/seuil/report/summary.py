@@ -8,12 +8,17 @@ from seuil.report import sentences, tables
 from seuil.report.sentences import Json
 
 _DETAILS_OF_A_MODEL = ("model_rivals", "model_simplest", "date_use")
+_TELL_OF_WEIGHTS = ("figures_reweighted", "compared_at_prevalence")
 
 
 def paragraphs(result: Json) -> list[list[Message]]:
     """The rule; what it does to 1,000 rows; what that is worth; and whether it keeps its promises."""
-    rule = [line for line in sentences.rule(result) if line not in sentences.rule_grounds(result)]
-    found = (rule, _outcomes(result), _worth(result), sentences.promises(result))
+    found = (
+        sentences.rule(result),
+        [*_outcomes(result), *weighting(result)],
+        _worth(result),
+        sentences.promises(result),
+    )
     return [lines for lines in found if lines]
 
 
@@ -45,6 +50,15 @@ def stakes(result: Json) -> list[Message]:
     return lines if stated["review"] is None else [*lines, say("cost_of_review", amount=stated["review"])]
 
 
+def weighting(result: Json) -> list[Message]:
+    """That the counts are not those of the rows as they came, unless a warning says so."""
+    if any(warning["code"] in _TELL_OF_WEIGHTS for warning in result["warnings"]):
+        return []
+    if result.get("prevalence"):
+        return [say("lead_at_prevalence")]
+    return [say("lead_weighted")] if result["is_weighted"] else []
+
+
 def brackets(result: Json) -> Message:
     """What a range in brackets is."""
     return say("brackets_note", confidence=100 * result["confidence"])
@@ -55,8 +69,8 @@ def best_model(result: Json) -> list[Message]:
     best = result["best"]
     if best is None or len(result["models"]) < 3:
         return []
-    figure = "gain" if "gain" in result["models"][best["model"]]["metrics"] else "cost"
-    figure = figure if result["decisive"] in ("cost", "gain") else result["decisive"]
+    held, figure = result["models"][best["model"]]["metrics"], result["decisive"]
+    figure = figure if figure in held else "gain" if "gain" in held else "cost"
     value = result["models"][best["model"]]["metrics"][figure]["value"]
     code = "best_untested" if best["close"] is None else "best_unclear" if best["close"] else "best_clear"
     return [say(code, name=best["model"], metric=figure, value=value, close=best["close"], count=len(result["models"]))]
@@ -99,6 +113,9 @@ def savings(result: Json) -> list[Message]:
 
 def _outcomes(result: Json) -> list[Message]:
     metrics, thousand = result["metrics"], result.get("thousand")
+    if sentences.has_own_actions(result):
+        count = (thousand or {}).get("review")
+        return [*([say("lead_review_only", review=count)] if count else []), say("lead_own_actions")]
     if not thousand:
         area = metrics.get("roc_auc", metrics.get("roc_auc_macro", {})).get("value")
         return [] if area is None else [say("lead_ranking", share=area)]
@@ -110,7 +127,8 @@ def _outcomes(result: Json) -> list[Message]:
 
 def _worth(result: Json) -> list[Message]:
     lines = savings(result)
-    if result.get("thousand") and "baselines" not in result and result["task"] != "multilabel":
+    judges_classes = result["task"] != "multilabel" and not sentences.has_own_actions(result)
+    if result.get("thousand") and "baselines" not in result and judges_classes:
         lines.append(say("lead_no_model", **result["thousand"]))
     for stake, opposite in (("gain", "cost"), ("cost", "gain")):
         if (figure := result["metrics"].get(stake)) and figure["value"] is not None:

@@ -48,8 +48,10 @@ class Grid:
 
 
 def main_figures(result: Json, held: Iterable[str]) -> list[str]:
-    """The figures that the report opens with; all of them if there are only a few."""
+    """The figures that the report opens with; all of them if the user named them, or if there are only a few."""
     names = list(held)
+    if result.get("named_metrics"):
+        return names
     main = [name for name in dict.fromkeys([*_aims(result), *_MAIN[result["task"]]]) if name in names]
     distinct = [name for name in names if split_figure(name)[0] == name or split_figure(name)[0] not in names]
     return distinct if len(names) < 8 or not main else main
@@ -60,7 +62,7 @@ def key_figures(result: Json, held: Iterable[str]) -> list[str]:
     names = list(held)
     main = main_figures(result, names)
     key = [name for name in dict.fromkeys([*_aims(result), *_KEY[result["task"]]]) if name in names]
-    return main if len(names) < 8 or len(key) < 3 else key
+    return main if result.get("named_metrics") or len(names) < 8 or len(key) < 3 else key
 
 
 def _aims(result: Json) -> list[str]:
@@ -238,9 +240,9 @@ def differences(result: Json, model: str, words: Words) -> Grid:
     for name, gap in main_differences(result, result["differences"][model]).items():
         shade = {"better": 0.4, "worse": -0.4}.get(gap["verdict"], 0.0)
         values = [Cell(words.number(own[name]["value"])) for own in pair]
-        gained = Cell(words.number(gap["value"], "+.3f"), estimate(gap, words).note)
+        gained = Cell(words.number(gap["value"], "+figure"), estimate(gap, words).note)
         verdict = Cell(words(f"mark_{gap['verdict']}") if gap["verdict"] else "", shade=shade)
-        rows.append([Cell(words.name(name)), *values, gained, Cell(words.number(gap["p_value"], ".2g")), verdict])
+        rows.append([Cell(words.name(name)), *values, gained, Cell(words.p_value(gap["p_value"])), verdict])
     difference = words("column_difference_within", confidence=100 * result["confidence"])
     return Grid(["", words.words(result["baseline"]), words.words(model), difference, "p", ""], rows, stacks=True)
 

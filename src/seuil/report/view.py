@@ -20,7 +20,8 @@ def view(result: Json, subject: Subject, words: Words) -> Json:
     gains = subject.get("gains") or (result.get("costs") or {}).get("kind") == "gains"
 
     def told(message: Message) -> Json:
-        return {"code": message.code, "message": words.words(_in_gains(message) if gains else message)}
+        inner = message.values["text"] if message.code == "of_model" else message  # it goes by what it says
+        return {"code": inner.code, "message": words.words(_in_gains(message) if gains else message)}
 
     shown = _with_one_stake(result, "gain" if gains else "cost") | {"subject": subject}
     shown |= {key: list(map(told, result[key])) for key in ("warnings", "findings") if key in result}

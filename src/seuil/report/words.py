@@ -40,6 +40,10 @@ class Words:
             return "–"
         return number(value, spec, self.lang)
 
+    def p_value(self, value: float | None) -> str:
+        """Two digits, or a bound for one that is tiny."""
+        return f"< {self.number(0.0001, '.4f')}" if value is not None and value < 0.0001 else self.number(value, ".2g")
+
     def interval(self, figure: Json) -> str:
         """An estimate's interval, or what stands in for it."""
         if "calibrated_range" in figure:

@@ -141,10 +141,11 @@ def split_training_data(
         repeated = int(np.isin(identity.units[given], identity.units[~given]).sum())
         if repeated > _NEGLIGIBLE_OVERLAP * given.sum():
             warnings.add("validation_overlaps", count=repeated, rows=int(given.sum()))
-    if (old is not None or data.selection.picked.any()) and times is not None:
-        earlier = int((times[split.sealed] < times[split.learnt].max()).sum())
-        if earlier:
+    if times is not None and (earlier := int((times[split.sealed] < times[split.learnt].max()).sum())):
+        if old is not None or data.selection.picked.any():
             warnings.add("sealed_in_the_past", count=earlier)
+        elif earlier > _NEGLIGIBLE_OVERLAP * len(split.sealed):
+            warnings.add("groups_span_the_seal", count=earlier, rows=len(split.sealed))
     return split
 
 

@@ -80,7 +80,15 @@ def figures_of(
         real = assess(labelled.rows.beside(labelled.truth), EvaluationOptions(Settings(), options, names))
         expected = {} if assumed is None else labelled.rows.figures(assumed, z)
         figures["actual"] = {"rows": real.rows, "metrics": real.metrics, "estimated": expected}
+        figures["actual"]["shares"] = _real_shares(labelled, z)
     return figures
+
+
+def _real_shares(labelled: Labelled, z: float) -> dict[str, Estimate]:
+    """The share of the labelled rows that have each class."""
+    rows, truth = labelled.rows, labelled.truth
+    has_class = truth.T if truth.ndim == 2 else (truth == k for k in range(rows.space.size))
+    return {str(name): _share(flags, rows, z) for name, flags in zip(rows.space.classes, has_class, strict=False)}
 
 
 def _share(flags: Array, rows: WatchedRows, z: float) -> Estimate:
@@ -121,5 +129,9 @@ def _contradictions(labelled: Labelled, real: dict[str, Estimate], assumed: Assu
         slack = 0.5 * (abs(figure.high) if name == "cost" else 1) / len(labelled.truth)
         if name in real and (real[name].value < figure.low - slack or real[name].value > figure.high + slack):
             found.append(say("contradicted_figure", metric=name, value=real[name].value, expected=figure.value))
+    if found and (space := labelled.rows.space).task == "binary":  # it tells which way the probabilities are off
+        name, z = str(space.positive_class), z_score(1 - level)
+        share, foretold = _real_shares(labelled, z)[name], labelled.rows.class_shares(assumed, z)[space.positive]
+        found.insert(0, say("contradicted_share", name=name, value=share.value, expected=foretold.value))
     hint = say("empty_is_no_label") if labelled.truth.ndim == 2 and not labelled.truth.any(axis=1).all() else ""
     return [say("contradicted", rows=len(labelled.truth), figures=found, hint=hint)] if found else []

@@ -66,7 +66,8 @@ def _decision_drift(rule: Rule, now: Floats, before: Floats, level: float) -> li
         matters[1 - rarer] = False
     largest = [k for k in np.argsort(-size).tolist() if significant[k] and matters[k]][:_NAMED]
     told = [say("drift_share", name=names[k], share=shares[k], before=earlier[k]) for k in largest]
-    moved = [say("drift_decisions", changes=told)] if told else _probability_drift(rule, now[-2:], before[-2:], level)
+    listed = say("drift_before_review", changes=told) if rule.reviews else told
+    moved = [say("drift_decisions", changes=listed)] if told else _probability_drift(rule, now[-2:], before[-2:], level)
     if shift.p_values[0] < level / tests and shift.size[0] >= _MATTERS["review"]:
         moved.append(say("drift_review", share=shift.now[0], before=shift.before[0]))
     return moved

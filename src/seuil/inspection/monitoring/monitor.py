@@ -38,7 +38,7 @@ _PERIODS = (4, 36)  # the fewest and the most to aim for
 _PERIOD_ROWS = 150
 _MOST_PERIODS = 400
 _CLEAR_LEAN = 0.5
-_FAULTS = ("drift_stuck", "drift_empty", "drift_category", "drift_text", "drift_beyond")
+_FAULTS = ("drift_stuck", "drift_empty", "drift_category", "drift_beyond")
 
 
 @dataclass(frozen=True)
@@ -170,6 +170,9 @@ def _columns(model: FittedModel, check: Check, rows: WatchedRows) -> dict[str, A
 def _assumes(check: Check) -> Message:
     if check.assumed is None:
         return say("assumes_nothing")
+    codes = [own.code for own in (*check.findings, *(cause for column in check.columns for cause in column.causes))]
+    if "drift_new_kinds" in codes or "drift_text" in codes:
+        return say("assumes_known_kinds")
     if any(cause.code in _FAULTS or cause.values.get("why") for column in check.columns for cause in column.causes):
         return say("assumes_sound_cells")
     shift = check.assumed.shift
@@ -227,13 +230,19 @@ def _by_period(rows: _Rows, periods: Labels) -> Iterator[tuple[str, dict[str, An
 
 
 def _of_periods(periods: Mapping[str, dict[str, Any]], told: list[Message]) -> list[Message]:
-    """Each kind of finding once, with the periods that have it and its figures in the latest of them."""
+    """Each kind of finding once, with the periods that have it and its figures in the latest of them.
+
+    One that was `told` of the whole, and holds in every period, is not repeated.
+    """
+    of_the_whole = {(finding.code, finding.values.get("name")) for finding in told}
     by_kind: dict[tuple[str, object], list[tuple[str, Message]]] = {}
     for name, period in periods.items():
         for finding in period["findings"]:
             by_kind.setdefault((finding.code, finding.values.get("name")), []).append((name, finding))
     found = []
-    for cases in by_kind.values():
+    for kind, cases in by_kind.items():
+        if kind in of_the_whole and len(cases) == len(periods):
+            continue
         (first, _), (latest, finding) = cases[0], cases[-1]
         if len(cases) > 1:
             found.append(say("in_periods", count=len(cases), first=first, latest=latest, text=finding))
