@@ -165,8 +165,8 @@ def test_actions_that_are_not_classes_are_not_told_as_catches_and_misses(cli):
 
 
 def test_a_cost_table_is_restated_in_the_order_of_its_header():
-    costs = {"0": {"0": 0, "1": 1}, "1": {"1": 0, "0": 5}}
-    assert 'For "1": 5, 0.' in seuil.evaluate(*binary_scores(200), costs=costs).to_text(verbose=True)
+    costs = {"False": {"False": 0, "True": 1}, "True": {"True": 0, "False": 5}}
+    assert 'For "True": 5, 0.' in seuil.evaluate(*binary_scores(200), costs=costs).to_text(verbose=True)
 
 
 def test_reweighted_counts_say_so(cli):
@@ -183,15 +183,17 @@ def test_a_comparison_opens_on_a_model_that_loses_to_no_model():
     assert told.startswith("bad: The model loses")
 
 
-@pytest.mark.parametrize("names", ["recall,recall_macro", "recall,precision,lift,ks,gini,fpr,fnr,f1,accuracy"])
+@pytest.mark.parametrize(
+    "names", ["cost", "cost,gain", "recall,recall_macro", "recall,precision,lift,ks,gini,fpr,fnr,f1,accuracy"]
+)
 @pytest.mark.parametrize("verbose", [False, True])
 def test_every_figure_that_is_named_is_shown(names, verbose):
-    truth, scores = binary_scores(200)
+    (truth, scores), asked = binary_scores(200), {"metrics": names, "gains": "tp=5,fp=-2"}
     for result in (
-        seuil.evaluate(truth, scores, metrics=names),
-        seuil.compare(truth, [scores, scores**2], metrics=names),
+        seuil.evaluate(truth, scores, **asked),
+        seuil.compare(truth, {"a": scores, "b": scores**2}, **asked),
     ):
-        assert set(re.findall(r"^  (\w+) +\d\.", result.to_text(verbose=verbose), re.M)) == set(names.split(","))
+        assert set(re.findall(r"^  (\w+) +-?\d\.", result.to_text(verbose=verbose), re.M)) == set(names.split(","))
 
 
 def test_small_amounts_and_high_thresholds_are_not_rounded_away():

@@ -216,3 +216,18 @@ def test_documents_are_learnt_from_a_sheet_after_they_are_gone(cli):
     result = cli("train", "sorted", "--like", "old.seuil", "--corrections", "review.xlsx", "--out", "m.seuil", "--json")
     assert result["split"]["picked"] == len(rows) - 1
     assert "answers_without_text" in [warning["code"] for warning in result["warnings"]]
+
+
+def test_a_promise_names_a_class_that_its_rows_lack():
+    new = letters(6, seed=5).select("text", kind=pl.lit("claim"))
+    options = {"require": "accuracy_decided>=0.7", "algorithm": "linear"}
+    assert "promise_lacks_classes" in codes(seuil.train(ROWS, "kind", corrections=new, **options).validation)
+    assert "promise_lacks_classes" not in codes(seuil.train(ROWS, "kind", **options).validation)
+
+
+def test_corrections_that_repeat_learnt_rows_do_not_make_earlier_ones_missing():
+    first = seuil.train(ROWS[:100], "kind", corrections=ROWS[100:110])
+    repeats = pl.concat([ROWS[:100], ROWS[:40]])
+    assert "earlier_corrections_missing" not in codes(
+        seuil.train(repeats, like=first, corrections=ROWS[100:110]).validation
+    )

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import jsonschema
 import pytest
-from samples import letters, loans
+from samples import binary_scores, letters, loans
 
 import seuil
 
@@ -116,6 +116,15 @@ def test_the_log_is_read_by_monitor(port, cli):
         call(port, body=rows)
     result = cli("monitor", "m.seuil", "log", "--time", "seuil_time", "--json")
     assert (result["ok"], result["rows"]) == (True, 300)
+
+
+def test_scores_and_costs_are_logged_as_they_were_read(server, cli):
+    truth, scores = binary_scores(400)
+    seuil.tune({"y": truth, "p": scores}, "y", score="p").save("m.seuil")
+    _, port, _ = server("serve", "m.seuil", "--log", "log")
+    assert call(port, body={"p": True})[0] == 422
+    assert call(port, body=[{"p": "0,25"}, {"p": "25%"}, {"p": 0.25}])[0] == 200
+    assert [json.loads(line)["p"] for line in next(Path("log").iterdir()).read_text().splitlines()] == [0.25] * 3
 
 
 def test_without_a_token_other_sites_are_refused(port):

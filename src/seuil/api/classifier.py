@@ -415,6 +415,7 @@ class Classifier:
             target=list(self._fitted.target.columns) if self._fitted.documents is None else [],
             documents=self._fitted.documents is not None,
             gains=costs is not None and costs.negated,
+            recalibrates=not self._fitted.pipeline.scorer.features and self.calibrator.method != "none",
         )
 
     def _log(self, log: bool | str | os.PathLike[str] = True) -> TestLog | None:

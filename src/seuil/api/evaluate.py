@@ -17,6 +17,7 @@ from seuil.execution.arrays import ScoreArrays
 from seuil.execution.evaluate import compare_given, evaluate_given
 from seuil.inputs.columns import column_names
 from seuil.inputs.labels import read_labels
+from seuil.inputs.scores import scale_by_model
 from seuil.inputs.spelling import alike_classes
 from seuil.metrics.intervals.methods import IntervalMethod
 
@@ -129,7 +130,7 @@ def compare(
     predicted: ByModel | None = None,
     positive: Label | None = None,
     classes: Iterable[Label] | None = None,
-    scale: Scale = "probability",
+    scale: Scale | Mapping[str, Scale] = "probability",
     threshold: Threshold | None = None,
     costs: CostsLike | None = None,
     gains: CostsLike | None = None,
@@ -160,6 +161,7 @@ def compare(
         The classes, in the order of the score columns. By default they are sorted, or named by a frame's columns.
     scale
         What the scores are: `probability`, `logit`, or `rank` for any score where higher means likelier.
+        A dict gives it by model, for those that give no probabilities.
     threshold
         The probability from which a row is flagged, 0.5 by default; with the scale `rank`, a score.
     costs
@@ -216,11 +218,10 @@ def compare(
     alike = alike_classes(names) if classes is None else []
     if classes is None and not scored:
         classes = shared_classes([labels, *decided.values()])
-    shared = ScoreArrays(
-        truth=labels, weights=weights, groups=groups, by=by, positive=positive, classes=classes, scale=scale
-    )
+    shared = ScoreArrays(truth=labels, weights=weights, groups=groups, by=by, positive=positive, classes=classes)
+    scales = scale_by_model(scale, list(scored | decided))
     models = {
-        name: replace(shared, scores=scored.get(name), predicted=decided.get(name)).gathered(name)
+        name: replace(shared, scores=scored.get(name), predicted=decided.get(name), scale=scales[name]).gathered(name)
         for name in scored | decided
     }
     for rows in models.values():

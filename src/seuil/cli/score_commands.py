@@ -14,7 +14,7 @@ _OF_COLUMNS = (
     *("score", "score_prefix", "predicted", "scale", "threshold"),
 )
 _SHARED = [
-    *panel("Scores", o.SCALE, o.THRESHOLD, o.COSTS, o.GAINS),
+    *panel("Scores", o.THRESHOLD, o.COSTS, o.GAINS),
     *o.LABELS,
     *panel("Figures", *o.OUTPUT, *o.EVALUATION, *o.FIGURES),
     *o.READING,
@@ -23,7 +23,7 @@ _SHARED = [
 
 @takes(
     *(o.DATA, o.TARGET, o.SCORE, option("predicted", "COL", "The decisions."), o.POSITIVE),
-    *panel("Scores", o.SCORE_PREFIX, o.CLUSTER),
+    *panel("Scores", o.SCORE_PREFIX, o.SCALE, o.CLUSTER),
     *_SHARED,
 )
 def evaluate(
@@ -45,7 +45,11 @@ def evaluate(
     option("model", "MODEL", "A model file, under its own rule. Repeats, in place of the columns.", Repeated),
     option("predicted", "COL", "A model's decisions. Repeats.", Repeated),
     o.POSITIVE,
-    *panel("Scores", option("score_prefix", "TEXT", "Starts a model's columns, one a class. Repeats.", Repeated)),
+    *panel(
+        "Scores",
+        option("score_prefix", "TEXT", "Starts a model's columns, one a class. Repeats.", Repeated),
+        option("scale", "SCALE", "probability (default), logit or rank; by model, as new=logit,svm=rank."),
+    ),
     *_SHARED,
     *o.OCR,
 )

@@ -12,11 +12,9 @@ from numpy.typing import ArrayLike
 from seuil.arrays import Array, Bools, Floats, Label, Scale
 from seuil.decisions.cost_matrix import CostMatrix, Decisions
 from seuil.errors import SeuilError, warn
-from seuil.inputs.scores import new_scores
+from seuil.inputs.scores import look_like_probabilities, new_scores
 from seuil.inputs.space import LabelSpace
 from seuil.messages import Message, say
-
-_FEWEST_TO_SUSPECT = 10  # logits, all from 0 to 1, of being probabilities
 
 
 class Rule(ABC):
@@ -165,7 +163,7 @@ class Rule(ABC):
             raise SeuilError("rule_needs_costs")
         warnings: list[Message] = []
         checked, _ = new_scores(scores, self.space, self.scale, warnings)
-        if self.scale == "logit" and checked.size >= _FEWEST_TO_SUSPECT and 0 <= checked.min() <= checked.max() <= 1:
+        if self.scale == "logit" and look_like_probabilities(checked):
             warnings.append(say("rule_takes_logits"))
         warn(warnings)
         return self.decide(checked)

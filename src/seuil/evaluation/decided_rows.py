@@ -14,6 +14,8 @@ from seuil.errors import SeuilError
 from seuil.evaluation.options import EvaluationOptions
 from seuil.evaluation.slices import Slices
 from seuil.inputs.predictions import Predictions
+from seuil.inputs.scores import look_like_probabilities
+from seuil.messages import Message, say
 from seuil.persistence.schema import stored
 
 
@@ -66,6 +68,7 @@ class GivenRows:
         if options.threshold is not None and predictions.space.task == "multiclass":
             raise SeuilError("threshold_needs_binary")
         cost_matrix = self.cost_matrix(options.costs)
+        predictions = replace(predictions, warnings=[*predictions.warnings, *self._doubts(cost_matrix)])
         slices = self.slices if self.slices is None or rows is None else self.slices.take(rows)
         if predictions.decided is not None:
             review = self.review if self.review is None or rows is None else self.review[rows]
@@ -75,6 +78,15 @@ class GivenRows:
         if rule is not None:
             predictions = decided(predictions, rule.decide(predictions.given_scores), cost_matrix)
         return DecidedRows(predictions, rule, cost_matrix, slices)
+
+    def _doubts(self, cost_matrix: CostMatrix | None) -> list[Message]:
+        """What the user may have left unsaid, and would change the figures."""
+        scores, doubts = self.predictions.scores, []
+        if scores is not None and self.predictions.scale == "logit" and look_like_probabilities(scores):
+            doubts.append(say("logits_look_like_probabilities"))
+        if cost_matrix is not None and not cost_matrix.reviews and self.review is not None and self.review.any():
+            doubts.append(say("reviews_are_free"))
+        return doubts
 
 
 def _rule_for(predictions: Predictions, options: EvaluationOptions, cost_matrix: CostMatrix | None) -> Rule | None:

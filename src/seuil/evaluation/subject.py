@@ -13,6 +13,7 @@ class Subject(TypedDict, total=False):
     scores: list[str]  # the columns that hold another model's answers
     target: list[str]
     documents: bool  # whether each row is a document
+    recalibrates: bool  # whether the model calibrates another's scores, which moves what 0.5 stands for
     gains: bool  # whether the user stated gains, and not costs
 
 

@@ -1,7 +1,8 @@
 """Scores, checked against the scale that they are said to have."""
 
 import math
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, cast
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from seuil.kernels.threads import blocks, spread
 from seuil.messages import Message, say
 
 SCALES = ("probability", "logit", "rank")
+_FEWEST_TO_SUSPECT = 10  # logits, all from 0 to 1, of being probabilities
 CLAMP_TOLERANCE = 1e-4  # how far outside [0, 1] rounding may push a probability
 _BLOCK_SCORES, _CACHED_SCORES = 1 << 21, 1 << 17
 _SUM_TOLERANCE = 1e-3  # how far from 1 any row of probabilities may sum
@@ -36,6 +38,23 @@ def checked_scores(scores: Floats, scale: Scale, place: Place, warnings: list[Me
     first = tuple(outside[0])
     warnings.append(say("clamped", count=len(outside), place=place.at(*first), value=repr(float(scores[first]))))
     return scores.clip(0, 1)
+
+
+def scale_by_model(scale: Scale | Mapping[str, Scale] | str, models: Sequence[str]) -> dict[str, Scale]:
+    """One scale for all the models; or, in a mapping or as `a=logit,b=rank`, that of those that give no probability."""
+    if isinstance(scale, str) and "=" in scale:
+        pairs = (item.rpartition("=") for item in scale.split(","))
+        scale = {name.strip(): cast(Scale, own.strip()) for name, _, own in pairs}
+    if not isinstance(scale, Mapping):
+        return dict.fromkeys(models, cast(Scale, scale))
+    for name in scale:
+        check_choice("scale", name, models)
+    return {name: scale.get(name, "probability") for name in models}
+
+
+def look_like_probabilities(scores: Floats) -> bool:
+    """Whether scores that were called logits are enough, and all from 0 to 1, to doubt it."""
+    return scores.size >= _FEWEST_TO_SUSPECT and bool(0 <= scores.min() <= scores.max() <= 1)
 
 
 def _extremes(scores: Floats) -> tuple[float, float]:

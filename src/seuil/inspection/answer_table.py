@@ -23,6 +23,7 @@ from seuil.execution.tables import Cluster, Tables, tables_on_cluster
 from seuil.inputs.gather import gather
 from seuil.inputs.labels import Labels, LabelSets
 from seuil.inputs.options import listed, mentioned_columns
+from seuil.inputs.scores import scale_by_model
 from seuil.inputs.space import LabelSpace
 from seuil.inspection.answer_columns import (
     AnswerOptions,
@@ -75,6 +76,7 @@ def compare_table(
         table, warnings = tables.head, WarningLog(tables.batches.warnings)
     slicing = Slicing.of(table, options.by)
     reader = _AnswerReader.of(table, list(models.values()), options, slicing, warnings)
+    reader = replace(reader, scales=list(scale_by_model(options.scale, list(models)).values()))
     rows = dict(zip(models, reader.read(table, warnings), strict=True))
     return compare_given(rows, figures, slicing.names, warnings)
 
@@ -185,7 +187,7 @@ class _AnswerReader:
     scores: list[ScoreColumns | None]  # of each model
     predicted: list[str | None]
     positive: Label | None
-    scale: Scale
+    scales: list[Scale]
     slicing: Slicing | None
     twins: list[str]  # the classes that the models keep apart, although they differ only in spelling
     whole: _Whole | None = None
@@ -205,7 +207,7 @@ class _AnswerReader:
         predicted = [answers.predicted for answers in models]
         twins = [name for columns in scores if columns for name in columns.twins]
         twins += [name for column in predicted if column for name in predicted_twins(table, column)]
-        return cls(target, scores, predicted, options.labels.positive, options.scale, slicing, twins)
+        return cls(target, scores, predicted, options.labels.positive, [options.scale] * len(models), slicing, twins)
 
     def read(self, table: Table, warnings: WarningLog) -> list[GivenRows]:
         """Each model's checked rows."""
@@ -257,8 +259,8 @@ class _AnswerReader:
         all_decisions = [decisions for decisions in labelled.decisions if decisions is not None]
         shared = shared_classes([truth, *all_decisions]) if len(self.scores) > 1 and all_decisions else None
         found: list[GivenRows] = []
-        for columns, predicted, decisions, review in zip(
-            self.scores, self.predicted, labelled.decisions, labelled.reviews, strict=True
+        for columns, predicted, scale, decisions, review in zip(
+            self.scores, self.predicted, self.scales, labelled.decisions, labelled.reviews, strict=True
         ):
             places = {"truth": table.place(*self.target.columns)}
             if predicted:
@@ -277,7 +279,7 @@ class _AnswerReader:
                 decisions,
                 positive=positive,
                 classes=classes,
-                scale=self.scale,
+                scale=scale,
                 weights=weights,
                 groups=groups,
                 places=places,

@@ -58,7 +58,7 @@ def read_documents(paths: Sequence[Path], ocr: bool = False) -> list[DocumentTex
     pages, unread = _known_pages(found if ocr else [], cache)
     if unread:
         pages |= _recognise_all(_loadable(paths, found, unread), len(unread), cache)
-    if (is_new_cache or pages) and cache.is_there():
+    if (is_new_cache or unread) and cache.is_there():
         progress.notice(say("cache_at", path=cache.folder))
     cache.prune()
     return [_assembled(own, pages, ocr) for own in found]

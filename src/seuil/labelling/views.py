@@ -70,7 +70,9 @@ def figures_view(session: Session, confidence: float) -> View:
         code = "page_interval_multilabel" if session.heap.multilabel else "page_interval"
         view["interval"] = say(code, low=low, high=high, items=measure.items, confidence=100 * confidence)
     else:
-        view["interval"] = say("page_not_measured")
+        view["interval"] = say(
+            "page_measuring" if counts[RANDOM] >= _LEAST_MEASURED and measure is None else "page_not_measured"
+        )
     if skipped := sum(answer.labels is None and answer.way in (RANDOM, HELD_BACK) for answer in answers):
         notes.append(say("page_skipped_draws", count=skipped))
     return view | {"notes": notes, "promise": _promise(session)}

@@ -34,7 +34,7 @@ class AnswerLog:
         """Answers with their cells. If they cannot be written, that is told once, and callers are still answered."""
         now, model = datetime.now(UTC), served.model
         names = {name: name_key(name) for name in (*served.roles, model.target.id) if name}
-        numbers = [column for column in model.pipeline.scorer.features if column.quantity == "number"]
+        numbers = [column for column in served.quantities if column.quantity == "number"]
         lines, reading = [], model.reading.for_later_data()
         for answer, cells in rows:
             given = {name_key(str(name)): cell for name, cell in cells.items()}

@@ -50,4 +50,6 @@ class FollowUp:
         checked = int((queue.cells[CHOSEN] == SPOT_CHECK).sum())
         if not self._model.pipeline.rule.reviews:
             warnings.add("review_of_least_sure")
-        return [*accounts, say("review_sheet_saved", path=self._sheet, doubtful=len(queue) - checked, checked=checked)]
+        then = say("sheet_goes_to_train") if self._model.pipeline.scorer.features else ""
+        counts = {"doubtful": len(queue) - checked, "checked": checked}
+        return [*accounts, say("review_sheet_saved", path=self._sheet, then=then, **counts)]

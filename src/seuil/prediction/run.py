@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from seuil.arrays import Floats
 from seuil.calibration.calibrator import by_class
+from seuil.decisions.cost_matrix import FLAG, LEAVE, BinaryCostMatrix
 from seuil.errors import WarningLog
 from seuil.execution.batches import add_present
 from seuil.inspection.monitoring.drift import DriftCounts
@@ -14,9 +16,11 @@ from seuil.io.documents import Documents
 from seuil.io.frames import Data
 from seuil.io.table import ReadOptions, Table
 from seuil.kernels.threads import blocks
+from seuil.links import sigmoid
 from seuil.messages import Message, merged, say
-from seuil.pipeline.fitted_model import FittedModel
+from seuil.pipeline.fitted_model import FittedModel, table_cost_matrix
 from seuil.pipeline.new_rows import new_rows
+from seuil.pipeline.pipeline import Outcome
 from seuil.prediction.answer_frame import answer_frame, beside_input, flag_best
 from seuil.prediction.document_answers import document_answers
 from seuil.prediction.follow_up import FollowUp
@@ -112,7 +116,8 @@ class PredictionRun:
         outcome = self.model.run(table, warnings)
         self.totals += PredictionTotals(drift=DriftCounts.of(self.model, outcome))
         if options.top is not None:
-            outcome = replace(outcome, decisions=flag_best(outcome.scores, options.top, pipeline.space, warnings))
+            best = flag_best(self._worth(table, outcome), options.top, pipeline.space, warnings)
+            outcome = replace(outcome, decisions=best)
         reasons = [] if outcome.decisions.review is None else pipeline.review_reasons(outcome, options.lang)
         answers = answer_frame(outcome.decisions, by_class(outcome.logits, pipeline.space), pipeline.rule, reasons)
         named = with_unknown_values(answers["reason"], pipeline.scorer, table, outcome.cells, options.lang)
@@ -122,3 +127,12 @@ class PredictionRun:
         if pipeline.scorer.features and self.model.reference is None:
             warnings.add("not_centred")
         return answers.hstack(reason_columns(self.model, table, outcome, options.explain, options.reasons))
+
+    def _worth(self, table: Table, outcome: Outcome) -> Floats:
+        """What ranks the rows: their scores or, if the rule reads their costs, what flagging each should save."""
+        costs = table_cost_matrix(self.model.row_costs, self.model.space, table)
+        if not isinstance(costs, BinaryCostMatrix) or self.model.space.task != "binary":
+            return outcome.scores
+        if_negative, if_positive = costs.amounts[:, LEAVE] - costs.amounts[:, FLAG]
+        chances = sigmoid(outcome.logits)
+        return np.asarray(chances * if_positive + (1 - chances) * if_negative)

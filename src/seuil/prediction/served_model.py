@@ -6,10 +6,12 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 from seuil.errors import SeuilError
+from seuil.features.columns import Column
 from seuil.io.document_text import read_document
 from seuil.io.nested import unnested_row
 from seuil.io.table import name_key
@@ -48,6 +50,13 @@ class ServedModel:
         """Of each column that it reads: `number`, `duration`, `date`, `category` or `text`."""
         roles = {own.name: own.quantity for own in self.model.pipeline.scorer.features}
         return roles | {name: "number" for name in self.model.inputs if name not in roles}
+
+    @cached_property
+    def quantities(self) -> list[Column]:
+        """The columns of numbers, durations and dates that it reads, another model's scores and the costs included."""
+        features = {own.name: own for own in self.model.pipeline.scorer.features}
+        columns = (features.get(name) or Column(name, "number") for name in self.roles)
+        return [column for column in columns if column.is_quantity]
 
     @property
     def example(self) -> dict[str, Any]:
@@ -106,10 +115,11 @@ class ServedModel:
         keys = {name: name if cells is row else name_key(name) for name in needed}
         if absent := [name for name in needed if keys[name] not in cells]:
             raise SeuilError("row_lacks_columns", names=absent, name=absent[0])
-        for column in self.model.pipeline.scorer.features:
+        for column in self.quantities:
             cell = cells.get(keys.get(column.name, column.name))
-            if type(cell) in (bool, list, dict) and column.is_quantity:
-                takes_booleans = column.format is None or getattr(column.format, "flags", False)
+            if type(cell) in (bool, list, dict):
+                is_feature = column in self.model.pipeline.scorer.features
+                takes_booleans = is_feature and (column.format is None or getattr(column.format, "flags", False))
                 if not (isinstance(cell, bool) and takes_booleans):
                     place = say("place_cell", column=column.name)
                     raise SeuilError(f"cell_not_a_{column.quantity}", place=place, value=json.dumps(cell))

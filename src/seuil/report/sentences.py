@@ -291,7 +291,7 @@ def _action_rule(chosen: Json) -> list[Message]:
     else:
         lines = [say("rule_offsets" if "class_factors" in chosen else "rule_likeliest")]
     if review and "under" in review:
-        lines.append(say("rule_review_under", under=review["under"]))
+        lines.append(say("rule_review_under", under=review["under"]) if review["under"] else say("rule_no_review"))
     elif review is not None and cheapest:
         lines.append(say("rule_review_cheaper"))
     return lines
@@ -342,7 +342,9 @@ def rule_grounds(result: Json) -> list[Message]:
 def confusion_notes(result: Json) -> list[Message]:
     """Where a confusion matrix counts the rows that are given no class."""
     notes = [say("confusion_of_own_actions")] if has_own_actions(result) else []
-    if "coverage" in result["metrics"]:
+    if "coverage" in result["metrics"] and result["rule"] is None:
+        notes.append(say("reviews_by_probability"))
+    elif "coverage" in result["metrics"]:
         by_threshold = "threshold" in (result.get("rule") or {})
         notes.append(say("confusion_by_threshold" if by_threshold else "confusion_with_review"))
     return notes

@@ -102,6 +102,7 @@ def savings(result: Json) -> list[Message]:
             continue
         else:
             way = say("the_likeliest_class" if result["task"] == "multiclass" else "a_half_threshold")
+            way = say("after_calibration", way=way) if result["subject"].get("recalibrates") else way
         kind = sentences.as_stated(result, metric) if metric == "cost" else "metric"
         if kind == "metric" and "coverage" in result["metrics"]:  # that figure takes no account of the review
             continue
@@ -122,6 +123,8 @@ def _outcomes(result: Json) -> list[Message]:
     if not thousand.get("review"):
         return [say(f"lead_{result['task']}", positive=result["positive"], **thousand)]
     reviewed = say("lead_review", **thousand | {"wrong": thousand["wrongly_decided"]})
+    if result["rule"] is None:  # the rows came decided, so what it would do with no review is unknown
+        return [reviewed, say("reviews_by_probability")]
     return [reviewed, say(f"lead_{result['task']}_unreviewed", positive=result["positive"], **thousand)]
 
 
@@ -133,6 +136,7 @@ def _worth(result: Json) -> list[Message]:
     for stake, opposite in (("gain", "cost"), ("cost", "gain")):
         if (figure := result["metrics"].get(stake)) and figure["value"] is not None:
             lines.insert(0, say(f"lead_{opposite if figure['value'] < 0 else stake}", **_size(figure)))
+            break
     has_brackets = any(line.values.get("interval") for line in lines)
     return [*stakes(result), *lines, *([brackets(result)] if has_brackets else [])]
 

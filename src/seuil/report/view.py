@@ -18,12 +18,13 @@ def view(result: Json, subject: Subject, words: Words) -> Json:
     if "models" in result:
         result = result | {"costs": result["models"][result["baseline"]].get("costs")}
     gains = subject.get("gains") or (result.get("costs") or {}).get("kind") == "gains"
+    as_named = result.get("named_metrics")  # a cost that was asked for by name stays a cost
 
     def told(message: Message) -> Json:
         inner = message.values["text"] if message.code == "of_model" else message  # it goes by what it says
-        return {"code": inner.code, "message": words.words(_in_gains(message) if gains else message)}
+        return {"code": inner.code, "message": words.words(_in_gains(message) if gains and not as_named else message)}
 
-    shown = _with_one_stake(result, "gain" if gains else "cost") | {"subject": subject}
+    shown = (result if as_named else _with_one_stake(result, "gain" if gains else "cost")) | {"subject": subject}
     shown |= {key: list(map(told, result[key])) for key in ("warnings", "findings") if key in result}
     if "verdicts" in result:
         shown["verdicts"] = {name: words.words(verdict) for name, verdict in result["verdicts"].items()}
@@ -47,7 +48,7 @@ def _with_one_stake(result: Json, stake: str) -> Json:
 def _figures(figures: Json, stake: str) -> Json:
     if "cost" in figures and "gain" in figures:
         return {name: figure for name, figure in figures.items() if name == stake or name not in ("cost", "gain")}
-    if stake == "cost" or "p_value" in figures.get("cost", ()):  # a difference in cost that was asked for by name
+    if stake == "cost":
         return figures
     return dict(("gain", _negated(figure)) if name == "cost" else (name, figure) for name, figure in figures.items())
 

@@ -81,9 +81,9 @@ def cross_fitted(
             its_logits = its_calibrator.logits(held_out.predictions.given_scores)
             logits[folds == fold] = its_logits
             by_fold.append(its_rule.decide(its_logits, held_out.cost_matrix))
-    except SeuilError as error:  # all the rows could, where four fifths of them cannot
+    except SeuilError:  # all the rows could, where four fifths of them cannot
         found = validate(stage, rows, calibrator, rule, "tuning" if sample == "cross-validation" else sample)
-        warnings = (say("not_cross_validated", why=error.message), *found.result.warnings)
+        warnings = (say("not_cross_validated"), *found.result.warnings)
         return replace(found, result=replace(found.result, warnings=warnings))
     calibrated = replace(stage.as_seen_by_rule(rows.predictions, calibrator), scores=logits)
     batch = _batch(stage, calibrator, rule, None, rows, calibrated, _in_row_order(by_fold, folds))
@@ -165,8 +165,10 @@ def _validation(
     prevalence = None
     if stage.prevalence is not None:
         prevalence = dict(zip(map(str, space.classes), stage.prevalence.tolist(), strict=True))
+    absent = [name for name, weight in zip(space.classes, found.result.support, strict=False) if not weight]
+    uncovered = [say("promise_lacks_classes", names=absent)] if absent and objective.promises else []
     result = replace(
-        found.result.with_warnings(*calibrator.warnings, *rule.warnings),
+        found.result.with_warnings(*calibrator.warnings, *rule.warnings, *uncovered),
         sample=sample,
         rule=rule.to_dict(),
         calibration={"method": calibrator.method, "log_loss": calibrator.losses},

@@ -153,8 +153,9 @@ def _old_parts(old: FittedModel, rows: LabelledRows, warnings: WarningLog) -> Re
     """The part that each row played in an older model, with a warning if some of its rows cannot be told."""
     recognised, seal = recognise(old, rows.table, rows.labels)
     source = rows.table.source
-    if lost := old.known_rows.added and len(old.known_rows.learnt) - int(recognised.learnt.sum()):
-        warnings.add("earlier_corrections_missing", count=min(lost, old.known_rows.added))
+    # New rows may repeat learnt ones, so that more are recognised than there were.
+    if (lost := min(old.known_rows.added, len(old.known_rows.learnt) - int(recognised.learnt.sum()))) > 0:
+        warnings.add("earlier_corrections_missing", count=lost)
     if not seal.holds:
         warnings.add("old_split_lost", source=source, unknown=seal.unknown)
     elif not seal.same_file and (absent := old.known_rows.absent(rows.table)):

@@ -51,7 +51,9 @@ def new_kinds(model: FittedModel, table: Table, cells: Cells, far: Bools, among:
 
     def example(row: int) -> dict[str, Any]:
         path = as_text(table[paths][row : row + 1]).item() if table.has(paths) else None
-        return {"row": table.number(row), "path": path, "text": " ".join(texts[row].split())[:_EXCERPT_CHARACTERS]}
+        text = " ".join(texts[row].split())
+        text = text if len(text) <= _EXCERPT_CHARACTERS else text[: _EXCERPT_CHARACTERS - 1] + "…"
+        return {"row": table.number(row), "path": path, "text": text}
 
     return {
         "column": scorer.features[scorer.novelty.position].name,
