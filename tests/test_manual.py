@@ -25,6 +25,7 @@ def run_script(path, *arguments):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page) and page.name != "CONTRIBUTING.md"], ids=lambda page: page.stem
 )
+@pytest.mark.slow
 def test_the_examples_run(cli, page, request):
     if any("embeddings" in code for _, code in blocks(page)):
         request.getfixturevalue("hub_encoders")

@@ -54,6 +54,7 @@ def checks():
 
 
 @pytest.mark.parametrize(("estimator", "check"), list(checks()))
+@pytest.mark.slow
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
@@ -78,6 +79,7 @@ def test_huge_and_constant_columns_do_no_harm(model):
     assert model.loss_curve_[-1] < model.loss_curve_[0]
 
 
+@pytest.mark.slow
 def test_pipelines_work_in_a_parallel_search_with_seuils_metrics():
     rows, scorer = letters(), make_scorer(seuil.metrics.f1, average="macro")
     grid = GridSearchCV(

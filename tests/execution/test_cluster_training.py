@@ -17,6 +17,8 @@ from seuil.pipeline import hash_split
 from seuil.pipeline.recognition import recognise
 from seuil.training.cluster import fit, train, trees
 
+pytestmark = pytest.mark.slow
+
 ROWS = 12_000
 LOANS = {"target": "status", "positive": "bad", "ignore": "opened"}
 

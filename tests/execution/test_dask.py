@@ -19,6 +19,8 @@ import seuil
 from seuil.calibration import fit
 from seuil.execution import dask_cluster, dask_sweeps, tables
 
+pytestmark = pytest.mark.slow
+
 NAMES = ["ant", "bee", "cat", "dog"]
 
 

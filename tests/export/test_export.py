@@ -133,6 +133,7 @@ def assert_as_predict(found, model, rows):
 
 
 @pytest.mark.parametrize("name", [*TRAINED, *TUNED])
+@pytest.mark.slow
 def test_it_answers_as_predict_does(exported, name):
     model, rows = job(name)
     rows = rows.select(name for name in rows.columns if not rows[name].dtype.is_nested())
@@ -141,6 +142,7 @@ def test_it_answers_as_predict_does(exported, name):
 
 @pytest.mark.parametrize("engine", ["postgres"], indirect=True)
 @pytest.mark.parametrize("name", ["calendar", "statistics", "network", "rank", "against the rest"])
+@pytest.mark.slow
 def test_postgres_which_checks_no_export_is_right_on_the_edges_too(exported, name):
     model, _ = job(name)
     inputs = Inputs(model._fitted, {})
@@ -227,6 +229,7 @@ def test_a_kept_column_must_be_among_the_checked_ones(tmp_path):
 
 
 @pytest.mark.parametrize("engine", ["duckdb", "sqlite", "postgres"], indirect=True)
+@pytest.mark.slow
 def test_a_query_reads_any_table_and_keeps_its_ids(exported):
     model, rows = job("trees")
     rows = rows.with_columns(pl.int_range(pl.len()).alias(ODD[0]))
@@ -258,6 +261,7 @@ def test_an_export_that_differs_on_an_edge_is_not_written(
 
 
 @pytest.mark.parametrize("name", ["linear with review", "trees"])
+@pytest.mark.slow
 def test_no_row_gets_no_answer(exported, name):
     model, rows = job(name)
     assert exported(model, rows[:0]).is_empty()
@@ -289,6 +293,7 @@ def test_a_linear_query_reads_as_a_scorecard(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_what_cannot_be_exported_is_refused_with_a_way_out(cli, monkeypatch):
     seuil.train(letters().select("text", "kind"), "kind").save("text.seuil")
     assert "seuil serve" in cli("export", "text.seuil", "--out", "m.onnx", code=2).stderr

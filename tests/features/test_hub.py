@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 pytest.importorskip("huggingface_hub")
 
 TINY = Path(__file__).with_name("encoders")

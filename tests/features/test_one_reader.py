@@ -111,6 +111,7 @@ def journeys(model, rows, folder):
 
 @settings(max_examples=12)
 @given(st.lists(ROWS, min_size=1, max_size=5))
+@pytest.mark.slow
 def test_rows_get_the_same_probabilities_whichever_way_they_come(model, tmp_path_factory, rows):
     expected = [model.predict_one(row)["p_bad"] for row in rows]
     for name, data in journeys(model, rows, tmp_path_factory.mktemp("journeys")):

@@ -68,6 +68,7 @@ def test_a_number_in_another_unit_is_not_taken_for_one_in_the_unit_of_training()
 
 @pytest.mark.parametrize("values", [12, 40, 300])
 @pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.slow
 def test_integers_are_codes_only_where_validation_says_so(values, classes):
     rng = np.random.default_rng(values)
     rows = {name: rng.integers(values, size=4_000) for name in ("code", "rising", "bowl", "step", "odd", "noise")}

@@ -37,11 +37,13 @@ def test_a_stored_pickle_answers_as_it_did(folder, name):
 
 
 @pytest.mark.parametrize("name", ANSWERS)
+@pytest.mark.slow
 def test_a_stored_pickle_can_be_pickled_again(folder, name):
     assert_answers_as_recorded(pickle.loads(pickle.dumps(load(folder / name))), folder / name)
 
 
 @pytest.mark.parametrize("name", ["table_model.pickle", "binary_decisions.pickle"])
+@pytest.mark.slow
 def test_a_stored_pickle_loads_before_seuil_is_imported(folder, name):
     search_path = os.pathsep.join(filter(None, [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")]))
     command = [sys.executable, "-c", FRESH_PROCESS, folder / name]

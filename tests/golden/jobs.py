@@ -30,6 +30,11 @@ def table(seed):
     return loans(400, seed).with_columns(w=1 + pl.int_range(400) % 3, branch=pl.int_range(400) // 4 + 100 * seed)
 
 
+def branches(seed):
+    """On the first rows of `table`, one weighted fit stops a step sooner on some processors."""
+    return table(seed + 27)[:240]
+
+
 def graded(seed):
     """Three classes that overlap widely, on two numbers: a fit that ends at the same point on every processor."""
     rng = np.random.default_rng(seed)
@@ -78,7 +83,11 @@ JOBS = {
     "network": (table, BAD | PLAIN | {"algorithm": "mlp", "hidden": "6,4"}, {"calibration": "isotonic"}),
     "promise": (table, BAD | PLAIN | {"require": "recall>=0.7"}, {"require": "precision>=0.5"}),
     "row_costs": (table, BAD | PLAIN | {"costs": "fp=300,fn=amount", "rule": "bayes"}, {"rule": "sweep"}),
-    "weights": (table, BAD | LINEAR | {"weights": "w", "groups": "branch", "prevalence": 0.1}, {"gains": "tp=4,fp=-1"}),
+    "weights": (
+        branches,
+        BAD | LINEAR | {"weights": "w", "groups": "branch", "prevalence": 0.1},
+        {"gains": "tp=4,fp=-1"},
+    ),
     "time": (table, BAD | PLAIN | {"time": "opened", "maximize": "mcc"}, {"review_cost": 0.2}),
     "multiclass": (graded, LINEAR | {"target": "grade", "calibration": "temperature"}, {"maximize": "f1_macro"}),
     "text": (texts, {"target": "kind", "use": "text", "require": "accuracy_decided>=0.7"}, {"review_class": "report"}),

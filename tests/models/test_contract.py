@@ -138,6 +138,7 @@ def test_its_members_combine_into_their_mean(space, examples):
     assert space.combine(members).logits(examples.inputs) == pytest.approx(mean, abs=0.01)
 
 
+@pytest.mark.slow
 def test_it_serves_the_whole_job(kind, cli, monkeypatch):
     monkeypatch.setitem(algorithms.ALGORITHMS, kind, KINDS[kind])
     loans(300).write_csv("loans.csv")

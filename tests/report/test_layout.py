@@ -73,6 +73,7 @@ def opened(page, address, width=1200):
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 390), ("dark", 1400)])
+@pytest.mark.slow
 def test_no_text_overlaps_is_clipped_is_broken_or_is_faint(pages, reports, scheme, width):
     found = {}
     for name, address in reports.items():

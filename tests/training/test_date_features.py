@@ -54,7 +54,7 @@ def weekend(day):
     return 2.0 * (day % 7 == 0)
 
 
-pytestmark = pytest.mark.filterwarnings("ignore::seuil.SeuilWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::seuil.SeuilWarning")]
 
 
 @pytest.mark.parametrize(("seed", "clock"), list(enumerate(CLOCKS)))

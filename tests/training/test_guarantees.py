@@ -13,6 +13,8 @@ from scipy.stats import binom
 import seuil
 from seuil.training.decision_validation import fit_out_of_fold
 
+pytestmark = pytest.mark.slow
+
 LOANS = {"target": "status", "positive": "bad", "algorithm": "linear"}
 
 

@@ -53,6 +53,7 @@ ROWS = table()
 
 @pytest.mark.parametrize("variant", VARIANTS)
 @given(row=st.integers(0, 499), column=st.sampled_from(list(DIRECTIONS)), values=st.lists(NUMBERS, max_size=30))
+@pytest.mark.slow
 def test_the_probability_never_goes_the_other_way(variant, row, column, values):
     assert steps(model(variant), ROWS[row], column, [*values, *np.linspace(10, 90, 161)]).min() >= 0
 

@@ -48,6 +48,7 @@ def request(port, path, method="GET", body=None, **headers):
         return response.status, response.read(), response.headers
 
 
+@pytest.mark.slow
 def test_the_whole_routine(start, visit, cli):
     for row, text in enumerate(HEAP["text"]):
         path = Path("inbox" if row >= 400 else "heap", f"{row}.txt")

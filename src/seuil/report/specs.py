@@ -15,7 +15,8 @@ COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#5
 INK, GREY = "#1c2430", "#8a94a3"
 _DASHES = [[1, 0], [6, 3], [2, 2], [9, 3, 2, 3]]
 _GUIDES = {"x": "axis", "y": "axis", "color": "legend", "strokeDash": "legend", "shape": "legend"}
-_SHORT_NAME, _NAME_CHARACTERS = 22, {"axis": 30, "legend": 52}
+# Vega measures names in Helvetica; these lengths also fit the wider font of a reader who lacks it.
+_SHORT_NAME, _NAME_CHARACTERS = 22, {"axis": 30, "legend": 42}
 _FRENCH = {"decimal": ",", "thousands": "\u202f", "grouping": [3], "currency": ["", "\u00a0€"], "percent": "\u202f%"}
 
 
