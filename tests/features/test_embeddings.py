@@ -13,6 +13,8 @@ from seuil.errors import WarningLog
 from seuil.features.embeddings import SentenceEncoder
 from seuil.features.pretrained import choice, vector_cache
 
+pytestmark = pytest.mark.slow
+
 onnx = pytest.importorskip("onnx")
 runtime = pytest.importorskip("seuil.features.pretrained.runtime")
 

@@ -7,7 +7,7 @@ from sittings import in_excel, sitting
 import seuil
 from seuil.labelling.label_noise import doubts
 
-pytestmark = pytest.mark.filterwarnings("ignore::seuil.SeuilWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::seuil.SeuilWarning")]
 
 
 def flipped(rows=600):

@@ -14,6 +14,8 @@ from seuil.labelling import views
 from seuil.labelling.outlook import Outlook
 from seuil.persistence.overwrite_guard import guarding
 
+pytestmark = pytest.mark.slow
+
 HEAP = letters(600)
 TEXTS, TRUTH, CLASSES = HEAP.select("text"), HEAP["kind"].to_list(), list(TOPICS)
 
@@ -51,7 +53,6 @@ def test_the_tutor_works_from_the_first_label_on(out, classes, options):
         assert (question, own.session.measure.labels, own.session.problems) == (None, 12, {})
 
 
-@pytest.mark.slow
 def test_the_draws_do_not_depend_on_what_the_model_picks_or_on_the_order_of_the_rows(tmp_path):
     def drawn(texts, truth, name):
         with sitting(texts, tmp_path / name, CLASSES) as own:
@@ -72,7 +73,6 @@ def test_a_drawn_item_has_no_suggestion_and_a_picked_one_has(out):
     assert set(shown) == {(True, False), (False, True)}
 
 
-@pytest.mark.slow
 def test_nothing_that_is_shown_or_asked_depends_on_the_labels_held_back(tmp_path):
     def run(truth, name):
         with sitting(TEXTS, tmp_path / name, CLASSES, require="accuracy_decided>=0.9") as own:
@@ -95,7 +95,6 @@ def test_the_accuracy_is_that_of_rows_which_were_not_learnt(out):
     assert measure.right / measure.items < 0.55
 
 
-@pytest.mark.slow
 def test_it_says_how_many_rows_a_promise_needs(out):
     clean = letters(4_000, noise=0)
     with sitting(clean.select("text"), out, CLASSES, require="accuracy_decided>=0.95") as own:
@@ -241,7 +240,6 @@ def test_skipped_draws_are_told_to_train_and_other_skips_are_not_asked_again(out
 
 
 @pytest.mark.parametrize("task", ["binary", "multilabel"])
-@pytest.mark.slow
 def test_tables_and_sets_of_labels_go_from_the_page_to_a_model(out, task):
     if task == "binary":
         rows, classes, target = loans(900), ["good", "bad"], "status"

@@ -14,6 +14,8 @@ import seuil
 from seuil.report.markup import as_markup
 from seuil.report.short_names import shortened
 
+pytestmark = pytest.mark.slow
+
 FAULTS = Path(__file__).with_name("faults.js").read_text("utf-8")
 TWINS = ["balance_not_updated_after_bank_transfer", "balance_not_updated_after_cheque_or_cash_deposit"]
 MODELS = [f"gradient_boosting_2026_03_retrained_on_all_regions_with_new_features_v{k}_final.seuil" for k in range(3)]
@@ -73,7 +75,6 @@ def opened(page, address, width=1200):
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 390), ("dark", 1400)])
-@pytest.mark.slow
 def test_no_text_overlaps_is_clipped_is_broken_or_is_faint(pages, reports, scheme, width):
     found = {}
     for name, address in reports.items():

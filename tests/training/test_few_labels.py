@@ -11,7 +11,7 @@ from seuil.models.text_learning import neighbours, spreading
 from seuil.models.text_learning.svm import SvmLearner
 from seuil.training import unlabelled
 
-pytestmark = pytest.mark.filterwarnings("ignore::seuil.SeuilWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::seuil.SeuilWarning")]
 
 DESCRIBED = {name: " ".join(words) for name, words in TOPICS.items()}
 

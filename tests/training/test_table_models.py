@@ -7,6 +7,8 @@ from samples import letters, loans, shops
 
 import seuil
 
+pytestmark = pytest.mark.slow
+
 BAD = {"target": "status", "positive": "bad"}
 KINDS = ["trees", "mlp", "auto"]
 NEW = shops(3_000, seed=7)

@@ -13,6 +13,8 @@ from sittings import in_excel
 
 import seuil
 
+pytestmark = pytest.mark.slow
+
 HOSTILE = "<img src=x onerror=alert(1)></script>"
 HEAP = letters(500, noise=0.05)
 KIND_OF = dict(HEAP.select("text", "kind").rows())
@@ -48,7 +50,6 @@ def request(port, path, method="GET", body=None, **headers):
         return response.status, response.read(), response.headers
 
 
-@pytest.mark.slow
 def test_the_whole_routine(start, visit, cli):
     for row, text in enumerate(HEAP["text"]):
         path = Path("inbox" if row >= 400 else "heap", f"{row}.txt")

@@ -7,6 +7,8 @@ from scipy.stats import norm
 
 import seuil
 
+pytestmark = pytest.mark.slow
+
 # Scores are normal with unit variance in each class, GAP apart. The threshold lies halfway between the classes.
 GAP, SHARE = 1.2, 0.35
 FP_COST, FN_COST = 1, 3
