@@ -19,6 +19,7 @@ from sklearn.svm import SVC
 import seuil
 from seuil.decisions.objective import RuleMethod
 from seuil.estimators import DecisionClassifier, LinearClassifier, MLPClassifier, TableEncoder
+from seuil.estimators.fit_metadata import own_requests
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 ROWS = 150
@@ -139,7 +140,7 @@ def test_with_routing_a_plain_estimator_gets_weights_unless_it_declines(request_
     with config_context(enable_metadata_routing=True):
         inner = Witness().set_fit_request(sample_weight=request_)
         decider(inner, cv=KFold(2, shuffle=True, random_state=0)).fit(*clouds(), WEIGHTS, GROUPS)
-        assert inner.get_metadata_routing().fit.requests["sample_weight"] is request_
+        assert own_requests(inner.get_metadata_routing()).fit.requests["sample_weight"] is request_
     assert {weights is not None for _, weights, _ in fits} == {weighted}
 
 

@@ -93,7 +93,7 @@ def exported(engine, request, tmp_path):
         with closing(duckdb.connect() if engine == "duckdb" else sqlite3.connect(":memory:")) as database:
             database.execute(creation(rows, table))
             if engine == "duckdb":
-                database.from_arrow(rows.to_arrow()).insert_into(quoted(table))
+                database.register("given", rows.to_arrow()).execute(f"INSERT INTO {quoted(table)} SELECT * FROM given")
             else:
                 cells = rows.with_columns(pl.selectors.temporal().cast(str)).rows()
                 database.executemany(f"INSERT INTO {quoted(table)} VALUES ({', '.join('?' * rows.width)})", cells)

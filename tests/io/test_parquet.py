@@ -72,6 +72,8 @@ def read_every_way(path, wanted=None):
 
 @pytest.mark.parametrize("kind", TYPES)
 def test_each_type_is_read_alike_in_every_way(tmp_path, kind, library):
+    if kind == "list view":
+        pytest.importorskip("pyarrow", "25", reason="An earlier PyArrow cannot write this type")
     cell, arrow_type, expected = TYPES[kind]
     cells = [cell] * 5 if kind == "tensor" else [cell, None, cell, cell, cell]
     column = pa.array(cells, getattr(arrow_type, "storage_type", arrow_type))

@@ -41,9 +41,17 @@ def groups_keywords(estimator: Any) -> list[str]:
 def requests_of(estimator: Any) -> Any:
     """With metadata routing, what an estimator asks for. A plain one that takes weights gets them unless it says no."""
     requests = get_routing_for_object(estimator)  # a copy
-    if isinstance(requests, MetadataRequest) and requests.fit.requests.get("sample_weight", False) is None:
-        requests.fit.add_request(param="sample_weight", alias=True)
+    own = own_requests(requests)
+    if own is not None and own.fit.requests.get("sample_weight", False) is None:
+        own.fit.add_request(param="sample_weight", alias=True)
     return requests
+
+
+def own_requests(routing: Any) -> MetadataRequest | None:
+    """What an estimator asks for itself. One that takes callbacks is a router, although it holds no estimator."""
+    if isinstance(routing, MetadataRequest):
+        return routing
+    return next((route.router for name, route in routing if name == "$self_request"), None)
 
 
 def for_rows(keywords: Mapping[str, Any], rows: Ints, total: int) -> dict[str, Any]:

@@ -36,6 +36,17 @@ class Estimate:
     def __float__(self) -> float:
         return self.value
 
+    def __eq__(self, other: object) -> bool:
+        """A number that is missing equals another, although NaN does not equal itself."""
+        return self._compared() == other._compared() if isinstance(other, Estimate) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._compared())
+
+    def _compared(self) -> tuple[object, ...]:
+        numbers = (None if math.isnan(own) else own for own in (self.value, self.low, self.high))
+        return (*numbers, self.method, self.reason, self.calibrated_range)
+
     def to_dict(self, lang: str = "en") -> dict[str, Any]:
         """The estimate as strict JSON."""
         if not math.isfinite(self.value):
